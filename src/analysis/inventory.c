@@ -1,0 +1,54 @@
+#include "analysis/inventory.h"
+
+#include "base/map.h"
+
+static const Function *function_of(const Profile *profile, StackId stack)
+{
+    return profile_function_at(profile, profile_top_frame(profile, stack)->location);
+}
+
+static StackId outermost_of(const Profile *profile, StackId stack)
+{
+    while (profile->stacks.items[stack].caller)
+        stack = profile->stacks.items[stack].caller;
+    return stack;
+}
+
+static int most_sampled_first(const void *left_use, const void *right_use)
+{
+    const ModuleUse *left = left_use, *right = right_use;
+    return left->samples != right->samples ? COMPARE(right->samples, left->samples)
+                                           : COMPARE(left->id, right->id);
+}
+
+void inventory_init(Inventory *inventory, const Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    *inventory = (Inventory){.events = NEW_ARRAY(Weight, profile->events.count)};
+    AUTO_FREE ModuleUse *uses = NEW_ARRAY(ModuleUse, profile->modules.count);
+    AUTO(map_deinit) Map pids = {0}, tids = {0};
+    vector_each(index, &selection->samples) {
+        const Sample *sample = &profile->samples.items[*index];
+        const Function *function = function_of(profile, sample->stack);
+        weight_add(&inventory->events[sample->event], (Weight){sample->period, 1});
+        uses[function->module].samples++;
+        uses[function->module].unnamed += !function->symbol;
+        if (sample->end == STACK_NO_RULE)
+            uses[function_of(profile, outermost_of(profile, sample->stack))->module].stacks_cut++;
+        map_put(&pids, profile->threads.items[sample->thread].pid, true);
+        map_put(&tids, profile->threads.items[sample->thread].tid, true);
+    }
+    for (ModuleId id = 1; id < profile->modules.count; id++) {
+        uses[id].id = id;
+        vector_push(&inventory->modules, uses[id]);
+    }
+    vector_sort(&inventory->modules, most_sampled_first);
+    inventory->process_count = pids.count;
+    inventory->thread_count = tids.count;
+}
+
+void inventory_deinit(Inventory *inventory)
+{
+    free(inventory->events);
+    vector_free(&inventory->modules);
+}

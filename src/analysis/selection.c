@@ -1,0 +1,133 @@
+#include "analysis/selection.h"
+
+#include "analysis/time_filter.h"
+
+void filter_deinit(Filter *filter)
+{
+    string_list_deinit(&filter->thread_names);
+    string_list_deinit(&filter->modules);
+    string_list_deinit(&filter->symbols);
+    vector_free(&filter->pids);
+    vector_free(&filter->tids);
+    vector_free(&filter->cpus);
+}
+
+static bool accepts_either(const StringList *list, const char *shown, const char *raw)
+{
+    vector_each(text, list)
+        if (string_equals(*text, shown) || string_equals(*text, raw))
+            return true;
+    return !list->count;
+}
+
+static bool accepts_id(const IdList *list, uint32_t id)
+{
+    return !list->count || id_list_contains(list, id);
+}
+
+bool filter_accepts_function(const Filter *filter, const Names *names, FunctionId id)
+{
+    const Profile *profile = names->profile;
+    const Function *function = &profile->functions.items[id];
+    return accepts_either(&filter->symbols, names_function(names, id),
+                          profile_string(profile, function->symbol)) &&
+           accepts_either(&filter->modules, names_module(names, function->module),
+                          profile_string(profile, profile->modules.items[function->module].path));
+}
+
+static bool *accepted_threads(const Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    const Filter *filter = selection->filter;
+    bool *accepted = NEW_ARRAY(bool, profile->threads.count);
+    vector_each(thread, &profile->threads)
+        accepted[thread - profile->threads.items] =
+            accepts_id(&filter->pids, thread->pid) && accepts_id(&filter->tids, thread->tid) &&
+            accepts_either(&filter->thread_names, names_string(selection->names, thread->name),
+                           profile_string(profile, thread->name));
+    return accepted;
+}
+
+/* Null if every stack is accepted. */
+static bool *accepted_stacks(const Selection *selection, CodeMatch match)
+{
+    const Profile *profile = selection->profile;
+    const Filter *filter = selection->filter;
+    if (match == MATCH_NO_FRAME || !(filter->symbols.count || filter->modules.count))
+        return NULL;
+    AUTO_FREE bool *locations = NEW_ARRAY(bool, profile->locations.count);
+    for (LocationId id = 1; id < profile->locations.count; id++) {
+        const Location *location = &profile->locations.items[id];
+        locations[id] = locations[location->inlined_into] ||
+                        filter_accepts_function(filter, selection->names, location->function);
+    }
+    bool *stacks = NEW_ARRAY(bool, profile->stacks.count);
+    for (StackId id = 1; id < profile->stacks.count; id++) {
+        const Stack *stack = &profile->stacks.items[id];
+        stacks[id] = locations[selection_location(selection, stack->frame)] ||
+                     (match == MATCH_ANY_FRAME && stacks[stack->caller]);
+    }
+    return stacks;
+}
+
+static TimeSpan extent_of(const Profile *profile)
+{
+    TimeSpan extent = {profile->samples.count ? UINT64_MAX : 0, 0};
+    vector_each(sample, &profile->samples) {
+        extent.start_ns = MIN(extent.start_ns, sample->time_ns);
+        extent.end_ns = MAX(extent.end_ns, sample->time_ns);
+    }
+    return extent;
+}
+
+Error *selection_init(Selection *selection, Names *names, const Filter *filter, int event,
+                      CodeMatch match)
+{
+    const Profile *profile = names->profile;
+    *selection = (Selection){profile, names, filter, .event = event};
+    AUTO_VECTOR TimeSpans spans = {0};
+    if (filter->time)
+        TRY(time_spans_parse(&spans, filter->time, extent_of(profile)));
+    AUTO_FREE bool *threads = accepted_threads(selection);
+    AUTO_FREE bool *stacks = accepted_stacks(selection, match);
+    vector_each(sample, &profile->samples) {
+        if ((event != ALL_EVENTS && sample->event != event) ||
+            !accepts_id(&filter->cpus, sample->cpu) ||
+            (spans.count && !time_spans_hold(&spans, sample->time_ns)))
+            continue;
+        Weight weight = {sample->period, 1};
+        weight_add(&selection->unfiltered, weight);
+        if (event != ALL_EVENTS && selection->unfiltered.period < weight.period)
+            return error_new("its weights add up to more than 2^64");
+        if (!threads[sample->thread] || (stacks && !stacks[sample->stack]))
+            continue;
+        weight_add(&selection->weight, weight);
+        trust_add(&selection->trust, profile, sample);
+        vector_push(&selection->samples, (uint32_t)(sample - profile->samples.items));
+    }
+    return NULL;
+}
+
+void selection_deinit(Selection *selection)
+{
+    vector_free(&selection->samples);
+}
+
+Error *selection_find_event(const Profile *profile, const char *name, int *event)
+{
+    *event = profile->samples.count ? UINT16_MAX : 0;
+    if (!name) {
+        for (size_t i = 0; i<profile->samples.count && * event> 0; i++)
+            *event = MIN(*event, profile->samples.items[i].event);
+        return NULL;
+    }
+    for (int with_modifiers = 0; with_modifiers < 2; with_modifiers++) {
+        for (*event = 0; *event < (int)profile->events.count; ++*event) {
+            const char *full = profile_string(profile, profile->events.items[*event].name);
+            if (string_starts_with(full, name) && full[strlen(name)] == (with_modifiers ? ':' : 0))
+                return NULL;
+        }
+    }
+    return error_advise(error_new("the recording has no event '%s'", name),
+                        "sear info lists those that it has.");
+}

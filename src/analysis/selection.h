@@ -1,0 +1,59 @@
+/* The samples that a view is about. Filtering never changes the profile. */
+#pragma once
+
+#include "analysis/trust.h"
+#include "profile/names.h"
+
+enum { ALL_EVENTS = -1 };
+
+/* An empty list lets everything through. */
+typedef struct Filter {
+    StringList thread_names, modules, symbols;
+    IdList pids, tids, cpus;
+    const char *time; /* see analysis/time_filter.h */
+    bool hides_inlined;
+} Filter;
+
+void filter_deinit(Filter *filter);
+
+/* Whether the filter's modules and symbols let a function through. */
+bool filter_accepts_function(const Filter *filter, const Names *names, FunctionId function);
+
+/* Which of a sample's frames must pass the modules and symbols. */
+typedef enum CodeMatch { MATCH_NO_FRAME, MATCH_TOP_FRAME, MATCH_ANY_FRAME } CodeMatch;
+
+typedef struct Weight {
+    uint64_t period, count;
+} Weight;
+
+static inline void weight_add(Weight *sum, Weight more)
+{
+    sum->period += more.period;
+    sum->count += more.count;
+}
+
+typedef struct Selection {
+    const Profile *profile;
+    Names *names;
+    const Filter *filter;
+    int event;
+    IdList samples; /* their indexes, in order */
+    Weight weight;
+    Weight unfiltered; /* of the event's samples in the chosen times and CPUs */
+    Trust trust;       /* of the chosen samples */
+} Selection;
+
+MUST_USE Error *selection_init(Selection *selection, Names *names, const Filter *filter, int event,
+                               CodeMatch match);
+void selection_deinit(Selection *selection);
+
+/* The event of that name, with or without its modifiers. For null, the first that has samples. */
+MUST_USE Error *selection_find_event(const Profile *profile, const char *name, int *event);
+
+/* The location that a view shows as a frame's innermost. */
+static inline LocationId selection_location(const Selection *selection, FrameId frame)
+{
+    LocationId location = selection->profile->frames.items[frame].location;
+    return selection->filter->hides_inlined ? profile_outermost(selection->profile, location)
+                                            : location;
+}

@@ -1,0 +1,21 @@
+/* How far a set of samples can be trusted, in numbers. view/trust_text.h words them. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* A zeroed one has seen nothing. */
+typedef struct Trust {
+    uint64_t samples;
+    uint64_t ends[STACK_END_COUNT];
+    uint64_t incomplete;
+    uint64_t guessed; /* with a step that had no unwind data behind it */
+    uint64_t unnamed; /* taken in code that has no name */
+    uint64_t in_kernel;
+    uint64_t sampled_cpu_ns; /* the running time that the samples stand for */
+} Trust;
+
+void trust_add(Trust *trust, const Profile *profile, const Sample *sample);
+void trust_add_all(Trust *trust, const Profile *profile);
+
+/* The first event whose samples stand for running time, or null. */
+const SampledEvent *trust_timing_event(const Profile *profile);

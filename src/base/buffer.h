@@ -1,0 +1,40 @@
+/* Bytes being written: the counterpart of the cursor. A zeroed buffer is empty. */
+#pragma once
+
+#include "base/cursor.h"
+#include "base/vector.h"
+
+typedef VECTOR(uint8_t) Buffer;
+
+static inline Bytes buffer_bytes(const Buffer *buffer)
+{
+    return (Bytes){buffer->items, buffer->count};
+}
+
+static inline void buffer_append(Buffer *buffer, const void *data, size_t size)
+{
+    if (size)
+        memcpy(vector_reserve(buffer, size), data, size);
+    buffer->count += size;
+}
+
+static inline void buffer_append_string(Buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text, strlen(text));
+}
+
+static inline void buffer_append_uleb(Buffer *buffer, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        vector_push(buffer, (uint8_t)(value | 0x80));
+    vector_push(buffer, (uint8_t)value);
+}
+
+PRINTF_LIKE(2) void buffer_format(Buffer *buffer, const char *format, ...);
+
+/* The contents as a string, valid until the buffer changes. */
+static inline char *buffer_string(Buffer *buffer)
+{
+    *vector_reserve(buffer, 1) = 0;
+    return (char *)buffer->items;
+}

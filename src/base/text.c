@@ -1,0 +1,116 @@
+#include "base/text.h"
+
+#include "base/buffer.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <wchar.h>
+
+/* The columns of the character at `text` and its length in bytes; -1 if it cannot be shown. */
+static int next_character(const char *text, size_t *length)
+{
+    *length = 1;
+    if (*text >= ' ' && *text <= '~')
+        return 1;
+    wchar_t character;
+    size_t taken = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
+    int columns = taken <= 4 ? wcwidth(character) : -1;
+    if (columns >= 0)
+        *length = taken;
+    return columns;
+}
+
+char *text_printable(const char *raw)
+{
+    Buffer shown = {0};
+    const char *copied = raw;
+    for (size_t length; *raw; raw += length) {
+        if (next_character(raw, &length) >= 0)
+            continue;
+        char escape[5];
+        snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*raw);
+        buffer_append(&shown, copied, (size_t)(raw - copied));
+        buffer_append_string(&shown, escape);
+        copied = raw + 1;
+    }
+    buffer_append(&shown, copied, (size_t)(raw - copied) + 1);
+    return (char *)shown.items;
+}
+
+static size_t measure(const char *text, size_t limit, size_t *columns)
+{
+    size_t at = 0;
+    *columns = 0;
+    for (size_t length; text[at]; at += length) {
+        size_t wider = *columns + (size_t)abs(next_character(text + at, &length));
+        if (wider > limit)
+            break;
+        *columns = wider;
+    }
+    return at;
+}
+
+size_t text_width(const char *text)
+{
+    size_t columns;
+    measure(text, SIZE_MAX, &columns);
+    return columns;
+}
+
+size_t text_fit(const char *text, size_t columns)
+{
+    size_t used;
+    return measure(text, columns, &used);
+}
+
+static PRINTF_LIKE(1) Figure figure(const char *format, ...)
+{
+    Figure result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+Figure figure_count(uint64_t count)
+{
+    if (count < 1000)
+        return figure("%" PRIu64, count);
+    return figure("%s,%03" PRIu64, figure_count(count / 1000).text, count % 1000);
+}
+
+Figure figure_size(uint64_t bytes)
+{
+    if (bytes < 1024)
+        return figure("%" PRIu64 " B", bytes);
+    const char *prefix = "KMGTPE";
+    double size = (double)bytes / 1024;
+    for (; size >= 1024; prefix++)
+        size /= 1024;
+    return figure("%.1f %cB", size, *prefix);
+}
+
+Figure figure_duration(uint64_t ns)
+{
+    if (ns >= 1000000000)
+        return figure("%.2f s", (double)ns / 1e9);
+    return figure(ns >= 10000000 ? "%.0f ms" : "%.2f ms", (double)ns / 1e6);
+}
+
+Figure figure_share(uint64_t part, uint64_t whole)
+{
+    double share = percent(part, whole);
+    if (part == 0 || part >= whole)
+        return figure("%.0f%%", share);
+    return share < 0.05 ? figure("<0.1%%") : figure("%.1f%%", MIN(share, 99.9));
+}
+
+bool text_parse_number(const char *text, uint64_t *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && !errno;
+}

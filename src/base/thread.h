@@ -1,0 +1,26 @@
+/* Threads with names, so that sear is easy to profile with sear. */
+#pragma once
+
+#include "base/error.h"
+
+#include <pthread.h>
+
+MUST_USE static inline Error *thread_start(pthread_t *thread, const char *name,
+                                           void *(*run)(void *), void *context)
+{
+    int number = pthread_create(thread, NULL, run, context);
+    if (number) {
+        *thread = 0;
+        return error_system(number, "cannot start the thread %s", name);
+    }
+    pthread_setname_np(*thread, name);
+    return NULL;
+}
+
+/* Does nothing for a thread that was never started, or has been joined. */
+static inline void thread_join(pthread_t *thread)
+{
+    if (*thread)
+        pthread_join(*thread, NULL);
+    *thread = 0;
+}

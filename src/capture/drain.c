@@ -1,0 +1,180 @@
+#include "capture/drain.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+enum {
+    IDLE_MS = 100,
+    TASK_PAUSE_MS = 3, /* a starting process maps its libraries in a burst: wake once for it */
+    LONGEST_TASK_RECORD = PATH_MAX + 256,
+    BASE_BACKLOG = 48 << 20,
+    BACKLOG_PER_CPU = 8 << 20,
+    LARGEST_KEPT_HAUL = 8 << 20,
+};
+
+typedef struct Round {
+    Drain *drain;
+    Haul *haul;
+    Buffer scratch;
+    size_t backlog_size, backlog_limit;
+    uint64_t latest_ns, dropped;
+    bool is_task_ring;
+} Round;
+
+static void take_record(void *context, Bytes record)
+{
+    Round *round = context;
+    Event event;
+    StackPiece piece;
+    if (!perf_record_decode(round->drain->layout, record, &event, &piece))
+        return;
+    round->latest_ns = MAX(round->latest_ns, event.time_ns);
+    if (event.kind == EVENT_LOST && round->is_task_ring) {
+        round->haul->may_lack_tasks = true;
+        return;
+    }
+    if (event.kind == EVENT_LOST)
+        round->drain->ring_losses += event.lost_count;
+    if (event.kind == EVENT_SAMPLE) {
+        size_t backlog = round->backlog_size + round->haul->size;
+        if (backlog > 2 * round->backlog_limit) {
+            round->dropped++;
+            return;
+        }
+        if (backlog > round->backlog_limit)
+            event.sample.stack = (StackCopy){.is_cut_at_limit = true};
+        for (uint32_t i = 0; i < event.sample.stack.count; i++)
+            round->haul->size += event.sample.stack.pieces[i].bytes.size;
+        round->haul->size += event.sample.callchain.size + event.sample.registers.size;
+    }
+    round->haul->size += sizeof event;
+    batch_add(&round->haul->batch, &event);
+}
+
+static void read_rings(Round *round)
+{
+    vector_each(rings, round->drain->rings) {
+        round->is_task_ring = true;
+        if (ring_drain(&rings->tasks, &round->scratch, take_record, round) < LONGEST_TASK_RECORD)
+            round->haul->may_lack_tasks = true;
+        round->is_task_ring = false;
+        ring_drain(&rings->samples, &round->scratch, take_record, round);
+    }
+}
+
+static void run_round(Round *round, bool is_last)
+{
+    Drain *drain = round->drain;
+    Haul *haul = channel_try_receive(&drain->empty);
+    round->haul = haul ? haul : NEW(Haul);
+    round->backlog_size = atomic_load(&drain->backlog_size);
+    /* Whatever led up to an event of the first pass is in some ring before the second begins. */
+    read_rings(round);
+    round->haul->batch.complete_until_ns = is_last ? UINT64_MAX : round->latest_ns;
+    read_rings(round);
+    if (round->dropped)
+        batch_add(&round->haul->batch, &(Event){EVENT_LOST, .lost_count = round->dropped});
+    round->dropped = 0;
+    atomic_fetch_add(&drain->backlog_size, round->haul->size);
+    channel_send(&drain->full, round->haul);
+}
+
+/* A short time slice lets this thread run as soon as it wakes, though every CPU is busy. That
+ * needs no privilege, and is ignored before Linux 6.12. */
+static void ask_for_prompt_wakeups(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attr;
+    if (syscall(SYS_sched_getattr, 0, &attr, sizeof attr, 0) != 0 || attr.policy != SCHED_OTHER)
+        return;
+    attr.runtime_ns = NS_PER_MS / 2;
+    syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+static void *run(void *context)
+{
+    Drain *drain = context;
+    ask_for_prompt_wakeups();
+    size_t cpu_count = drain->rings->count, urgent = 1 + cpu_count, all = urgent + cpu_count;
+    AUTO_FREE struct pollfd *watched = NEW_ARRAY(struct pollfd, all);
+    watched[0] = (struct pollfd){drain->stop_signal, POLLIN, 0};
+    for (size_t i = 0; i < cpu_count; i++) {
+        watched[1 + i] = (struct pollfd){drain->rings->items[i].samples.descriptor, POLLIN, 0};
+        watched[urgent + i] = (struct pollfd){drain->rings->items[i].tasks.descriptor, POLLIN, 0};
+    }
+    Round round = {drain, .backlog_limit = BASE_BACKLOG + cpu_count * BACKLOG_PER_CPU};
+    for (bool is_pausing = false; !watched[0].revents;) {
+        poll(watched, is_pausing ? urgent : all, is_pausing ? TASK_PAUSE_MS : IDLE_MS);
+        is_pausing = false;
+        for (size_t i = urgent; i < all; i++) {
+            is_pausing |= watched[i].revents != 0;
+            watched[i].revents = 0;
+        }
+        run_round(&round, watched[0].revents);
+    }
+    vector_free(&round.scratch);
+    channel_close(&drain->full);
+    return NULL;
+}
+
+Error *drain_start(Drain *drain, Rings *rings, const PerfLayout *layout)
+{
+    *drain = (Drain){rings, layout, .stop_signal = eventfd(0, EFD_CLOEXEC)};
+    channel_init(&drain->full);
+    channel_init(&drain->empty);
+    if (drain->stop_signal < 0)
+        return error_system(errno, "cannot start the thread that drains samples");
+    return thread_start(&drain->thread, "sear-drain", run, drain);
+}
+
+Haul *drain_receive(Drain *drain)
+{
+    return channel_receive(&drain->full);
+}
+
+static void destroy_haul(Haul *haul)
+{
+    batch_deinit(&haul->batch);
+    free(haul);
+}
+
+void drain_recycle(Drain *drain, Haul *haul)
+{
+    /* After a stall there are many. Keeping only the last few gives their memory back. */
+    size_t backlog = atomic_fetch_sub(&drain->backlog_size, haul->size) - haul->size;
+    if (backlog > LARGEST_KEPT_HAUL) {
+        destroy_haul(haul);
+        return;
+    }
+    batch_clear(&haul->batch);
+    haul->size = 0;
+    haul->may_lack_tasks = false;
+    channel_send(&drain->empty, haul);
+}
+
+void drain_stop(Drain *drain)
+{
+    eventfd_write(drain->stop_signal, 1);
+    thread_join(&drain->thread);
+}
+
+void drain_deinit(Drain *drain)
+{
+    if (!drain->rings)
+        return;
+    for (Haul *haul;
+         (haul = channel_try_receive(&drain->full)) || (haul = channel_try_receive(&drain->empty));)
+        destroy_haul(haul);
+    channel_deinit(&drain->full);
+    channel_deinit(&drain->empty);
+    close_at_scope_exit(&drain->stop_signal);
+}

@@ -1,0 +1,71 @@
+#include "cli/arguments.h"
+
+#include "base/text.h"
+#include "cli/messages.h"
+#include "kernel/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+void arguments_parse(const struct argp *argp, int argc, char **argv, void *input)
+{
+    static char title[32];
+    snprintf(title, sizeof title, "sear %s", argv[0]);
+    argv[0] = title;
+    argp_err_exit_status = EXIT_USAGE;
+    argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, input);
+}
+
+void arguments_check(Error *error)
+{
+    if (error)
+        _exit(say_error(error, EXIT_USAGE));
+}
+
+uint64_t arguments_number(const char *option, const char *text, uint64_t least, uint64_t most)
+{
+    uint64_t number;
+    if (!text_parse_number(text, &number) || number < least || number > most)
+        arguments_check(error_new("%s takes a whole number from %s to %s, not '%s'", option,
+                                  figure_count(least).text, figure_count(most).text, text));
+    return number;
+}
+
+double arguments_decimal(const char *option, const char *text, double most)
+{
+    char *end;
+    double number = strtod(text, &end);
+    if (end == text || *end || !(number >= 0 && number <= most))
+        arguments_check(error_new("%s takes a number from 0 to %g, not '%s'", option, most, text));
+    return number;
+}
+
+void arguments_ids(const char *option, const char *text, IdList *ids)
+{
+    AUTO_FREE char *copy = string_copy(text);
+    for (char *rest = copy, *word; (word = strsep(&rest, ", \n"));)
+        vector_push(ids, (uint32_t)arguments_number(option, word, 0, INT32_MAX));
+}
+
+void arguments_cpus(const char *text, IdList *cpus)
+{
+    if (!procfs_parse_cpu_list(text, cpus))
+        arguments_check(error_new("--cpu takes a list such as 0-3,8, not '%s'", text));
+}
+
+void arguments_names(const char *text, StringList *names)
+{
+    /* A C++ name can have commas of its own, so the whole text counts as a name too. */
+    vector_push(names, string_copy(text));
+    AUTO_FREE char *copy = string_copy(text);
+    for (char *rest = copy, *word; strchr(text, ',') && (word = strsep(&rest, ","));)
+        vector_push(names, string_copy(word));
+}
+
+void arguments_directory(const char *option, const char *path, StringList *directories)
+{
+    AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        arguments_check(error_system(errno, "%s %s", option, path));
+    vector_push(directories, string_copy(path));
+}

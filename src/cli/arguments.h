@@ -1,0 +1,23 @@
+/* What the verbs' option parsers share. Each of these ends the program on a usage error. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <argp.h>
+
+/* `argv[0]` is the verb. Options and other words are taken in order. */
+void arguments_parse(const struct argp *argp, int argc, char **argv, void *input);
+
+/* Takes over the error. Does nothing for null. */
+void arguments_check(Error *error);
+
+uint64_t arguments_number(const char *option, const char *text, uint64_t least, uint64_t most);
+double arguments_decimal(const char *option, const char *text, double most);
+
+/* Each appends the members of a comma-separated list. */
+void arguments_ids(const char *option, const char *text, IdList *ids);
+void arguments_cpus(const char *text, IdList *cpus);
+void arguments_names(const char *text, StringList *names);
+
+void arguments_directory(const char *option, const char *path, StringList *directories);

@@ -1,0 +1,72 @@
+#include "cli/messages.h"
+#include "cli/verbs.h"
+
+#include <fcntl.h>
+#include <locale.h>
+
+typedef struct Verb {
+    const char *name, *job;
+    int (*run)(int argc, char **argv);
+} Verb;
+
+static const Verb verbs[] = {
+    {"flame", "Draw a flame graph, of a command or of a recording", verb_flame},
+    {"record", "Sample a command or a running process into a file", verb_record},
+    {"report", "Show a recording as a table, with callers and callees", verb_report},
+    {"script", "Print each sample, as perf script does", verb_script},
+    {"fold", "Print folded stacks", verb_fold},
+    {"info", "Say what a recording holds, and how far to trust it", verb_info},
+};
+
+static void print_help(FILE *out)
+{
+    fputs("sear tells you why a program is slow.\n\n"
+          "  sear flame -o app.svg -- ./app     profile a program, and draw it\n"
+          "  sear record -p PID -- sleep 10     profile a running one for ten seconds\n"
+          "  sear report                        read the last recording\n\n"
+          "Usage: sear COMMAND [OPTION...]\n\n",
+          out);
+    array_each(verb, verbs)
+        fprintf(out, "  %-9s %s\n", verb->name, verb->job);
+    fputs("\nsear COMMAND --help lists a command's options.\n", out);
+}
+
+static int run_verb(int argc, char **argv)
+{
+    array_each(verb, verbs)
+        if (string_equals(argv[0], verb->name))
+            return verb->run(argc, argv);
+    return say_error(
+        error_advise(error_new("unknown command '%s'", argv[0]), "sear --help lists them."),
+        EXIT_USAGE);
+}
+
+/* Were one of them closed, a recording could take its number and have messages written into it. */
+static void fill_standard_descriptors(void)
+{
+    int descriptor;
+    while ((descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 &&
+           descriptor <= STDERR_FILENO) {
+    }
+    close_at_scope_exit(&descriptor);
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+    setlocale(LC_CTYPE, "C.UTF-8");
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (string_equals(argv[1], "help") && argc > 2)
+        return run_verb(2, (char *[]){argv[2], "--help", NULL});
+    if (string_equals(argv[1], "--help") || string_equals(argv[1], "-h") ||
+        string_equals(argv[1], "help"))
+        print_help(stdout);
+    else if (string_equals(argv[1], "--version") || string_equals(argv[1], "version"))
+        puts("sear " SEAR_RELEASE);
+    else
+        return run_verb(argc - 1, argv + 1);
+    return 0;
+}

@@ -1,0 +1,22 @@
+/* Everything that sear says on standard error, and its exit statuses. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+enum {
+    EXIT_USAGE = 2,
+    EXIT_OWN_FAILURE = 125, /* where the status would otherwise be a child's */
+};
+
+/* One line, made printable. */
+PRINTF_LIKE(1) void say(const char *format, ...);
+
+/* Says each line, and empties the list. */
+void say_all(const char *prefix, StringList *lines);
+
+/* Takes over the error. Gives `status` if there is one, and 0 for null. */
+int say_error(Error *error, int status);
+
+/* A new string that a shell reads back as `word`. */
+char *shell_quoted(const char *word);

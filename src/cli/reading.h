@@ -1,0 +1,41 @@
+/* What every verb that reads a recording shares: its input, its filters and its output. */
+#pragma once
+
+#include "analysis/selection.h"
+#include "base/output_file.h"
+
+#include <argp.h>
+
+typedef struct Reading {
+    const char *input, *output, *event;
+    Filter filter;
+    bool prefers_pipe; /* with no input named, a pipe on standard input comes first */
+
+    /* After reading_open: */
+    Profile profile;
+    Names names;
+    OutputFile file;
+} Reading;
+
+/* Its input is a Reading. It takes one bare word as the input's name. */
+extern const struct argp reading_argp;
+extern const struct argp_child reading_children[];
+
+/* Opens the output alone, for a verb that must know early whether it can be written. */
+MUST_USE Error *reading_open_output(Reading *reading);
+
+/* Loads the input, and opens the output. */
+MUST_USE Error *reading_open(Reading *reading);
+
+/* The samples of one event: the one chosen, or else the first. Says which, if there are several. */
+MUST_USE Error *reading_select_one_event(Reading *reading, CodeMatch match, Selection *selection);
+
+/* The samples of the chosen event, or else of all. */
+MUST_USE Error *reading_select(Reading *reading, CodeMatch match, Selection *selection);
+
+/* For a view whose own format has no room to say how far it can be trusted. */
+void reading_say_caption(const Selection *selection);
+
+/* Flushes the output and gives it its name. */
+MUST_USE Error *reading_finish(Reading *reading);
+void reading_deinit(Reading *reading);

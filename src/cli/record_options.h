@@ -1,0 +1,28 @@
+/* The options of every verb that records. */
+#pragma once
+
+#include "recorder/recorder.h"
+
+#include <argp.h>
+
+#define DEFAULT_RECORDING "profile.sear"
+
+typedef struct RecordOptions {
+    RecorderOptions recorder;
+    char **command; /* null if there is none; with another target, it only sets the duration */
+    const char *output;
+    bool is_quiet;
+    bool omits_command_line;
+    bool keeps_stdout_clean; /* the command's output goes to standard error */
+    bool was_used;           /* one of the options was given */
+} RecordOptions;
+
+/* Its input is a zeroed RecordOptions. The verb handles the command, -o and -q. */
+extern const struct argp record_argp;
+
+/* Takes the rest of the command line, from the word that argp has just handed over. */
+void record_options_take_command(RecordOptions *options, struct argp_state *state);
+
+/* A target other than the command. */
+bool record_options_have_target(const RecordOptions *options);
+void record_options_deinit(RecordOptions *options);

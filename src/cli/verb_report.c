@@ -1,0 +1,179 @@
+#include "cli/arguments.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "cli/verbs.h"
+#include "view/json.h"
+#include "view/report.h"
+
+#include <ctype.h>
+
+typedef struct ReportVerb {
+    Reading reading;
+    ReportOptions view;
+    bool is_json, has_graph_limit;
+} ReportVerb;
+
+enum {
+    OPTION_STDIO = 0x300,
+    OPTION_JSON,
+    OPTION_CHILDREN,
+    OPTION_NO_CHILDREN,
+    OPTION_PERCENT_LIMIT,
+    OPTION_PERCENTAGE,
+    OPTION_SHOW_PERIOD,
+};
+
+static const struct argp_option options[] = {
+    {"stdio", OPTION_STDIO, NULL, 0, "Print text", 0},
+    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
+    {"sort", 's', "KEY,...", 0,
+     "Group by comm, pid, tid, tgid, cpu, dso, symbol, srcline or srcfile (comm,dso,symbol)", 0},
+    {"no-children", OPTION_NO_CHILDREN, NULL, 0, "Rank by each function's own samples", 0},
+    {"children", OPTION_CHILDREN, NULL, OPTION_HIDDEN, NULL, 0},
+    {"call-graph", 'g', "HOW,...", OPTION_ARG_OPTIONAL,
+     "caller to read from callers down, callee to read up to them, none, and the least "
+     "percentage of a branch (0.5)",
+     0},
+    {"inverted", 'G', NULL, 0, "The same as -g caller", 0},
+    {"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT", 0, "Leave out lighter rows and branches", 0},
+    {"percentage", OPTION_PERCENTAGE, "OF", 0,
+     "absolute for shares of all samples, which is the default, or relative to what the filters "
+     "keep",
+     0},
+    {"show-nr-samples", 'n', NULL, 0, "Add a column of sample counts", 0},
+    {"show-total-period", OPTION_SHOW_PERIOD, NULL, 0, "Add a column of summed periods", 0},
+    {"field-separator", 't', "TEXT", 0, "Separate columns with this, unpadded", 0},
+    {"quiet", 'q', NULL, 0, "Leave out the heading", 0},
+    {0},
+};
+
+static bool parse_graph_word(ReportVerb *report, const char *word)
+{
+    ReportOptions *view = &report->view;
+    if (isdigit((unsigned char)*word) && !word[strspn(word, "0123456789.")]) {
+        view->graph_percent_limit = arguments_decimal("-g", word, 100);
+        report->has_graph_limit = true;
+    } else if (string_equals(word, "caller") || string_equals(word, "callee")) {
+        view->caller_first = string_equals(word, "caller") ? CHOICE_YES : CHOICE_NO;
+    } else if (string_equals(word, "none")) {
+        view->graphs = CHOICE_NO;
+    } else {
+        return string_equals(word, "graph") || string_equals(word, "function") ||
+               string_equals(word, "percent");
+    }
+    return true;
+}
+
+/* perf lets the value stand as a word of its own, which could also be a file's name. */
+static void parse_graph(ReportVerb *report, const char *text, struct argp_state *state)
+{
+    const char *next = state->argv[state->next];
+    if (!text && next && *next != '-' && access(next, F_OK) != 0)
+        text = state->argv[state->next++];
+    report->view.graphs = CHOICE_YES;
+    AUTO_FREE char *copy = text ? string_copy(text) : NULL;
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));)
+        if (!parse_graph_word(report, word))
+            arguments_check(
+                error_new("-g takes graph, caller, callee, none or a percentage, not '%s'", word));
+}
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    ReportVerb *report = state->input;
+    ReportOptions *view = &report->view;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &report->reading;
+        return 0;
+    case OPTION_STDIO:
+    case OPTION_JSON:
+        report->is_json |= key == OPTION_JSON;
+        return 0;
+    case 's':
+        arguments_check(sort_keys_parse(&view->keys, text));
+        return 0;
+    case OPTION_CHILDREN:
+    case OPTION_NO_CHILDREN:
+        view->children = key == OPTION_CHILDREN ? CHOICE_YES : CHOICE_NO;
+        return 0;
+    case 'g':
+        parse_graph(report, text, state);
+        return 0;
+    case 'G':
+        view->caller_first = CHOICE_YES;
+        return 0;
+    case OPTION_PERCENT_LIMIT:
+        view->percent_limit = arguments_decimal("--percent-limit", text, 100);
+        return 0;
+    case OPTION_PERCENTAGE:
+        view->is_relative = string_equals(text, "relative");
+        if (!view->is_relative && !string_equals(text, "absolute"))
+            arguments_check(error_new("--percentage takes absolute or relative, not '%s'", text));
+        return 0;
+    case 'n':
+        view->shows_count = true;
+        return 0;
+    case OPTION_SHOW_PERIOD:
+        view->shows_period = true;
+        return 0;
+    case 't':
+        view->separator = text;
+        return 0;
+    case 'q':
+        view->is_quiet = true;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static Error *report_event(ReportVerb *report, int event, json_t *events)
+{
+    Reading *reading = &report->reading;
+    AUTO(selection_deinit) Selection selection = {0};
+    TRY(selection_init(&selection, &reading->names, &reading->filter, event, MATCH_NO_FRAME));
+    if (report->is_json)
+        json_array_append_new(events, report_json(&selection, &report->view));
+    else
+        report_print(reading->file.stream, &selection, &report->view);
+    if (report->view.is_quiet)
+        reading_say_caption(&selection);
+    return NULL;
+}
+
+/* Events have different units, so each gets a table of its own. */
+static Error *run(ReportVerb *report)
+{
+    Reading *reading = &report->reading;
+    TRY(reading_open(reading));
+    int first = 0;
+    if (reading->event)
+        TRY(selection_find_event(&reading->profile, reading->event, &first));
+    int end = reading->event ? first + 1 : (int)reading->profile.events.count;
+    json_auto_t *events = json_array();
+    for (int event = first; event < end; event++)
+        TRY(report_event(report, event, events));
+    if (report->is_json)
+        json_print(reading->file.stream, json_pack("{sO}", "events", events));
+    return reading_finish(reading);
+}
+
+int verb_report(int argc, char **argv)
+{
+    static const struct argp argp = {
+        options, parse_option, "[FILE]",
+        "Show where the samples fell. Children is the share in a function or anything that it "
+        "called; Self is the share in the function itself.",
+        .children = reading_children};
+    ReportVerb report = {0};
+    arguments_parse(&argp, argc, argv, &report);
+    if (!report.view.keys.count)
+        arguments_check(sort_keys_parse(&report.view.keys, "comm,dso,symbol"));
+    if (!report.has_graph_limit)
+        report.view.graph_percent_limit = MAX(report.view.percent_limit, 0.5);
+    Error *error = run(&report);
+    vector_free(&report.view.keys);
+    reading_deinit(&report.reading);
+    return say_error(error, EXIT_FAILURE);
+}

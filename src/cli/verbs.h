@@ -1,0 +1,9 @@
+/* Each verb takes the command line from its own name on, and gives the exit status. */
+#pragma once
+
+int verb_record(int argc, char **argv);
+int verb_flame(int argc, char **argv);
+int verb_report(int argc, char **argv);
+int verb_script(int argc, char **argv);
+int verb_fold(int argc, char **argv);
+int verb_info(int argc, char **argv);

@@ -1,0 +1,24 @@
+#include "event/event.h"
+
+static void move_bytes(Bytes *bytes, Arena *arena)
+{
+    bytes->data = arena_copy(arena, bytes->data, bytes->size);
+}
+
+Event *event_copy(const Event *event, Arena *arena)
+{
+    Event *copy = arena_copy(arena, event, sizeof *event);
+    if (event->kind == EVENT_MAPPING)
+        copy->mapping.path = arena_string(arena, event->mapping.path, strlen(event->mapping.path));
+    if (event->kind != EVENT_SAMPLE)
+        return copy;
+    SampleEvent *sample = &copy->sample;
+    move_bytes(&sample->callchain, arena);
+    move_bytes(&sample->registers, arena);
+    StackPiece *pieces =
+        arena_copy(arena, sample->stack.pieces, sample->stack.count * sizeof *pieces);
+    for (uint32_t i = 0; i < sample->stack.count; i++)
+        move_bytes(&pieces[i].bytes, arena);
+    sample->stack.pieces = pieces;
+    return copy;
+}

@@ -1,0 +1,71 @@
+/* The one stream of what happened. Live capture and recorded files both produce it.
+ * An event borrows its strings and bytes from whoever made it. */
+#pragma once
+
+#include "base/arena.h"
+#include "unwind/stack_copy.h"
+
+enum { THREAD_NAME_SIZE = 16 };
+
+typedef enum EventKind {
+    EVENT_SAMPLE,
+    EVENT_MAPPING,
+    EVENT_NAME,
+    EVENT_FORK,
+    EVENT_EXIT,
+    EVENT_LOST,
+    EVENT_THROTTLE,
+} EventKind;
+
+typedef struct SampleEvent {
+    uint64_t ip, period;
+    uint64_t source_id; /* of the kernel's event that took it */
+    uint32_t cpu;
+    uint16_t event_index;
+    bool in_kernel;
+    bool is_32_bit;
+    bool has_stack;       /* it was asked for, so a sample that lacks one is incomplete */
+    bool is_stack_walked; /* by the kernel, into `callchain`; else it is copied into `stack` */
+    Bytes callchain;      /* 64-bit addresses among perf's context markers */
+    uint64_t register_mask;
+    Bytes registers;
+    StackCopy stack;
+} SampleEvent;
+
+/* Of executable memory. */
+typedef struct MappingEvent {
+    uint64_t start, end, file_offset;
+    uint64_t device, inode, generation; /* each 0 if not known */
+    const char *path;
+} MappingEvent;
+
+typedef struct Event {
+    EventKind kind;
+    uint32_t pid, tid;
+    uint64_t time_ns;
+    union {
+        SampleEvent sample;
+        MappingEvent mapping;
+        struct {
+            char text[THREAD_NAME_SIZE];
+            bool is_exec;
+        } name;
+        struct {
+            uint32_t pid, tid;
+        } parent;
+        uint64_t lost_count;
+    };
+} Event;
+
+typedef struct EventSink {
+    void (*accept)(void *context, const Event *event);
+    void *context;
+} EventSink;
+
+static inline void event_sink_send(EventSink sink, const Event *event)
+{
+    sink.accept(sink.context, event);
+}
+
+/* A copy that borrows only from the arena. */
+Event *event_copy(const Event *event, Arena *arena);

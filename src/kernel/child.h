@@ -1,0 +1,28 @@
+/* A command that is started in two steps, so that it can be watched from its first instruction. */
+#pragma once
+
+#include "base/error.h"
+
+#include <signal.h>
+
+typedef struct Child {
+    const char *program;
+    pid_t pid;       /* 0 before it is prepared and after it is reaped */
+    int gate;        /* our end of the socket on which it waits, and reports a failed exec */
+    int exit_status; /* as a shell would give it */
+    int signal;      /* what killed it, or 0 */
+} Child;
+
+/* Forks. The child gets `signal_mask`, and waits. Call this before starting any thread.
+ * With `output_to_stderr`, what it prints stays out of sear's own standard output. */
+MUST_USE Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_mask,
+                              bool output_to_stderr);
+
+/* Lets it exec. On failure it is reaped, and `exit_status` is 126 or 127. */
+MUST_USE Error *child_release(Child *child);
+
+/* Ends a child that was never released. */
+void child_cancel(Child *child);
+
+/* Reaps it if it has ended. */
+bool child_has_ended(Child *child);

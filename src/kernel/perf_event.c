@@ -1,0 +1,51 @@
+#include "kernel/perf_event.h"
+
+#include "kernel/procfs.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int group_leader,
+                    unsigned long flags)
+{
+    struct perf_event_attr sized = *attr;
+    sized.size = sizeof sized;
+    return (int)syscall(SYS_perf_event_open, &sized, tid, cpu, group_leader,
+                        flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+bool perf_event_is_refusal(int number)
+{
+    return number == EACCES || number == EPERM;
+}
+
+Error *perf_event_refusal(int number, PerfScope scope, long paranoid)
+{
+    static const char *const subjects[] = {[PERF_SCOPE_MACHINE] = "whole CPUs",
+                                           [PERF_SCOPE_KERNEL] = "the kernel",
+                                           [PERF_SCOPE_USER] = "your own programs"};
+    Error *error = error_new("no permission to profile %s: kernel.perf_event_paranoid is %ld",
+                             subjects[scope], paranoid);
+    error->number = number;
+    if (paranoid > (long)scope && geteuid() != 0)
+        return error_advise(error,
+                            "To allow just that, run:  sudo sysctl kernel.perf_event_paranoid=%d",
+                            (int)scope);
+    return error_advise(error,
+                        "That setting is not the cause: a seccomp filter or a security module "
+                        "refuses perf_event_open.\nIn a container, add the PERFMON capability "
+                        "(docker run --cap-add PERFMON).");
+}
+
+Error *perf_event_error(int number, const char *event_name, PerfScope scope)
+{
+    if (perf_event_is_refusal(number))
+        return perf_event_refusal(number, scope, procfs_setting("perf_event_paranoid", 2));
+    Error *error = error_system(number, "cannot open event %s", event_name);
+    if (number == ENOSYS)
+        return error_advise(error, "This kernel or sandbox has no perf events.");
+    if (number == ENOENT || number == EOPNOTSUPP || number == ENODEV)
+        return error_advise(error, "This machine cannot sample it; most virtual machines have no "
+                                   "hardware counters. cpu-clock works everywhere.");
+    return error;
+}

@@ -1,0 +1,25 @@
+/* perf_event_open, and what its refusals mean. */
+#pragma once
+
+#include "base/error.h"
+
+#include <linux/perf_event.h>
+
+/* A descriptor, or -1 with errno set. */
+int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int group_leader,
+                    unsigned long flags);
+
+/* What the caller was trying to watch, which decides the setting that would allow it. */
+typedef enum PerfScope {
+    PERF_SCOPE_MACHINE = 0,
+    PERF_SCOPE_KERNEL = 1,
+    PERF_SCOPE_USER = 2, /* each is the highest perf_event_paranoid that permits it */
+} PerfScope;
+
+bool perf_event_is_refusal(int number);
+
+/* Explains why `event_name` could not be opened, with the narrowest fix. */
+MUST_USE Error *perf_event_error(int number, const char *event_name, PerfScope scope);
+
+/* The same for a refusal, given the machine's perf_event_paranoid. */
+MUST_USE Error *perf_event_refusal(int number, PerfScope scope, long paranoid);

@@ -1,0 +1,159 @@
+#include "kernel/procfs.h"
+
+#include "base/map.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <inttypes.h>
+
+enum { MOST_CPUS = 1 << 16 };
+
+char *procfs_read(const char *path_format, ...)
+{
+    AUTO_FREE char *path = FORMATTED(path_format);
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    char *text = NULL;
+    ssize_t length = file ? getdelim(&text, &(size_t){0}, '\0', file) : -1;
+    if (length < 0) {
+        free(text);
+        return NULL;
+    }
+    if (length > 0 && text[length - 1] == '\n')
+        text[length - 1] = '\0';
+    return text;
+}
+
+long procfs_setting(const char *name, long otherwise)
+{
+    AUTO_FREE char *text = procfs_read("/proc/sys/kernel/%s", name);
+    return text ? strtol(text, NULL, 10) : otherwise;
+}
+
+bool procfs_parse_cpu_list(const char *text, IdList *cpus)
+{
+    for (char *end;; text = end + 1) {
+        if (!isdigit((unsigned char)*text))
+            return false;
+        unsigned long first = strtoul(text, &end, 10), last = first;
+        if (*end == '-' && isdigit((unsigned char)end[1]))
+            last = strtoul(end + 1, &end, 10);
+        if (last < first || last >= MOST_CPUS)
+            return false;
+        for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
+            if (!id_list_contains(cpus, cpu))
+                vector_push(cpus, cpu);
+        if (*end != ',')
+            return !*end;
+    }
+}
+
+Error *procfs_online_cpus(IdList *cpus)
+{
+    const char *path = "/sys/devices/system/cpu/online";
+    AUTO_FREE char *text = procfs_read("%s", path);
+    if (!text || !procfs_parse_cpu_list(text, cpus))
+        return error_advise(error_new("cannot read the list of CPUs in %s", path), "Mount /sys.");
+    return NULL;
+}
+
+/* What follows a label at the start of a line. The task's name cannot hold a bare newline. */
+static const char *status_field(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? found + strlen(label) : "";
+}
+
+static uint32_t status_number(const char *text, const char *label)
+{
+    return (uint32_t)strtoul(status_field(text, label), NULL, 10);
+}
+
+bool procfs_status(uint32_t tid, TaskStatus *status)
+{
+    AUTO_FREE char *text = procfs_read("/proc/%u/status", tid);
+    if (!text)
+        return false;
+    *status = (TaskStatus){.pid = status_number(text, "\nTgid:"),
+                           .parent = status_number(text, "\nPPid:"),
+                           .uid = status_number(text, "\nUid:"),
+                           .thread_count = status_number(text, "\nThreads:"),
+                           .is_zombie = *status_field(text, "\nState:\t") == 'Z'};
+    status->inner_pid = status->pid;
+    for (char *at = (char *)status_field(text, "\nNStgid:"); *at == '\t';)
+        status->inner_pid = (uint32_t)strtoul(at + 1, &at, 10);
+    return true;
+}
+
+bool procfs_is_running(uint32_t pid)
+{
+    TaskStatus status;
+    return procfs_status(pid, &status) && (!status.is_zombie || status.thread_count > 1);
+}
+
+static void list_numbers(const char *path, IdList *numbers)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    uint64_t number;
+    for (struct dirent *entry; (entry = readdir(directory));)
+        if (text_parse_number(entry->d_name, &number))
+            vector_push(numbers, (uint32_t)number);
+    closedir(directory);
+}
+
+void procfs_processes(IdList *pids)
+{
+    list_numbers("/proc", pids);
+}
+
+void procfs_threads(uint32_t pid, IdList *tids)
+{
+    AUTO_FREE char *path = string_format("/proc/%u/task", pid);
+    list_numbers(path, tids);
+}
+
+void procfs_add_descendants(IdList *pids)
+{
+    AUTO_VECTOR IdList all = {0};
+    AUTO(map_deinit) Map parents = {0}, listed = {0};
+    procfs_processes(&all);
+    TaskStatus status;
+    vector_each(pid, &all)
+        if (procfs_status(*pid, &status) && status.parent)
+            map_put(&parents, *pid, status.parent);
+    vector_each(pid, pids)
+        map_put(&listed, *pid, true);
+    vector_each(pid, &all) {
+        /* Bounded, because pids reused during the scan could form a loop. */
+        uint64_t ancestor = *pid;
+        for (size_t steps = all.count; ancestor && steps && !map_get(&listed, ancestor); steps--)
+            ancestor = map_get(&parents, ancestor);
+        if (ancestor != *pid && map_get(&listed, ancestor))
+            vector_push(pids, *pid);
+    }
+}
+
+size_t procfs_code_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
+                            void *context)
+{
+    AUTO_FREE char *path = string_format("/proc/%u/maps", tid), *line = NULL;
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    size_t count = 0, capacity = 0;
+    while (file && getline(&line, &capacity, file) > 0) {
+        ProcfsMapping mapping;
+        char access[5];
+        int path_offset;
+        line[strcspn(line, "\n")] = '\0';
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+                   &mapping.start, &mapping.end, access, &mapping.offset, &mapping.major,
+                   &mapping.minor, &mapping.inode, &path_offset) == 7 &&
+            access[2] == 'x') {
+            mapping.path = line + path_offset;
+            visit(context, &mapping);
+            count++;
+        }
+    }
+    return count;
+}

@@ -1,0 +1,44 @@
+/* What /proc and /sys say about the machine and its processes.
+ * A process can vanish at any moment, so finding nothing is a normal answer here. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+/* A small file's text as a new string without its last newline, or null. */
+PRINTF_LIKE(1) char *procfs_read(const char *path_format, ...);
+
+/* The setting kernel.NAME, or `otherwise` if it cannot be read. */
+long procfs_setting(const char *name, long otherwise);
+
+/* Appends the members of a list such as "0-3,8". False if it is malformed. */
+bool procfs_parse_cpu_list(const char *text, IdList *cpus);
+MUST_USE Error *procfs_online_cpus(IdList *cpus);
+
+typedef struct TaskStatus {
+    uint32_t pid, parent;
+    uint32_t inner_pid; /* as the process sees itself, in its own pid namespace */
+    uint32_t uid, thread_count;
+    bool is_zombie;
+} TaskStatus;
+
+bool procfs_status(uint32_t tid, TaskStatus *status);
+
+/* False for a zombie, unless it is a main thread that other threads have outlived. */
+bool procfs_is_running(uint32_t pid);
+
+void procfs_processes(IdList *pids);
+void procfs_threads(uint32_t pid, IdList *tids);
+
+/* Appends every process that descends from one in the list. */
+void procfs_add_descendants(IdList *pids);
+
+typedef struct ProcfsMapping {
+    uint64_t start, end, offset, inode;
+    uint32_t major, minor;
+    const char *path; /* "" for anonymous memory */
+} ProcfsMapping;
+
+/* Visits a task's executable mappings, and gives their number. */
+size_t procfs_code_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
+                            void *context);

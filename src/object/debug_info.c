@@ -1,0 +1,256 @@
+#include "object/debug_info.h"
+
+#include "kernel/root.h"
+#include "object/die_name.h"
+#include "object/dwarf_file.h"
+
+#include <dwarf.h>
+#include <sys/stat.h>
+
+enum { MOST_DEPTH = 256 };
+
+typedef struct Range {
+    uint64_t start, end;
+    uint32_t child;
+} Range;
+
+/* A unit, a function or an inlined call: code that holds smaller pieces of code. */
+typedef struct Scope {
+    Dwarf_Die die;
+    enum { UNLISTED, LISTED, LISTED_WITH_NESTED } state;
+    VECTOR(struct Scope) children;
+    VECTOR(Range) ranges; /* of the children, sorted */
+} Scope;
+
+struct DebugInfo {
+    Binary *binary;
+    StringList *problems;
+    Dwarf *dwarf, *shared_dwarf;
+    ElfFile *shared_file;
+    Scope everything; /* its children are the units */
+    DieNames names;
+    bool lacks_split_unit;
+};
+
+static void scope_deinit(Scope *scope)
+{
+    vector_each(child, &scope->children)
+        scope_deinit(child);
+    vector_free(&scope->children);
+    vector_free(&scope->ranges);
+}
+
+/* False if the entry describes no code. */
+static bool scope_add(Scope *scope, Dwarf_Die *die)
+{
+    size_t before = scope->ranges.count;
+    Dwarf_Addr base, start, end;
+    /* The linker moves the code that it discards to address 0 or 1. */
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start > 1 && start < end)
+            vector_push(&scope->ranges, (Range){start, end, (uint32_t)scope->children.count});
+    if (scope->ranges.count > before)
+        vector_push(&scope->children, (Scope){.die = *die});
+    return scope->ranges.count > before;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    return COMPARE(((const Range *)left)->start, ((const Range *)right)->start);
+}
+
+static Scope *scope_child_at(const Scope *scope, uint64_t address)
+{
+    size_t rank = vector_rank(&scope->ranges, start, address);
+    const Range *range = rank ? &scope->ranges.items[rank - 1] : NULL;
+    return range && address < range->end ? &scope->children.items[range->child] : NULL;
+}
+
+static bool may_hold_code(int tag, bool with_nested)
+{
+    if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_lexical_block ||
+        tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
+        return true;
+    return with_nested &&
+           (tag == DW_TAG_subprogram || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+            tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type);
+}
+
+static void collect(Scope *scope, Dwarf_Die *parent, int wanted_tag, unsigned depth)
+{
+    Dwarf_Die die;
+    if (depth > MOST_DEPTH || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == wanted_tag)
+            scope_add(scope, &die);
+        if (may_hold_code(tag, scope->state == LISTED_WITH_NESTED))
+            collect(scope, &die, wanted_tag, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void scope_list(Scope *scope, Dwarf_Die *root, int wanted_tag)
+{
+    scope_deinit(scope);
+    scope->state++;
+    collect(scope, root, wanted_tag, 0);
+    vector_sort(&scope->ranges, by_start);
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+    return dwarf_formstring(dwarf_attr(die, name, &(Dwarf_Attribute){0}));
+}
+
+/* libdw opens a split unit's file by itself. Let it only if that is a regular file which the
+ * target's own root holds under the same name. */
+static bool may_open_split_file(const DebugInfo *info, Dwarf_Die *skeleton)
+{
+    const char *directory = string_attribute(skeleton, DW_AT_comp_dir);
+    const char *name = string_attribute(skeleton, DW_AT_dwo_name);
+    name = name ? name : string_attribute(skeleton, DW_AT_GNU_dwo_name);
+    if (!name || (name[0] != '/' && !directory))
+        return false;
+    AUTO_FREE char *path = string_format("%s/%s", name[0] == '/' ? "" : directory, name);
+    AUTO_CLOSE int descriptor = root_open_file(info->binary->root, path, 0);
+    struct stat inside, outside;
+    return descriptor >= 0 && fstat(descriptor, &inside) == 0 && stat(path, &outside) == 0 &&
+           inside.st_dev == outside.st_dev && inside.st_ino == outside.st_ino;
+}
+
+/* The entry under which a unit's functions stand: its own, or that of its split half. */
+static Dwarf_Die unit_root(DebugInfo *info, Scope *unit)
+{
+    uint8_t type = 0;
+    Dwarf_Die split = {0};
+    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
+    if (type != DW_UT_skeleton)
+        return unit->die;
+    if (may_open_split_file(info, &unit->die))
+        dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    if (!split.addr && !info->lacks_split_unit)
+        vector_push(info->problems,
+                    string_copy("its split DWARF (.dwo) files are missing, stale or packed in a "
+                                ".dwp, so inlined calls are not shown"));
+    info->lacks_split_unit |= !split.addr;
+    return split.addr ? split : unit->die;
+}
+
+/* Most of a unit is types, and few functions are defined inside one: look there only on a miss. */
+static Scope *function_at(DebugInfo *info, Scope *unit, uint64_t address)
+{
+    Scope *function;
+    while (!(function = scope_child_at(unit, address)) && unit->state != LISTED_WITH_NESTED) {
+        Dwarf_Die root = unit_root(info, unit);
+        scope_list(unit, &root, DW_TAG_subprogram);
+    }
+    return function;
+}
+
+static SourcePlace place_at(const char *file, uint64_t line)
+{
+    return file && line ? (SourcePlace){.file = file, .line = (uint32_t)line} : (SourcePlace){0};
+}
+
+static SourcePlace call_place(Scope *unit, Dwarf_Die *call)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word index, line;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) != 0 ||
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 ||
+        dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+        return (SourcePlace){0};
+    return place_at(dwarf_filesrc(files, index, NULL, NULL), line);
+}
+
+static SourcePlace line_place(Scope *unit, uint64_t address)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    int line;
+    if (!row || dwarf_lineno(row, &line) != 0)
+        return (SourcePlace){0};
+    return place_at(dwarf_linesrc(row, NULL, NULL), (unsigned)line);
+}
+
+static void add_places(DebugInfo *info, Scope *unit, Scope *scope, uint64_t address,
+                       SourcePlaces *places, unsigned depth)
+{
+    if (scope->state == UNLISTED)
+        scope_list(scope, &scope->die, DW_TAG_inlined_subroutine);
+    Scope *call = depth < MOST_DEPTH ? scope_child_at(scope, address) : NULL;
+    if (call)
+        add_places(info, unit, call, address, places, depth + 1);
+    SourcePlace place = call ? call_place(unit, &call->die) : line_place(unit, address);
+    place.function = die_name(&info->names, &scope->die);
+    vector_push(places, place);
+}
+
+void debug_info_find(DebugInfo *info, uint64_t elf_address, SourcePlaces *places)
+{
+    places->count = 0;
+    Scope *unit = scope_child_at(&info->everything, elf_address);
+    Scope *function = unit ? function_at(info, unit, elf_address) : NULL;
+    if (function)
+        add_places(info, unit, function, elf_address, places, 0);
+    else if (unit)
+        vector_push(places, line_place(unit, elf_address));
+}
+
+static void open_shared_file(DebugInfo *info, const ElfFile *file)
+{
+    AUTO(string_list_deinit) StringList log = {0};
+    DebugQuery query = {info->binary->search, info->binary->root, info->binary->path, &log};
+    info->shared_file = debug_file_find_shared(&query, file);
+    info->shared_dwarf = info->shared_file ? dwarf_file_open(info->shared_file) : NULL;
+    if (info->shared_dwarf)
+        dwarf_setalt(info->dwarf, info->shared_dwarf);
+    else if (log.count)
+        vector_push(info->problems, string_format("inlined calls lack names, because the file that "
+                                                  "dwz made is missing (%s)",
+                                                  log.items[0]));
+}
+
+/* .debug_aranges would be quicker, but clang writes none and mixed builds fill it only in part. */
+static void list_units(DebugInfo *info)
+{
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr)
+            scope_add(&info->everything, &die);
+    vector_sort(&info->everything.ranges, by_start);
+}
+
+DebugInfo *debug_info_open(Binary *binary, StringList *problems)
+{
+    ElfFile *file = binary_debug_file(binary) ? binary->debug_file : binary->file;
+    if (!file || !elf_file_section(file, ".debug_info"))
+        return NULL;
+    Dwarf *dwarf = dwarf_file_open(file);
+    vector_each(section, &file->sections)
+        if (!strstr(section->name, "debug_frame") && section->is_damaged)
+            vector_push(problems, string_format("%s cannot be decompressed", section->name));
+    if (!dwarf) {
+        vector_push(problems, string_format("its DWARF cannot be read: %s", dwarf_errmsg(-1)));
+        return NULL;
+    }
+    DebugInfo *info = NEW(DebugInfo);
+    *info = (DebugInfo){binary, problems, .dwarf = dwarf};
+    open_shared_file(info, file);
+    list_units(info);
+    return info;
+}
+
+void debug_info_destroy(DebugInfo *info)
+{
+    if (!info)
+        return;
+    scope_deinit(&info->everything);
+    die_names_deinit(&info->names);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared_dwarf);
+    elf_file_destroy(info->shared_file);
+    free(info);
+}

@@ -1,0 +1,48 @@
+#include "profile/profile.h"
+
+void profile_init(Profile *profile)
+{
+    *profile = (Profile){0};
+    profile_intern(profile, "");
+    vector_push(&profile->modules, (Module){0});
+    vector_push(&profile->functions, (Function){0});
+    vector_push(&profile->locations, (Location){0});
+    vector_push(&profile->frames, (Frame){0});
+    vector_push(&profile->threads, (Thread){0});
+    profile_clear_stacks(profile);
+}
+
+void profile_deinit(Profile *profile)
+{
+    string_pool_deinit(&profile->strings);
+    interned_free(&profile->modules);
+    interned_free(&profile->functions);
+    interned_free(&profile->locations);
+    interned_free(&profile->frames);
+    interned_free(&profile->stacks);
+    interned_free(&profile->threads);
+    vector_free(&profile->events);
+    vector_free(&profile->samples);
+    vector_free(&profile->notes);
+}
+
+void profile_clear_stacks(Profile *profile)
+{
+    intern_index_clear(&profile->stacks.index);
+    profile->stacks.count = 0;
+    vector_push(&profile->stacks, (Stack){0});
+}
+
+void profile_add_note(Profile *profile, ModuleId module, const char *topic, const char *text)
+{
+    StringId topic_id = profile_intern(profile, topic);
+    vector_push(&profile->notes, (Note){module, topic_id, profile_intern(profile, text)});
+}
+
+const char *profile_note(const Profile *profile, const char *topic)
+{
+    vector_each(note, &profile->notes)
+        if (!note->module && string_equals(profile_string(profile, note->topic), topic))
+            return profile_string(profile, note->text);
+    return "";
+}

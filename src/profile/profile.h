@@ -1,0 +1,142 @@
+/* The one model of a recording. Every view and every file format is written against it.
+ *
+ *     Sample -> Stack -> Frame -> Location -> Function -> Module
+ *                 ^caller           ^inlined_into
+ *
+ * Tables only grow, and a row refers only to rows made before it. Row 0 of each interned table is
+ * zeroed and stands for "none". Strings are raw bytes: see profile/names.h before showing one. */
+#pragma once
+
+#include "base/intern.h"
+#include "object/binary.h"
+#include "unwind/stack_end.h"
+
+typedef uint32_t ModuleId, FunctionId, LocationId, FrameId, StackId, ThreadId;
+
+enum { MODULE_HAS_SYMBOLS = 1, MODULE_HAS_LINES = 2 };
+
+typedef struct Module {
+    StringId path, build_id;
+    uint32_t kind; /* a BinaryKind */
+    uint32_t flags;
+} Module;
+
+typedef struct Function {
+    uint64_t start;  /* an ELF address; 0 for an inlined function, or where it is not known */
+    StringId symbol; /* still mangled; none for code with no name */
+    ModuleId module;
+} Function;
+
+typedef struct Location {
+    FunctionId function;
+    StringId file;
+    uint32_t line;
+    LocationId inlined_into; /* the call that this code was inlined at */
+} Location;
+
+typedef struct Frame {
+    uint64_t address; /* an ELF address; in a caller, the last byte of the call */
+    LocationId location;
+    uint32_t unused;
+} Frame;
+
+typedef struct Stack {
+    StackId caller;
+    FrameId frame;
+} Stack;
+
+/* A thread that renames itself is a new row. */
+typedef struct Thread {
+    uint32_t pid, tid;
+    StringId name;
+} Thread;
+
+enum { SAMPLE_GUESSED = 1 };
+
+typedef struct Sample {
+    uint64_t time_ns; /* CLOCK_MONOTONIC */
+    uint64_t period;  /* in its event's unit */
+    StackId stack;
+    ThreadId thread;
+    uint32_t cpu;
+    uint16_t event;
+    uint8_t end; /* a StackEnd */
+    uint8_t flags;
+} Sample;
+
+typedef enum Unit { UNIT_EVENTS, UNIT_NANOSECONDS } Unit;
+enum { EVENT_SKIPS_KERNEL = 1, EVENT_SKIPS_USER = 2, EVENT_FOLLOWS_CPU_TIME = 4 };
+
+typedef struct SampledEvent {
+    StringId name;
+    uint32_t unit, flags;
+    uint64_t frequency_hz; /* one of these two is 0 */
+    uint64_t period;
+} SampledEvent;
+
+/* Facts in words: about the recording if there is no module, or about what a module lacks. */
+typedef struct Note {
+    ModuleId module;
+    StringId topic, text;
+} Note;
+
+#define NOTE_PROBLEM "problem"
+#define NOTE_SEARCHED "searched"
+
+typedef struct Totals {
+    uint64_t started_unix_ns, duration_ns;
+    uint64_t lost, throttles;
+    uint64_t target_cpu_ns, recorder_cpu_ns; /* 0 until it is finished */
+    uint64_t is_finished;
+} Totals;
+
+typedef struct Profile {
+    StringPool strings;
+    INTERNED(Module) modules;
+    INTERNED(Function) functions;
+    INTERNED(Location) locations;
+    INTERNED(Frame) frames;
+    INTERNED(Stack) stacks;
+    INTERNED(Thread) threads;
+    VECTOR(SampledEvent) events;
+    VECTOR(Sample) samples;
+    VECTOR(Note) notes;
+    Totals totals;
+} Profile;
+
+void profile_init(Profile *profile);
+void profile_deinit(Profile *profile);
+void profile_clear_stacks(Profile *profile);
+
+void profile_add_note(Profile *profile, ModuleId module, const char *topic, const char *text);
+
+/* A note about the whole recording, or "". */
+const char *profile_note(const Profile *profile, const char *topic);
+
+static inline StringId profile_intern(Profile *profile, const char *text)
+{
+    return text ? string_pool_intern(&profile->strings, text) : 0;
+}
+
+static inline const char *profile_string(const Profile *profile, StringId id)
+{
+    return profile->strings.items[id];
+}
+
+static inline const Frame *profile_top_frame(const Profile *profile, StackId stack)
+{
+    return &profile->frames.items[profile->stacks.items[stack].frame];
+}
+
+static inline const Function *profile_function_at(const Profile *profile, LocationId location)
+{
+    return &profile->functions.items[profile->locations.items[location].function];
+}
+
+/* The location in the real function, outside all inlining. */
+static inline LocationId profile_outermost(const Profile *profile, LocationId location)
+{
+    while (profile->locations.items[location].inlined_into)
+        location = profile->locations.items[location].inlined_into;
+    return location;
+}

@@ -1,0 +1,164 @@
+#include "resolve/code_set.h"
+
+#include "base/intern.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+enum { LARGEST_VDSO = 1 << 20 };
+
+typedef struct KnownFile {
+    CodeMap *code;
+    struct stat status;
+} KnownFile;
+
+static CodeMap *add(CodeSet *set, BinaryKind kind, const char *path, int root, ElfFile *file,
+                    Error *problem)
+{
+    vector_push(&set->all,
+                code_map_create(binary_create(kind, path, root, set->search, file, problem)));
+    return vector_last(&set->all);
+}
+
+void code_set_init(CodeSet *set, const DebugSearch *search)
+{
+    *set = (CodeSet){.search = search};
+    set->kernel = add(set, BINARY_KERNEL, "[kernel.kallsyms]", OWN_ROOT, NULL, NULL);
+    set->unknown = add(set, BINARY_UNKNOWN, "[unknown]", OWN_ROOT, NULL, NULL);
+}
+
+void code_set_deinit(CodeSet *set)
+{
+    vector_each(code, &set->all)
+        code_map_destroy(*code);
+    vector_free(&set->all);
+    map_each(entry, &set->files)
+        free(entry->pointer);
+    map_deinit(&set->files);
+    root_set_deinit(&set->roots);
+}
+
+CodeMap *code_set_add_anonymous(CodeSet *set)
+{
+    return add(set, BINARY_ANONYMOUS, "[anon]", OWN_ROOT, NULL, NULL);
+}
+
+static CodeMap *copy_vdso(CodeSet *set, pid_t pid, uint64_t address, size_t size)
+{
+    AUTO_FREE uint8_t *image = NEW_ARRAY(uint8_t, size);
+    struct iovec here = {image, size}, there = {(void *)(uintptr_t)address, size};
+    ElfFile *file = NULL;
+    Error *problem = process_vm_readv(pid, &here, 1, &there, 1, 0) > 0
+                         ? elf_file_copy((Bytes){image, size}, &file)
+                         : error_system(errno, "cannot copy it");
+    return add(set, BINARY_VDSO, "[vdso]", OWN_ROOT, file, problem);
+}
+
+/* Every 64-bit process has the same one as sear, which cannot exit before it is read. */
+static CodeMap *vdso_for(CodeSet *set, const Event *event)
+{
+    const MappingEvent *mapping = &event->mapping;
+    size_t size = MIN(mapping->end - mapping->start, LARGEST_VDSO);
+    if (mapping->start <= UINT32_MAX)
+        return copy_vdso(set, (pid_t)event->tid, mapping->start, size);
+    if (!set->vdso) {
+        const GElf_Ehdr *own = (const GElf_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+        size = own ? own->e_shoff + (size_t)own->e_shnum * own->e_shentsize : 0;
+        ElfFile *file = NULL;
+        Error *problem = elf_file_copy((Bytes){(const uint8_t *)own, size}, &file);
+        set->vdso = add(set, BINARY_VDSO, "[vdso]", OWN_ROOT, file, problem);
+    }
+    return set->vdso;
+}
+
+/* Devices differ between a mapping and its file on btrfs and overlayfs, and so can an inode's
+ * high bits. File systems reuse an inode's number at once, but with a new generation. */
+static bool is_mapped_file(int descriptor, const MappingEvent *mapping, struct stat *status)
+{
+    long generation = 0;
+    if (fstat(descriptor, status) != 0 ||
+        (mapping->inode && (uint32_t)status->st_ino != (uint32_t)mapping->inode))
+        return false;
+    return !mapping->generation || ioctl(descriptor, FS_IOC_GETVERSION, &generation) != 0 ||
+           (uint32_t)generation == (uint32_t)mapping->generation;
+}
+
+/* The last two need the process alive, but reach even a deleted file. */
+static int open_mapped_file(const Event *event, int root, struct stat *status)
+{
+    const MappingEvent *mapping = &event->mapping;
+    AUTO_FREE char *program = string_format("/proc/%u/exe", event->tid);
+    AUTO_FREE char *mapped = string_format("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, event->tid,
+                                           mapping->start, mapping->end);
+    const char *paths[] = {mapping->path, program, mapped};
+    int cause = 0;
+    for (size_t i = 0; i < LENGTH(paths); i++) {
+        int descriptor = root_open_file(i == 0 ? root : OWN_ROOT, paths[i], 0);
+        cause = cause ? cause : descriptor < 0 ? errno : ESTALE;
+        if (descriptor >= 0 && is_mapped_file(descriptor, mapping, status))
+            return descriptor;
+        close_at_scope_exit(&descriptor);
+    }
+    errno = cause;
+    return -1;
+}
+
+static Error *open_binary(const Event *event, int root, struct stat *status, ElfFile **file)
+{
+    AUTO_CLOSE int descriptor = open_mapped_file(event, root, status);
+    if (descriptor >= 0)
+        return elf_file_open(descriptor, file);
+    if (errno == ESTALE || errno == ENOENT)
+        return error_new("the file was deleted or replaced before it could be read");
+    return error_system(errno, "cannot open the file");
+}
+
+/* cp keeps the inode and replaces what is in it. */
+static bool was_overwritten(const KnownFile *known, const char *path)
+{
+    struct stat now;
+    return known->code->binary->root == OWN_ROOT && stat(path, &now) == 0 &&
+           now.st_ino == known->status.st_ino && now.st_dev == known->status.st_dev &&
+           memcmp(&now.st_mtim, &known->status.st_mtim, sizeof now.st_mtim) != 0;
+}
+
+static bool is_scratch_memory(const char *path)
+{
+    return path[0] != '/' || string_starts_with(path, "//anon") ||
+           string_starts_with(path, "/dev/zero") || string_starts_with(path, "/anon_hugepage") ||
+           string_starts_with(path, "/SYSV");
+}
+
+CodeMap *code_set_for_mapping(CodeSet *set, const Event *event)
+{
+    const MappingEvent *mapping = &event->mapping;
+    if (string_equals(mapping->path, "[vdso]"))
+        return vdso_for(set, event);
+    if (is_scratch_memory(mapping->path))
+        return NULL;
+    uint64_t identity[] = {mapping->device, mapping->inode, mapping->generation,
+                           XXH3_64bits(mapping->path, strlen(mapping->path))};
+    uint64_t key = XXH3_64bits(identity, sizeof identity);
+    KnownFile *known = map_get_pointer(&set->files, key);
+    if (known && known->code->binary->file && !was_overwritten(known, mapping->path))
+        return known->code;
+
+    int root = root_set_of_task(&set->roots, event->tid);
+    ElfFile *file = NULL;
+    struct stat status = {0};
+    Error *problem = open_binary(event, root, &status, &file);
+    /* Some JITs write their code through a second mapping of a memfd. */
+    if (problem && (known || string_starts_with(mapping->path, "/memfd:"))) {
+        error_destroy(problem);
+        return known ? known->code : NULL;
+    }
+    if (!known)
+        map_put_pointer(&set->files, key, known = NEW(KnownFile));
+    *known = (KnownFile){add(set, BINARY_FILE, mapping->path, root, file, problem), status};
+    return known->code;
+}

@@ -1,0 +1,22 @@
+/* Every binary that the target has mapped, each opened once, as soon as it is seen.
+ * A file is known by its inode, never by its path: paths get rebuilt, deleted and mounted over. */
+#pragma once
+
+#include "event/event.h"
+#include "kernel/root.h"
+#include "unwind/code_map.h"
+
+typedef struct CodeSet {
+    const DebugSearch *search;
+    VECTOR(CodeMap *) all;
+    Map files;
+    RootSet roots;
+    CodeMap *kernel, *unknown, *vdso;
+} CodeSet;
+
+void code_set_init(CodeSet *set, const DebugSearch *search);
+void code_set_deinit(CodeSet *set);
+
+/* The file or the vDSO behind a mapping event. Null for memory that the process filled itself. */
+CodeMap *code_set_for_mapping(CodeSet *set, const Event *event);
+CodeMap *code_set_add_anonymous(CodeSet *set);

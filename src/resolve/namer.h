@@ -1,0 +1,21 @@
+/* Gives a site its function, source line and inlined calls, as a frame of a profile. */
+#pragma once
+
+#include "object/debug_info.h"
+#include "object/kallsyms.h"
+#include "profile/profile.h"
+#include "unwind/code_map.h"
+
+typedef struct Namer {
+    Profile *profile;
+    Map modules; /* by binary */
+    Kallsyms kallsyms;
+    bool has_noted_hidden_kernel;
+    SourcePlaces places;
+} Namer;
+
+void namer_init(Namer *namer, Profile *profile);
+void namer_deinit(Namer *namer);
+
+/* Always gives a frame: where nothing is known, one that says only where the code is. */
+FrameId namer_frame(Namer *namer, const Site *site);

@@ -1,0 +1,23 @@
+/* Follows the stream of events, and turns each sample into a trace.
+ * It owns the binaries and their sites, so it must outlive whatever reads its traces. */
+#pragma once
+
+#include "resolve/code_set.h"
+#include "resolve/tasks.h"
+#include "resolve/trace.h"
+#include "unwind/walk.h"
+
+typedef struct Resolver {
+    const Arch *arch;
+    TraceSink sink;
+    CodeSet code;
+    Tasks tasks;
+    SiteList sites;
+    uint64_t lost, throttles;
+} Resolver;
+
+void resolver_init(Resolver *resolver, const Arch *arch, const DebugSearch *search, TraceSink sink);
+void resolver_deinit(Resolver *resolver);
+
+/* An EventSink's function. Events must come in time order. */
+void resolver_accept(void *resolver, const Event *event);

@@ -1,0 +1,95 @@
+#include "resolve/tasks.h"
+
+static void forget(Tasks *tasks, uint32_t tid)
+{
+    Task *task = map_get_pointer(&tasks->by_tid, tid);
+    if (!task)
+        return;
+    Process *process = task->process;
+    map_remove(&tasks->by_tid, tid);
+    free(task);
+    if (--process->thread_count)
+        return;
+    if (map_get_pointer(&tasks->processes, process->pid) == process)
+        map_remove(&tasks->processes, process->pid);
+    address_space_deinit(&process->space);
+    free(process);
+}
+
+Task *tasks_get(Tasks *tasks, uint32_t pid, uint32_t tid)
+{
+    Task *task = map_get_pointer(&tasks->by_tid, tid);
+    if (task && task->process->pid == pid)
+        return task;
+    forget(tasks, tid);
+    task = NEW(Task);
+    task->process = map_get_pointer(&tasks->processes, pid);
+    if (!task->process) {
+        task->process = NEW(Process);
+        task->process->pid = pid;
+        map_put_pointer(&tasks->processes, pid, task->process);
+    }
+    task->process->thread_count++;
+    map_put_pointer(&tasks->by_tid, tid, task);
+    return task;
+}
+
+/* The kernel reports no mappings for a forked process: it has its parent's. */
+static void apply_fork(Tasks *tasks, const Event *event)
+{
+    forget(tasks, event->tid);
+    bool is_process = event->pid != event->parent.pid;
+    if (is_process)
+        map_remove(&tasks->processes, event->pid);
+    Task *child = tasks_get(tasks, event->pid, event->tid);
+    const Task *parent = map_get_pointer(&tasks->by_tid, event->parent.tid);
+    if (!parent || parent == child)
+        return;
+    memcpy(child->name, parent->name, sizeof child->name);
+    if (child->process != parent->process)
+        address_space_copy(&child->process->space, &parent->process->space);
+}
+
+static void apply_name(Tasks *tasks, const Event *event)
+{
+    Task *task = tasks_get(tasks, event->pid, event->tid);
+    memcpy(task->name, event->name.text, sizeof task->name);
+    task->has_exited = false; /* A thread that execs takes the id of the main one, now dead. */
+    if (event->name.is_exec) {
+        address_space_deinit(&task->process->space);
+        task->process->anonymous_code = NULL;
+        task->process->is_in_exec = true;
+    }
+}
+
+static void apply_exit(Tasks *tasks, const Event *event)
+{
+    uint32_t *oldest = &tasks->exited[tasks->exit_count++ % LENGTH(tasks->exited)];
+    Task *task = map_get_pointer(&tasks->by_tid, *oldest);
+    if (task && task->has_exited)
+        forget(tasks, *oldest);
+    *oldest = event->tid;
+    if ((task = map_get_pointer(&tasks->by_tid, event->tid)))
+        task->has_exited = true;
+}
+
+void tasks_apply(Tasks *tasks, const Event *event)
+{
+    if (event->kind == EVENT_FORK)
+        apply_fork(tasks, event);
+    else if (event->kind == EVENT_NAME)
+        apply_name(tasks, event);
+    else
+        apply_exit(tasks, event);
+}
+
+void tasks_deinit(Tasks *tasks)
+{
+    AUTO_VECTOR IdList tids = {0};
+    map_each(entry, &tasks->by_tid)
+        vector_push(&tids, (uint32_t)entry->key);
+    vector_each(tid, &tids)
+        forget(tasks, *tid);
+    map_deinit(&tasks->by_tid);
+    map_deinit(&tasks->processes);
+}

@@ -1,0 +1,33 @@
+/* The threads and processes that exist, as of the event being handled. A zeroed set is empty. */
+#pragma once
+
+#include "event/event.h"
+#include "resolve/address_space.h"
+
+typedef struct Process {
+    uint32_t pid;
+    uint32_t thread_count;
+    AddressSpace space;
+    CodeMap *anonymous_code; /* borrowed */
+    bool is_in_exec;         /* the old program is gone, and the new one has not been seen to run */
+} Process;
+
+typedef struct Task {
+    Process *process;
+    char name[THREAD_NAME_SIZE];
+    bool has_exited;
+} Task;
+
+typedef struct Tasks {
+    Map by_tid, processes;
+    /* A thread runs on in the kernel after its exit is reported, so it is forgotten only later. */
+    uint32_t exited[256];
+    size_t exit_count;
+} Tasks;
+
+/* Makes the task if it is new. */
+Task *tasks_get(Tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* Takes a fork, name or exit event. */
+void tasks_apply(Tasks *tasks, const Event *event);
+void tasks_deinit(Tasks *tasks);

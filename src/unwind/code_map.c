@@ -1,0 +1,138 @@
+#include "unwind/code_map.h"
+
+#include "base/intern.h"
+#include "object/plt.h"
+
+/* The code at a program's entry point often has no unwind data, and is never longer than this. */
+enum { ENTRY_CODE_SIZE = 96 };
+
+CodeMap *code_map_create(Binary *binary)
+{
+    CodeMap *map = NEW(CodeMap);
+    map->binary = binary;
+    map->arch = binary->file ? arch_for_elf(binary->file->header.e_machine) : NULL;
+    return map;
+}
+
+void code_map_destroy(CodeMap *map)
+{
+    array_each(table, map->tables)
+        cfi_deinit(table);
+    map_deinit(&map->sites);
+    map_deinit(&map->rules);
+    arena_deinit(&map->memory);
+    binary_destroy(map->binary);
+    free(map);
+}
+
+/* A few hundred distinct rules serve a whole library, and stay in the cache. */
+static const Rule *stored(CodeMap *map, const Rule *rule)
+{
+    size_t size = rule_size(rule);
+    uint64_t hash = XXH3_64bits(rule, size);
+    const Rule *twin = map_get_pointer(&map->rules, hash);
+    if (twin && rule_size(twin) == size && memcmp(twin, rule, size) == 0)
+        return twin;
+    twin = arena_copy(&map->memory, rule, size);
+    map_put_pointer(&map->rules, hash, twin);
+    return twin;
+}
+
+static void open_next_table(CodeMap *map)
+{
+    size_t index = map->opened_tables++;
+    if (index == 0)
+        cfi_init_eh_frame(&map->tables[index], map->binary->file);
+    else if (index == 1)
+        cfi_init_debug_frame(&map->tables[index], map->binary->file);
+    else if (binary_debug_file(map->binary))
+        cfi_init_debug_frame(&map->tables[index], map->binary->debug_file);
+}
+
+static bool rule_from_cfi(CodeMap *map, Site *site, Rule *rule)
+{
+    Fde fde;
+    for (size_t index = 0; index < LENGTH(map->tables); index++) {
+        if (index == map->opened_tables)
+            open_next_table(map);
+        if (cfi_find(&map->tables[index], site->address, &fde, &site->function_start)) {
+            site->function_start = fde.start;
+            site->is_start_exact = true;
+            return rule_compile(&fde, site->address, rule);
+        }
+    }
+    return false;
+}
+
+/* Linkers write no unwind data for stubs, or some that is right for only one of their layouts. */
+static bool rule_for_stub(const CodeMap *map, Site *site, Rule *rule)
+{
+    Stub stub;
+    if (!plt_stub_at(map->binary->file, site->address, &stub))
+        return false;
+    site->function_start = stub.start;
+    site->is_start_exact = true;
+    *rule = rule_for_leaf(map->arch, stub.pushed_bytes);
+    return true;
+}
+
+/* A handler "returns" to the first byte of this code, so it is looked up one byte before it. */
+static bool rule_for_trampoline(const CodeMap *map, Site *site, Rule *rule)
+{
+    Bytes pattern = map->arch->signal_return;
+    for (uint64_t back = 0; back <= pattern.size + 1; back++) {
+        uint64_t start = site->address + 1 - back;
+        if (bytes_start_with(elf_file_bytes_at(map->binary->file, start), pattern)) {
+            site->address = site->function_start = start;
+            site->is_start_exact = true;
+            *rule = rule_for_signal_return(map->arch);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Without unwind data, the symbols still say where the function starts. */
+static bool rule_for_entry(const CodeMap *map, Site *site, Rule *rule)
+{
+    const ElfFile *file = map->binary->file;
+    const Section *section = elf_file_section_at(file, site->address);
+    if (section)
+        site->function_start = MAX(site->function_start, section->header.sh_addr);
+    uint64_t entry = file->header.e_entry;
+    bool is_entry = entry >= site->function_start && site->address - entry < ENTRY_CODE_SIZE;
+    const Symbol *symbol =
+        symbols_find(binary_symbols(map->binary), site->address, site->function_start);
+    if (symbol) {
+        site->function_start = symbol->start;
+        site->is_start_exact = true;
+        is_entry &= symbol->is_label || symbol->start == entry;
+    }
+    *rule = (Rule){.is_entry = true};
+    return is_entry;
+}
+
+static bool find_rule(CodeMap *map, Site *site, Rule *rule)
+{
+    if (rule_for_stub(map, site, rule))
+        return true;
+    bool has_cfi = rule_from_cfi(map, site, rule);
+    /* Reading the code itself would page in much of a large binary, so it is the last resort. */
+    if (has_cfi && !rule->is_signal_frame)
+        return true;
+    return rule_for_trampoline(map, site, rule) || has_cfi ||
+           (!site->is_start_exact && rule_for_entry(map, site, rule));
+}
+
+Site *code_map_add_site(CodeMap *map, uint64_t file_offset)
+{
+    const ElfFile *file = map->binary->file;
+    Site *site = arena_allocate(&map->memory, sizeof *site);
+    *site = (Site){.binary = map->binary,
+                   .address = file ? elf_file_address_of(file, file_offset) : file_offset};
+    Rule rule;
+    if (map->arch && find_rule(map, site, &rule))
+        site->rule = stored(map, &rule);
+    map_put_pointer(&map->sites, file_offset, site);
+    return site;
+}

@@ -1,0 +1,115 @@
+#include "unwind/guess.h"
+
+#include "object/plt.h"
+
+enum { LONGEST_CALL = 7, LONGEST_PROLOGUE = 64, LONGEST_STRIPPED_FUNCTION = 16384 };
+
+/* Between POSSIBLE and CERTAIN lie direct calls into stripped code: the nearer, the likelier. */
+enum { WRONG, OTHER_CALLEE, POSSIBLE, CERTAIN = POSSIBLE + LONGEST_STRIPPED_FUNCTION + 1 };
+
+static Bytes code_between(const Site *site, uint64_t start, uint64_t end)
+{
+    return bytes_slice(elf_file_bytes_at(site->binary->file, start), 0, end - start);
+}
+
+/* How well a return address fits as the way back from `callee`. */
+static int judge(const Walk *walk, const Site *callee, uint64_t return_address)
+{
+    const Site *caller = walk->locate(walk->context, return_address - 1);
+    if (!caller)
+        return WRONG;
+    if (!caller->binary->file || (caller->rule && caller->rule->is_signal_frame))
+        return POSSIBLE;
+    uint64_t end = caller->address + 1;
+    Call call = walk->arch->call_before(
+        code_between(caller, MAX(end - LONGEST_CALL, caller->function_start), end), end);
+    if (call.kind == CALL_NONE)
+        return caller->rule && caller->rule->is_entry ? POSSIBLE : WRONG;
+    if (call.kind == CALL_INDIRECT || plt_stub_at(caller->binary->file, call.target, &(Stub){0}))
+        return POSSIBLE;
+    if (caller->binary != callee->binary)
+        return OTHER_CALLEE;
+    if (callee->is_start_exact)
+        return call.target == callee->function_start ? CERTAIN : OTHER_CALLEE;
+    uint64_t distance = callee->address - call.target;
+    if (call.target < callee->function_start || distance >= LONGEST_STRIPPED_FUNCTION)
+        return OTHER_CALLEE;
+    return CERTAIN - 1 - (int)distance;
+}
+
+typedef enum Framing { FRAMING_UNKNOWN, FRAMING_NONE, FRAMING_SET_UP } Framing;
+
+/* Whether the function has pointed the frame pointer at its own frame by now. */
+static Framing framing_of(const Arch *arch, const Site *site, bool is_exact)
+{
+    if (!site->is_start_exact)
+        return FRAMING_UNKNOWN;
+    uint64_t end = MIN(site->address + !is_exact, site->function_start + LONGEST_PROLOGUE);
+    Bytes prologue = code_between(site, site->function_start, end);
+    if (prologue.size &&
+        memmem(prologue.data, prologue.size, arch->frame_setup.data, arch->frame_setup.size))
+        return FRAMING_SET_UP;
+    return FRAMING_NONE;
+}
+
+typedef struct Search {
+    const Walk *walk;
+    const Site *site;
+    bool is_exact;
+    StackReader *stack;
+    const Registers *frame;
+    Registers *best;
+    int best_score;
+} Search;
+
+/* Earlier candidates win ties. */
+static StepResult consider(Search *search, const Rule *rule, int least_score)
+{
+    const Arch *arch = search->walk->arch;
+    Registers caller;
+    StepResult result =
+        step_to_caller(arch, rule, search->is_exact, search->stack, search->frame, &caller);
+    int score = result == STEP_DONE ? judge(search->walk, search->site, caller.value[arch->pc]) : 0;
+    if (score >= least_score && score > search->best_score) {
+        search->best_score = score;
+        *search->best = caller;
+    }
+    return result;
+}
+
+static bool has_just_pushed_frame_pointer(const Search *search)
+{
+    const Arch *arch = search->walk->arch;
+    uint64_t top;
+    return !arch->has_link_register &&
+           stack_read(search->stack, search->frame->value[arch->sp], arch->word_size, &top) &&
+           top == search->frame->value[arch->fp];
+}
+
+StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, StackReader *stack,
+                        const Registers *frame, Registers *caller)
+{
+    const Arch *arch = walk->arch;
+    Search search = {walk, site, is_exact, stack, frame, caller, WRONG};
+    Framing framing = framing_of(arch, site, is_exact);
+    uint64_t fp = frame->value[arch->fp], missed_address = 0;
+    bool has_fp = registers_have(frame, arch->fp);
+    if (has_fp && fp >= frame->value[arch->sp] && fp % arch->word_size == 0) {
+        /* A frame that is surely its own may have been entered by a tail call. */
+        Rule rule = rule_for_frame_pointer(arch);
+        int least_score = framing == FRAMING_SET_UP ? OTHER_CALLEE
+                          : framing == FRAMING_NONE ? CERTAIN
+                                                    : POSSIBLE;
+        if (consider(&search, &rule, least_score) == STEP_MISSING_MEMORY && framing != FRAMING_NONE)
+            missed_address = stack->missed_address;
+    }
+    if (is_exact) {
+        bool has_pushed = has_fp && has_just_pushed_frame_pointer(&search);
+        Rule rule = rule_for_leaf(arch, has_pushed ? arch->word_size : 0);
+        consider(&search, &rule, framing == FRAMING_SET_UP ? CERTAIN : POSSIBLE);
+    }
+    if (search.best_score != WRONG)
+        return STEP_DONE;
+    stack->missed_address = missed_address;
+    return missed_address ? STEP_MISSING_MEMORY : STEP_BAD_RULE;
+}

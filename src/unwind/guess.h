@@ -1,0 +1,13 @@
+/* Stepping out of code that has no unwind data.
+ *
+ * Such code may keep a frame pointer, or be a leaf with its return address still where the call
+ * left it. A stale frame pointer looks just like a live one, and following it silently drops
+ * frames. So each candidate is checked against the instruction before its return address: it must
+ * be a call, and a direct call must lead to the function that we are in. */
+#pragma once
+
+#include "unwind/step.h"
+#include "unwind/walk.h"
+
+StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, StackReader *stack,
+                        const Registers *frame, Registers *caller);

@@ -1,0 +1,251 @@
+#include "view/report.h"
+
+#include "base/text.h"
+#include "view/caption.h"
+#include "view/graph_text.h"
+#include "view/json.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct Report {
+    const ReportOptions *options;
+    Names *names;
+    Table table;
+    bool with_children, with_graphs;
+    uint64_t whole_period;
+    IdList rows; /* those shown, heaviest first */
+    Buffer cell;
+} Report;
+
+static bool chosen(Choice choice, bool by_default)
+{
+    return choice == CHOICE_DEFAULT ? by_default : choice == CHOICE_YES;
+}
+
+static Weight rank_of(const Report *report, RowId id)
+{
+    const Row *row = &report->table.rows.items[id];
+    return report->with_children ? row->total : row->self;
+}
+
+/* Of rows that weigh the same, callers come first, since they were met first. */
+static int heaviest_first(const void *left_id, const void *right_id, void *report)
+{
+    RowId left = *(const RowId *)left_id, right = *(const RowId *)right_id;
+    int order = COMPARE(rank_of(report, right).period, rank_of(report, left).period);
+    return order ? order : COMPARE(left, right);
+}
+
+static uint64_t whole_period(const Report *report, const Selection *selection)
+{
+    if (!report->options->is_relative)
+        return selection->unfiltered.period;
+    uint64_t period = 0;
+    vector_each(row, &report->table.rows)
+        period += row->self.period;
+    return report->with_children ? selection->weight.period : period;
+}
+
+static void report_init(Report *report, const Selection *selection, const ReportOptions *options)
+{
+    bool has_stacks = selection->trust.ends[STACK_NOT_ASKED_FOR] < selection->trust.samples;
+    *report = (Report){options, selection->names,
+                       .with_children = has_stacks && chosen(options->children, true),
+                       .with_graphs = has_stacks && chosen(options->graphs, !options->separator)};
+    unsigned parts = 0;
+    vector_each(key, &options->keys)
+        parts |= (*key)->parts;
+    table_init(&report->table, selection, parts);
+    report->whole_period = whole_period(report, selection);
+    for (RowId id = 0; id < report->table.rows.count; id++)
+        if (rank_of(report, id).count &&
+            percent(rank_of(report, id).period, report->whole_period) >= options->percent_limit)
+            vector_push(&report->rows, id);
+    if (report->rows.count)
+        qsort_r(report->rows.items, report->rows.count, sizeof(RowId), heaviest_first, report);
+}
+
+static void report_deinit(Report *report)
+{
+    table_deinit(&report->table);
+    vector_free(&report->rows);
+    vector_free(&report->cell);
+}
+
+static const char *key_text(Report *report, const SortKey *key, RowId row)
+{
+    report->cell.count = 0;
+    key->format(&report->cell, report->names, &report->table.keys.items[row]);
+    return buffer_string(&report->cell);
+}
+
+typedef enum ColumnKind { CHILDREN, SELF, COUNT, PERIOD, KEY } ColumnKind;
+
+typedef struct TextColumn {
+    ColumnKind kind;
+    const char *heading;
+    size_t width;
+    const SortKey *key;
+} TextColumn;
+
+typedef VECTOR(TextColumn) TextColumns;
+
+/* One enormous template name must not push every other row's last column off the screen. */
+enum { WIDEST_PADDING = 100 };
+
+static void choose_columns(Report *report, TextColumns *columns)
+{
+    if (report->with_children)
+        vector_push(columns, (TextColumn){CHILDREN, "Children", 8, NULL});
+    vector_push(columns, (TextColumn){SELF, report->with_children ? "Self" : "Overhead", 8, NULL});
+    if (report->options->shows_count)
+        vector_push(columns, (TextColumn){COUNT, "Samples", 12, NULL});
+    if (report->options->shows_period)
+        vector_push(columns, (TextColumn){PERIOD, "Period", 12, NULL});
+    vector_each(key, &report->options->keys) {
+        size_t width = strlen((*key)->heading);
+        vector_each(row, &report->rows) {
+            size_t needed = text_width(key_text(report, *key, *row));
+            width = MAX(width, MIN(needed, WIDEST_PADDING));
+        }
+        vector_push(columns, (TextColumn){KEY, (*key)->heading, width, *key});
+    }
+}
+
+static const char *cell_text(Report *report, const TextColumn *column, RowId id)
+{
+    const Row *row = &report->table.rows.items[id];
+    if (column->kind == KEY)
+        return key_text(report, column->key, id);
+    report->cell.count = 0;
+    if (column->kind == CHILDREN || column->kind == SELF)
+        buffer_format(
+            &report->cell, "%.2f%%",
+            percent((column->kind == SELF ? row->self : row->total).period, report->whole_period));
+    else
+        buffer_format(&report->cell, "%" PRIu64,
+                      column->kind == COUNT ? row->self.count : row->self.period);
+    return buffer_string(&report->cell);
+}
+
+/* As in perf, a separator inside a name becomes a dot. */
+static void print_separated(FILE *out, const char *text, const char *separator)
+{
+    for (text += strspn(text, " "); *text; text++)
+        fputc(*text == *separator ? '.' : *text, out);
+}
+
+static void print_cell(FILE *out, const Report *report, const TextColumns *columns,
+                       const TextColumn *column, const char *text)
+{
+    const char *separator = report->options->separator;
+    bool is_last = column == &vector_last(columns);
+    int padding = (int)(column->width - MIN(text_width(text), column->width));
+    if (separator)
+        print_separated(out, text, separator);
+    else if (column->kind != KEY)
+        fprintf(out, "%*s%s", padding, "", text);
+    else
+        fprintf(out, "%s%*s", text, is_last ? 0 : padding, "");
+    fputs(is_last ? "\n" : separator ? separator : "  ", out);
+}
+
+static void print_heading(FILE *out, const Report *report, const TextColumns *columns)
+{
+    const Selection *selection = report->table.selection;
+    AUTO(caption_deinit) Caption caption;
+    caption_init(&caption, selection);
+    fprintf(out, "# %s\n", caption.summary);
+    vector_each(warning, &caption.warnings)
+        fprintf(out, "# Warning: %s\n", *warning);
+    fprintf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", selection->profile->totals.lost);
+    fprintf(out, "# Samples: %" PRIu64 "  of event '%s'\n", selection->weight.count, caption.event);
+    fprintf(out, "# Event count (approx.): %" PRIu64 "\n#\n# ", selection->weight.period);
+    vector_each(column, columns)
+        print_cell(out, report, columns, column, column->heading);
+    if (report->options->separator)
+        return;
+    fputc('#', out);
+    vector_each(column, columns) {
+        fputs(column == columns->items ? " " : "  ", out);
+        for (size_t i = 0; i < column->width; i++)
+            fputc('.', out);
+    }
+    fputs("\n#\n", out);
+}
+
+static void print_graph(FILE *out, const Report *report, RowId row)
+{
+    const ReportOptions *options = report->options;
+    double least = ceil((double)report->whole_period * (options->graph_percent_limit / 100));
+    GraphStyle style = {report->whole_period, least < 0x1p64 ? (uint64_t)least : UINT64_MAX};
+    if (rank_of(report, row).period < style.least_period)
+        return;
+    bool is_caller_first = chosen(options->caller_first, report->with_children);
+    AUTO(call_tree_deinit) CallTree graph;
+    call_graph_init(&graph, &report->table, row,
+                    (GraphOptions){is_caller_first ? GRAPH_CALLER_FIRST : GRAPH_CALLEE_FIRST,
+                                   report->with_children, style.least_period});
+    graph_text_print(out, &graph, report->names, style);
+}
+
+void report_print(FILE *out, const Selection *selection, const ReportOptions *options)
+{
+    AUTO(report_deinit) Report report;
+    report_init(&report, selection, options);
+    AUTO_VECTOR TextColumns columns = {0};
+    choose_columns(&report, &columns);
+    if (!options->is_quiet)
+        print_heading(out, &report, &columns);
+    vector_each(row, &report.rows) {
+        fputs(options->separator ? "" : "  ", out);
+        vector_each(column, &columns)
+            print_cell(out, &report, &columns, column, cell_text(&report, column, *row));
+        if (report.with_graphs)
+            print_graph(out, &report, *row);
+    }
+    fputc('\n', out);
+}
+
+static json_t *weight_json(const Report *report, Weight weight)
+{
+    return json_pack("{so so sf}", "samples", json_count(weight.count), "period",
+                     json_count(weight.period), "percent",
+                     percent(weight.period, report->whole_period));
+}
+
+static json_t *row_json(Report *report, RowId id)
+{
+    const RowKey *key = &report->table.keys.items[id];
+    json_t *object = json_object();
+    vector_each(column, &report->options->keys) {
+        const char *text = (*column)->parts == KEY_FUNCTION
+                               ? names_function(report->names, key->function)
+                               : key_text(report, *column, id);
+        json_object_set_new(object, (*column)->name, json_string(text + strspn(text, " ")));
+    }
+    if (report->table.parts & KEY_FUNCTION)
+        json_object_set_new(object, "inlined", json_boolean(key->is_inlined));
+    json_object_set_new(object, "self", weight_json(report, report->table.rows.items[id].self));
+    json_object_set_new(object, "children",
+                        weight_json(report, report->table.rows.items[id].total));
+    return object;
+}
+
+json_t *report_json(const Selection *selection, const ReportOptions *options)
+{
+    AUTO(report_deinit) Report report;
+    report_init(&report, selection, options);
+    AUTO(caption_deinit) Caption caption;
+    caption_init(&caption, selection);
+    json_t *rows = json_array();
+    vector_each(row, &report.rows)
+        json_array_append_new(rows, row_json(&report, *row));
+    return json_pack("{ss so so so so so so}", "name", caption.event, "samples",
+                     json_count(selection->weight.count), "period",
+                     json_count(selection->weight.period), "lost",
+                     json_count(selection->profile->totals.lost), "incomplete",
+                     json_count(selection->trust.incomplete), "warnings",
+                     json_strings(&caption.warnings), "rows", rows);
+}

@@ -1,0 +1,121 @@
+#include "view/trust_text.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <math.h>
+
+enum { ENOUGH_SAMPLES = 100, NOTABLE_PERCENT = 1, LARGE_PERCENT = 10, MEASURABLE_CPU_MS = 100 };
+
+const StackEndText stack_end_texts[STACK_END_COUNT] = {
+    [STACK_WHOLE] = {"whole", "reached the thread's entry", NULL},
+    [STACK_NOT_ASKED_FOR] = {"not_recorded", "recorded without call stacks", NULL},
+    [STACK_PAST_COPY] = {"larger_than_copy", "the stack is larger than the copy of it",
+                         "perf events copy at most 64 KB; a frame-pointer build with "
+                         "--call-graph fp has no such limit"},
+    [STACK_UNTOUCHED_PAGE] = {"untouched_page", "the copy ends at a stack page that was never used",
+                              "a large local buffer that is only partly written does this"},
+    [STACK_RED_ZONE] = {"red_zone", "the code keeps its frame below the stack pointer",
+                        "perf events do not copy that part"},
+    [STACK_ELSEWHERE] = {"another_stack", "the callers are on another stack",
+                         "signal handlers on their own stack and coroutines do this"},
+    [STACK_NO_RULE] = {"no_unwind_data", "the code has neither unwind data nor a frame pointer",
+                       "install its debug package, or build it with -fasynchronous-unwind-tables"},
+    [STACK_BAD_RULE] = {"bad_unwind_data", "the unwind data leads nowhere",
+                        "hand-written assembly often describes itself wrongly"},
+    [STACK_UNMAPPED] = {"unmapped", "a return address lies outside all known code",
+                        "the unwind data is wrong, or the code switches stacks"},
+    [STACK_TOO_DEEP] = {"too_deep", "the stack has more than 65,536 frames", NULL},
+    [STACK_NOT_COPIED] = {"not_copied", "the stack was not kept",
+                          "if sear fell behind, a lower -F helps"},
+    [STACK_CHAIN_ENDS] = {"chain_ends", "the chain of frame pointers ends early",
+                          "without --call-graph fp, sear needs no frame pointers"},
+};
+
+char *trust_summary(const Trust *trust, const Totals *totals)
+{
+    AUTO_FREE char *counts =
+        string_format("%s sample%s, %s lost", figure_count(trust->samples).text,
+                      trust->samples == 1 ? "" : "s", figure_count(totals->lost).text);
+    if (trust->samples == trust->ends[STACK_NOT_ASKED_FOR])
+        return string_format("%s%s", counts, trust->samples ? ", no call stacks" : "");
+    return string_format("%s, %s whole stacks (%s incomplete)", counts,
+                         figure_share(trust->ends[STACK_WHOLE], trust->samples).text,
+                         figure_count(trust->incomplete).text);
+}
+
+static char *warn_of_few_samples(const Trust *trust)
+{
+    if (trust->samples >= ENOUGH_SAMPLES)
+        return NULL;
+    if (!trust->samples)
+        return string_copy("too few samples to conclude anything: there are none");
+    /* The widest 95% interval, which is that of a share of one half. */
+    return string_format("too few samples to conclude much: a share may be off by %.0f points; "
+                         "run longer, or raise -F",
+                         98 / sqrt((double)trust->samples));
+}
+
+static char *warn_of_incomplete_stacks(const Trust *trust)
+{
+    if (percent(trust->incomplete, trust->samples) < NOTABLE_PERCENT)
+        return NULL;
+    StackEnd commonest = STACK_PAST_COPY;
+    for (StackEnd end = STACK_PAST_COPY; end < STACK_END_COUNT; end++)
+        commonest = trust->ends[end] > trust->ends[commonest] ? end : commonest;
+    const StackEndText *text = &stack_end_texts[commonest];
+    return string_format("%s of stacks are [incomplete], %sbecause %s%s%s",
+                         figure_share(trust->incomplete, trust->samples).text,
+                         trust->ends[commonest] < trust->incomplete ? "mostly " : "", text->cause,
+                         text->cure ? "; " : "", text->cure ? text->cure : "");
+}
+
+static char *warn_of_unsampled_time(const Profile *profile, const Trust *all)
+{
+    const SampledEvent *event = trust_timing_event(profile);
+    const Totals *totals = &profile->totals;
+    uint64_t used = totals->target_cpu_ns, missed = used - MIN(all->sampled_cpu_ns, used);
+    if (!event || totals->lost || used < MEASURABLE_CPU_MS * NS_PER_MS ||
+        percent(missed, used) < LARGE_PERCENT / 2.0)
+        return NULL;
+    const char *cause = totals->throttles                   ? "the kernel throttled sampling"
+                        : event->flags & EVENT_SKIPS_USER   ? "user space is left out"
+                        : event->flags & EVENT_SKIPS_KERNEL ? "the kernel is left out, which root "
+                                                              "or perf_event_paranoid=1 can sample"
+                                                            : "a short-lived thread ends before "
+                                                              "its next sample; a higher -F helps";
+    return string_format("%s of the %s of CPU time has no samples: %s",
+                         figure_share(missed, used).text, figure_duration(used).text, cause);
+}
+
+static void add(StringList *warnings, char *warning)
+{
+    if (warning)
+        vector_push(warnings, warning);
+}
+
+void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all,
+                    StringList *warnings)
+{
+    const Totals *totals = &profile->totals;
+    if (!totals->is_finished)
+        add(warnings, string_format("the recording is cut short: only its first %s can be read",
+                                    figure_duration(totals->duration_ns).text));
+    if (totals->lost)
+        add(warnings, string_format("%s of the samples were lost; raise -m, or lower -F",
+                                    figure_share(totals->lost, totals->lost + all->samples).text));
+    if (totals->throttles)
+        add(warnings, string_format("the kernel throttled sampling %s times; lower the rate",
+                                    figure_count(totals->throttles).text));
+    add(warnings, warn_of_unsampled_time(profile, all));
+    add(warnings, warn_of_few_samples(shown));
+    add(warnings, warn_of_incomplete_stacks(shown));
+    if (percent(shown->guessed, shown->samples) >= NOTABLE_PERCENT)
+        add(warnings, string_format("%s of stacks cross code with no unwind data, where the caller "
+                                    "is a checked guess",
+                                    figure_share(shown->guessed, shown->samples).text));
+    if (percent(shown->unnamed, shown->samples) >= LARGE_PERCENT)
+        add(warnings, string_format("%s of the samples are in code with no name; sear info says "
+                                    "what would name it",
+                                    figure_share(shown->unnamed, shown->samples).text));
+}
