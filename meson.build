@@ -40,4 +40,4 @@ core = declare_dependency(
 )
 executable('sear', cli_sources, dependencies: core, install: true)
 
-#subdir('tests')
+subdir('tests')

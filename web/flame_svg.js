@@ -105,6 +105,12 @@
     search(prompt("Search for a regular expression", pattern) ?? pattern);
   }
 
+  function keepTextInView() {
+    const hiddenBelow = number(document.documentElement, "height") - scrollY - innerHeight;
+    element("heading").setAttribute("transform", `translate(0 ${scrollY})`);
+    element("foot").setAttribute("transform", `translate(0 ${-Math.max(hiddenBelow, 0)})`);
+  }
+
   /** @param {Event} event */
   function boxAt(event) {
     return boxes.get(/** @type {Element} */ (/** @type {Node} */ (event.target).parentNode));
@@ -129,5 +135,10 @@
       zoom(root);
     }
   });
+  addEventListener("scroll", keepTextInView);
+  addEventListener("resize", keepTextInView);
   show(element("search"), true);
+  // One deep stack makes the picture tall, and what matters is at its bottom.
+  scrollTo(0, number(document.documentElement, "height"));
+  keepTextInView();
 })();

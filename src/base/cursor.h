@@ -79,7 +79,7 @@ static inline uint64_t cursor_unsigned(Cursor *cursor, size_t size)
 /* `size` is from 1 to 8. */
 static inline int64_t cursor_signed(Cursor *cursor, size_t size)
 {
-    size_t unused_bits = 64 - 8 * size;
+    size_t unused_bits = (64 - 8 * size) % 64;
     return (int64_t)(cursor_unsigned(cursor, size) << unused_bits) >> unused_bits;
 }
 

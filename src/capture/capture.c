@@ -36,7 +36,8 @@ static Error *open_everything(Capture *capture, const CaptureOptions *options, S
     TRY(rings_init(&capture->rings, &cpus, &capture->plan, options->ring_size, notices));
     TRY(attachment_init(&capture->attachment, capture->target, &capture->plan, &capture->rings,
                         notices));
-    return drain_start(&capture->drain, &capture->rings, &capture->attachment.layout);
+    return drain_start(&capture->drain, &capture->rings, &capture->attachment.layout,
+                       &capture->plan);
 }
 
 Error *capture_create(const CaptureOptions *options, StringList *notices, Capture **result)

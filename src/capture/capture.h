@@ -18,7 +18,7 @@ const EventSpecList *capture_events(const Capture *capture);
 void capture_start(Capture *capture);
 void capture_stop(Capture *capture);
 
-/* Waits at most a tenth of a second, and sends what has come. False once all has been sent.
+/* Waits at most a quarter of a second, and sends what has come. False once all has been sent.
  * One thread calls this, which need not be the one that starts and stops. */
 bool capture_deliver(Capture *capture, EventSink sink);
 

@@ -8,7 +8,8 @@
 #include <sys/syscall.h>
 
 enum {
-    IDLE_MS = 100,
+    FIRST_IDLE_MS = 8, /* so that a short command's libraries are being named while it runs */
+    LONGEST_IDLE_MS = 250,
     TASK_PAUSE_MS = 3, /* a starting process maps its libraries in a burst: wake once for it */
     LONGEST_TASK_RECORD = PATH_MAX + 256,
     BASE_BACKLOG = 48 << 20,
@@ -21,7 +22,7 @@ typedef struct Round {
     Haul *haul;
     Buffer scratch;
     size_t backlog_size, backlog_limit;
-    uint64_t latest_ns, dropped;
+    uint64_t latest_ns, sample_count, dropped;
     bool is_task_ring;
 } Round;
 
@@ -40,6 +41,7 @@ static void take_record(void *context, Bytes record)
     if (event.kind == EVENT_LOST)
         round->drain->ring_losses += event.lost_count;
     if (event.kind == EVENT_SAMPLE) {
+        round->sample_count++;
         size_t backlog = round->backlog_size + round->haul->size;
         if (backlog > 2 * round->backlog_limit) {
             round->dropped++;
@@ -100,35 +102,61 @@ static void ask_for_prompt_wakeups(void)
     syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
+/* The descriptors to wait on: the stop signal, then each CPU's two rings. */
+typedef struct Watch {
+    struct pollfd *descriptors;
+    bool skips_samples, skips_tasks;
+    int idle_ms;
+} Watch;
+
+/* Waking costs as much as several samples. Each ring would wake this thread at its own moments,
+ * so while samples are flowing at a known rate, one timer serves them all. */
+static bool await_work(const Drain *drain, Watch *watch)
+{
+    size_t count = 0;
+    watch->descriptors[count++] = (struct pollfd){drain->stop_signal, POLLIN, 0};
+    vector_each(rings, drain->rings) {
+        watch->descriptors[count++] =
+            (struct pollfd){watch->skips_samples ? -1 : rings->samples.descriptor, POLLIN, 0};
+        watch->descriptors[count++] =
+            (struct pollfd){watch->skips_tasks ? -1 : rings->tasks.descriptor, POLLIN, 0};
+    }
+    int timeout_ms =
+        watch->skips_samples ? MIN(watch->idle_ms, drain->half_full_ms) : watch->idle_ms;
+    poll(watch->descriptors, count,
+         watch->skips_tasks ? MIN(timeout_ms, TASK_PAUSE_MS) : timeout_ms);
+    watch->idle_ms = watch->skips_tasks ? watch->idle_ms : MIN(2 * watch->idle_ms, LONGEST_IDLE_MS);
+    watch->skips_tasks = false;
+    for (size_t i = 2; i < count; i += 2)
+        watch->skips_tasks |= watch->descriptors[i].revents != 0;
+    return !watch->descriptors[0].revents;
+}
+
 static void *run(void *context)
 {
     Drain *drain = context;
     ask_for_prompt_wakeups();
-    size_t cpu_count = drain->rings->count, urgent = 1 + cpu_count, all = urgent + cpu_count;
-    AUTO_FREE struct pollfd *watched = NEW_ARRAY(struct pollfd, all);
-    watched[0] = (struct pollfd){drain->stop_signal, POLLIN, 0};
-    for (size_t i = 0; i < cpu_count; i++) {
-        watched[1 + i] = (struct pollfd){drain->rings->items[i].samples.descriptor, POLLIN, 0};
-        watched[urgent + i] = (struct pollfd){drain->rings->items[i].tasks.descriptor, POLLIN, 0};
-    }
+    size_t cpu_count = drain->rings->count;
+    Watch watch = {NEW_ARRAY(struct pollfd, 1 + 2 * cpu_count), .idle_ms = FIRST_IDLE_MS};
     Round round = {drain, .backlog_limit = BASE_BACKLOG + cpu_count * BACKLOG_PER_CPU};
-    for (bool is_pausing = false; !watched[0].revents;) {
-        poll(watched, is_pausing ? urgent : all, is_pausing ? TASK_PAUSE_MS : IDLE_MS);
-        is_pausing = false;
-        for (size_t i = urgent; i < all; i++) {
-            is_pausing |= watched[i].revents != 0;
-            watched[i].revents = 0;
-        }
-        run_round(&round, watched[0].revents);
+    for (bool goes_on = true; goes_on;) {
+        goes_on = await_work(drain, &watch);
+        round.sample_count = 0;
+        run_round(&round, !goes_on);
+        watch.skips_samples = drain->half_full_ms && round.sample_count;
     }
+    free(watch.descriptors);
     vector_free(&round.scratch);
     channel_close(&drain->full);
     return NULL;
 }
 
-Error *drain_start(Drain *drain, Rings *rings, const PerfLayout *layout)
+Error *drain_start(Drain *drain, Rings *rings, const PerfLayout *layout, const Plan *plan)
 {
     *drain = (Drain){rings, layout, .stop_signal = eventfd(0, EFD_CLOEXEC)};
+    if (plan->bytes_per_second)
+        drain->half_full_ms = (int)MIN(
+            1000 * rings->items[0].samples.size / 2 / plan->bytes_per_second, LONGEST_IDLE_MS);
     channel_init(&drain->full);
     channel_init(&drain->empty);
     if (drain->stop_signal < 0)

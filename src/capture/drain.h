@@ -25,13 +25,14 @@ typedef struct Drain {
     Channel full, empty;
     atomic_size_t backlog_size;
     uint64_t ring_losses; /* as the rings reported them; final once the last haul is out */
+    int half_full_ms;     /* the least time in which a ring gets half full; 0 if not known */
     int stop_signal;
     pthread_t thread;
 } Drain;
 
-MUST_USE Error *drain_start(Drain *drain, Rings *rings, const PerfLayout *layout);
+MUST_USE Error *drain_start(Drain *drain, Rings *rings, const PerfLayout *layout, const Plan *plan);
 
-/* Waits for a haul, which comes at least ten times a second. Null after the last one. */
+/* Waits for a haul, which comes at least four times a second. Null after the last one. */
 Haul *drain_receive(Drain *drain);
 void drain_recycle(Drain *drain, Haul *haul);
 

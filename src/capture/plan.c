@@ -98,8 +98,10 @@ typedef struct Concessions {
 
 static Error *settle_event(EventSpec *spec, Concessions *concessions)
 {
+    struct perf_event_attr asked = spec->attr;
     int refusal = settle(spec);
     if (refusal && event_follows_cpu_time(&spec->attr) && !event_is_clock(&spec->attr)) {
+        spec->attr = asked;
         replace_with_clock(spec);
         concessions->uses_clock = true;
         refusal = settle(spec);
@@ -164,6 +166,21 @@ static uint64_t lost_count_format(const Plan *plan)
     return probe(&attr) == 0 ? PERF_FORMAT_LOST : 0;
 }
 
+static void estimate_flow(Plan *plan)
+{
+    bool is_bounded = true;
+    vector_each(spec, &plan->events) {
+        const struct perf_event_attr *attr = &spec->attr;
+        size_t size = MIN(attr->sample_stack_user + SAMPLE_OVERHEAD, (size_t)UINT16_MAX);
+        plan->sample_size = MAX(plan->sample_size, size);
+        /* For anything but a clock the kernel only aims at a frequency, and overshoots it. */
+        is_bounded &= event_is_clock(attr);
+        plan->bytes_per_second +=
+            size * (attr->freq ? attr->sample_freq : 1 + NS_PER_SECOND / attr->sample_period);
+    }
+    plan->bytes_per_second *= is_bounded;
+}
+
 Error *plan_init(Plan *plan, const CaptureOptions *options, StringList *notices)
 {
     *plan = (Plan){0};
@@ -187,13 +204,8 @@ Error *plan_init(Plan *plan, const CaptureOptions *options, StringList *notices)
         set_stacks(attr, options);
         set_rate(attr, frequency_hz, options->period);
         TRY(settle_event(spec, &concessions));
-        plan->sample_size = MAX(plan->sample_size,
-                                MIN(attr->sample_stack_user + SAMPLE_OVERHEAD, (size_t)UINT16_MAX));
-        /* An event that is not a clock can come in bursts of any rate. */
-        plan->samples_per_second += !event_follows_cpu_time(attr) ? UINT16_MAX
-                                    : attr->freq                  ? frequency_hz
-                                                 : NS_PER_SECOND / attr->sample_period;
     }
+    estimate_flow(plan);
     explain(plan, concessions, notices);
     return NULL;
 }

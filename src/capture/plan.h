@@ -8,7 +8,7 @@ typedef struct Plan {
     EventSpecList events;           /* with complete attributes */
     struct perf_event_attr tracker; /* takes no samples, and reports tasks and mappings */
     size_t sample_size;             /* the most room that one takes in a ring */
-    uint64_t samples_per_second;    /* on each CPU, as far as that can be known */
+    uint64_t bytes_per_second;      /* the most for one CPU; 0 if events can come at any rate */
 } Plan;
 
 /* Whatever it settles for, short of what was asked, is explained in `notices`. */

@@ -9,7 +9,8 @@
 
 enum {
     BUFFERED_MS = 50,
-    SMALLEST_DEFAULT = 1 << 20,
+    SMALLEST_DEFAULT = 4 << 20,
+    SMALLEST_UNREMARKABLE = 1 << 20,
     LARGEST_DEFAULT = 16 << 20,
     LARGEST_DEFAULT_TOTAL = 512 << 20,
     LARGEST_TASK_RING = 256 << 10,
@@ -26,9 +27,10 @@ static size_t power_of_two_above(size_t size)
 
 static size_t default_size(const Plan *plan, size_t cpu_count)
 {
-    size_t needed = plan->sample_size * plan->samples_per_second * BUFFERED_MS / 1000;
+    size_t needed =
+        plan->bytes_per_second ? plan->bytes_per_second * BUFFERED_MS / 1000 : LARGEST_DEFAULT;
     size_t size = power_of_two_above(MIN(MAX(needed, SMALLEST_DEFAULT), LARGEST_DEFAULT));
-    while (size > SMALLEST_DEFAULT && size * cpu_count > LARGEST_DEFAULT_TOTAL)
+    while (size > SMALLEST_UNREMARKABLE && size * cpu_count > LARGEST_DEFAULT_TOTAL)
         size /= 2;
     return size;
 }
@@ -60,7 +62,7 @@ static Error *open_all(Rings *rings, const IdList *cpus, const Plan *plan, size_
         power_of_two_above(MIN(MAX(size / 8, SMALLEST_TASK_RING), LARGEST_TASK_RING));
     vector_each(cpu, cpus) {
         vector_push(rings, (CpuRings){.cpu = *cpu});
-        TRY(open_ring(&vector_last(rings).samples, plan, *cpu, size, size / 3));
+        TRY(open_ring(&vector_last(rings).samples, plan, *cpu, size, size / 2));
         /* A mapped file is opened at once, before it can be deleted or its process can exit. */
         TRY(open_ring(&vector_last(rings).tasks, plan, *cpu, task_size, 1));
     }
@@ -99,7 +101,7 @@ Error *rings_init(Rings *rings, const IdList *cpus, const Plan *plan, size_t siz
                             "All your recordings share it: %s.\nRaise either, or end another "
                             "recording.",
                             limits);
-    if (!error && size < wanted && (is_chosen || size <= SMALLEST_DEFAULT))
+    if (!error && size < wanted && (is_chosen || size <= SMALLEST_UNREMARKABLE))
         vector_push(notices, string_format("buffers shrunk to %s a CPU to fit locked memory: %s",
                                            figure_size(size).text, limits));
     return error;

@@ -11,7 +11,7 @@
 
 #include <sys/resource.h>
 
-enum { TICK_MS = 100, QUIET_START_MS = 400, GRACE_MS = 1000 };
+enum { TICK_MS = 100, PROGRESS_MS = 500, GRACE_MS = 1000 };
 
 typedef struct Session {
     RecordOptions *options;
@@ -40,11 +40,11 @@ static void block_signals(Session *session, sigset_t *original)
     sigprocmask(SIG_BLOCK, &blocked, original);
 }
 
-/* Waits for at most one tick. Gives a signal that asks sear to stop, or 0. */
-static int await_interrupt(Session *session, siginfo_t *origin)
+/* Gives a signal that asks sear to stop, or 0. `most_ms` is under a second. */
+static int await_interrupt(Session *session, siginfo_t *origin, uint64_t most_ms)
 {
     int number = sigtimedwait(&session->awaited, origin,
-                              &(struct timespec){.tv_nsec = (long)(TICK_MS * NS_PER_MS)});
+                              &(struct timespec){.tv_nsec = (long)(most_ms * NS_PER_MS)});
     if (number == SIGTSTP) {
         progress_hide(&session->progress);
         raise(SIGSTOP);
@@ -66,7 +66,7 @@ static bool is_over(Session *session)
 static void show_progress(Session *session, const RecorderStatus *status)
 {
     uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - session->started_ns;
-    if (session->options->is_quiet || elapsed_ns < QUIET_START_MS * NS_PER_MS)
+    if (session->options->is_quiet || elapsed_ns < PROGRESS_MS * NS_PER_MS)
         return;
     AUTO_FREE char *summary = trust_summary(&status->trust, &status->totals);
     progress_show(&session->progress, "sear: %.1f s, %s; Ctrl-C stops", (double)elapsed_ns / 1e9,
@@ -78,7 +78,7 @@ static bool await_command(Session *session, uint64_t most_ms)
 {
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + most_ms * NS_PER_MS;
     while (!child_has_ended(&session->child))
-        if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns || await_interrupt(session, NULL))
+        if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns || await_interrupt(session, NULL, TICK_MS))
             return false;
     return true;
 }
@@ -101,7 +101,7 @@ static bool watch(Session *session)
             break;
         show_progress(session, &status);
         siginfo_t origin;
-        if (await_interrupt(session, &origin)) {
+        if (await_interrupt(session, &origin, PROGRESS_MS)) {
             pass_on_interrupt(session, &origin);
             return true;
         }

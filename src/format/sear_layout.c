@@ -13,7 +13,7 @@
 
 /* clang-format off */
 const TableLayout sear_tables[SECTION_KIND_COUNT] = {
-    [SECTION_STRINGS] = {offsetof(Profile, strings)},
+    [SECTION_STRINGS] = {.profile_offset = offsetof(Profile, strings)},
     [SECTION_EVENTS] = {TABLE(events, SampledEvent), {
         ID(SampledEvent, name, STRINGS), NUMBER(SampledEvent, unit, PLAIN),
         NUMBER(SampledEvent, flags, PLAIN), NUMBER(SampledEvent, frequency_hz, PLAIN),

@@ -19,28 +19,29 @@ bool perf_event_is_refusal(int number)
     return number == EACCES || number == EPERM;
 }
 
-Error *perf_event_refusal(int number, PerfScope scope, long paranoid)
+static Error *explain_refusal(int number, PerfScope scope)
 {
+    long paranoid = procfs_setting("perf_event_paranoid", 2);
     static const char *const subjects[] = {[PERF_SCOPE_MACHINE] = "whole CPUs",
                                            [PERF_SCOPE_KERNEL] = "the kernel",
                                            [PERF_SCOPE_USER] = "your own programs"};
     Error *error = error_new("no permission to profile %s: kernel.perf_event_paranoid is %ld",
                              subjects[scope], paranoid);
     error->number = number;
-    if (paranoid > (long)scope && geteuid() != 0)
+    if (paranoid > (long)scope && number == EACCES) /* A seccomp filter gives EPERM. */
         return error_advise(error,
                             "To allow just that, run:  sudo sysctl kernel.perf_event_paranoid=%d",
                             (int)scope);
     return error_advise(error,
-                        "That setting is not the cause: a seccomp filter or a security module "
-                        "refuses perf_event_open.\nIn a container, add the PERFMON capability "
+                        "The refusal does not come from that setting, but from a seccomp filter or "
+                        "a security module.\nIn a container, add the PERFMON capability "
                         "(docker run --cap-add PERFMON).");
 }
 
 Error *perf_event_error(int number, const char *event_name, PerfScope scope)
 {
     if (perf_event_is_refusal(number))
-        return perf_event_refusal(number, scope, procfs_setting("perf_event_paranoid", 2));
+        return explain_refusal(number, scope);
     Error *error = error_system(number, "cannot open event %s", event_name);
     if (number == ENOSYS)
         return error_advise(error, "This kernel or sandbox has no perf events.");

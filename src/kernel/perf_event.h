@@ -20,6 +20,3 @@ bool perf_event_is_refusal(int number);
 
 /* Explains why `event_name` could not be opened, with the narrowest fix. */
 MUST_USE Error *perf_event_error(int number, const char *event_name, PerfScope scope);
-
-/* The same for a refusal, given the machine's perf_event_paranoid. */
-MUST_USE Error *perf_event_refusal(int number, PerfScope scope, long paranoid);

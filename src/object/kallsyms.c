@@ -1,7 +1,7 @@
 #include "object/kallsyms.h"
 
 /* The list gives no sizes. The last symbol of a module must not claim all that follows it. */
-enum { LONGEST_FUNCTION = 128 << 10 };
+enum { LONGEST_FUNCTION = 128 << 10, READ_SIZE = 64 << 10 };
 
 void kallsyms_init(Kallsyms *kallsyms, const char *path)
 {
@@ -57,8 +57,8 @@ static bool covers(const Kallsyms *kallsyms, uint64_t address)
 
 static void read_up_to(Kallsyms *kallsyms, uint64_t address)
 {
-    if (!kallsyms->unread)
-        kallsyms->unread = fopen(kallsyms->path, "re");
+    if (!kallsyms->unread && (kallsyms->unread = fopen(kallsyms->path, "re")))
+        setbuffer(kallsyms->unread, arena_allocate(&kallsyms->names, READ_SIZE), READ_SIZE);
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     while (!covers(kallsyms, address)) {

@@ -228,8 +228,8 @@ Rule rule_for_signal_return(const Arch *arch)
     Rule rule = based_on(arch, arch->sp, 0);
     rule.is_signal_frame = true;
     rule.return_address_register = arch->pc;
-    for (uint8_t target = 0; target < REGISTER_COUNT; target++)
+    for (int target = 0; target < REGISTER_COUNT; target++)
         if (arch->signal_offsets[target])
-            add(&rule, target, RECOVER_AT_CFA, arch->signal_offsets[target]);
+            add(&rule, (uint8_t)target, RECOVER_AT_CFA, arch->signal_offsets[target]);
     return rule;
 }

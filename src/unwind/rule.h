@@ -8,7 +8,7 @@
 #include "arch/arch.h"
 #include "unwind/cfi.h"
 
-typedef enum RecoveryKind {
+typedef enum __attribute__((packed)) RecoveryKind {
     RECOVER_UNCHANGED,
     RECOVER_UNDEFINED,
     RECOVER_AT_CFA,        /* saved at CFA + operand */

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-typedef enum StackEnd {
+typedef enum __attribute__((packed)) StackEnd {
     STACK_WHOLE,          /* it reached the thread's entry */
     STACK_NOT_ASKED_FOR,  /* the recording has no call stacks */
     STACK_PAST_COPY,      /* the stack is larger than what was copied */

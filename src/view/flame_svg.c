@@ -166,20 +166,28 @@ static void print_picture(Picture *picture)
     AUTO(caption_deinit) Caption caption;
     caption_init(&caption, picture->selection);
     unsigned lines = 2 + (picture->options->subtitle != NULL) + (unsigned)caption.warnings.count;
-    unsigned floor = TITLE_HEIGHT + lines * LINE_HEIGHT + (picture->most_depth + 1) * ROW_HEIGHT;
+    unsigned ceiling = TITLE_HEIGHT + lines * LINE_HEIGHT;
+    unsigned floor = ceiling + (picture->most_depth + 1) * ROW_HEIGHT;
     unsigned width = picture->options->width, height = floor + FOOT_HEIGHT;
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" "
             "viewBox=\"0 0 %u %u\">\n<style>\n%s</style>\n"
-            "<rect width=\"100%%\" height=\"100%%\" fill=\"#fbfaf7\"/>\n",
+            "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
             width, height, width, height, flame_svg_css);
-    print_heading(picture, &caption);
     fprintf(out, "<g id=\"frames\" data-character-width=\"%.2f\">\n", CHARACTER_WIDTH);
     vector_each(box, &picture->boxes)
         print_box(picture, box, floor);
     fputs("</g>\n", out);
+    /* Each is a group with a backdrop, which the script keeps in view while the page scrolls. */
+    fprintf(out, "<g id=\"heading\"><rect class=\"paper\" width=\"100%%\" height=\"%u\"/>\n",
+            ceiling - 4);
+    print_heading(picture, &caption);
+    fprintf(out,
+            "</g>\n<g id=\"foot\"><rect class=\"paper\" y=\"%u\" width=\"100%%\" height=\"%d\"/>\n",
+            floor, FOOT_HEIGHT);
     print_foot(picture, floor);
+    fputs("</g>\n", out);
     fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_svg_js);
 }
 

@@ -56,7 +56,7 @@ static void print_events(FILE *out, const Selection *selection, const Inventory 
 static void print_stack_ends(FILE *out, const Trust *trust)
 {
     fputs(trust->samples ? "\nStacks\n" : "", out);
-    for (StackEnd end = 0; end < STACK_END_COUNT; end++) {
+    for (int end = 0; end < STACK_END_COUNT; end++) {
         const StackEndText *text = &stack_end_texts[end];
         if (!trust->ends[end])
             continue;
@@ -196,7 +196,7 @@ json_t *info_json(const Selection *selection)
             events, event_json(selection, &profile->events.items[i], inventory.events[i]));
     vector_each(use, &inventory.modules)
         json_array_append_new(modules, module_json(selection, use));
-    for (StackEnd end = 0; end < STACK_END_COUNT; end++)
+    for (int end = 0; end < STACK_END_COUNT; end++)
         if (selection->trust.ends[end])
             json_object_set_new(ends, stack_end_texts[end].key,
                                 json_count(selection->trust.ends[end]));

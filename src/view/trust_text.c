@@ -60,8 +60,8 @@ static char *warn_of_incomplete_stacks(const Trust *trust)
 {
     if (percent(trust->incomplete, trust->samples) < NOTABLE_PERCENT)
         return NULL;
-    StackEnd commonest = STACK_PAST_COPY;
-    for (StackEnd end = STACK_PAST_COPY; end < STACK_END_COUNT; end++)
+    int commonest = STACK_PAST_COPY;
+    for (int end = STACK_PAST_COPY; end < STACK_END_COUNT; end++)
         commonest = trust->ends[end] > trust->ends[commonest] ? end : commonest;
     const StackEndText *text = &stack_end_texts[commonest];
     return string_format("%s of stacks are [incomplete], %sbecause %s%s%s",

@@ -1,0 +1,48 @@
+# The front door. Meson does the building.
+BUILD ?= build
+PREFIX ?= /usr/local
+MESON_FLAGS ?=
+PYTHON := /usr/bin/python3 -B
+
+.PHONY: all packages demo test bench lint format install clean
+
+all: $(BUILD)/build.ninja
+	@ninja -C $(BUILD) sear
+
+$(BUILD)/build.ninja:
+	@command -v meson >/dev/null || { echo "Meson is missing. On Debian, run: make packages"; exit 1; }
+	meson setup $(BUILD) $(MESON_FLAGS)
+
+packages:
+	@scripts/install-packages build
+
+demo:
+	@scripts/install-packages build demo
+	@$(MAKE) --no-print-directory all
+	@scripts/demo $(BUILD)
+
+# TESTS narrows the run, as in: make test TESTS='-k signal'
+test:
+	@scripts/install-packages build test
+	@$(MAKE) --no-print-directory all
+	@ninja -C $(BUILD) tests/unit-tests tests/elfutils-oracle
+	@scripts/with-perf-rights $(PYTHON) -m pytest tests --build=$(BUILD) $(TESTS)
+
+# ROWS narrows the run, as in: make bench ROWS='pause start_up'
+bench:
+	@scripts/install-packages build bench
+	@$(MAKE) --no-print-directory all
+	@scripts/with-perf-rights $(PYTHON) bench/run.py $(BUILD)/sear $(ROWS)
+
+lint:
+	@scripts/install-packages build test lint
+	@scripts/lint $(BUILD)
+
+format:
+	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format -i
+
+install: all
+	install -D $(BUILD)/sear $(DESTDIR)$(PREFIX)/bin/sear
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,74 @@
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from lab import IS_ROOT, PARANOID, Lab
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", default="build", help="the directory that holds the programs")
+
+
+def build_directory(config):
+    return Path(config.getoption("--build")).resolve()
+
+
+def pytest_generate_tests(metafunc):
+    if "unit_test" in metafunc.fixturenames:
+        program = build_directory(metafunc.config) / "tests/unit-tests"
+        metafunc.parametrize("unit_test",
+                             subprocess.check_output([program, "--list"], text=True).split())
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped"))
+        print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
+
+
+@pytest.fixture(scope="session")
+def programs(request):
+    """Copies that an ordinary user can reach, even if the project is in root's home."""
+    with tempfile.TemporaryDirectory(prefix="sear-programs-") as name:
+        Path(name).chmod(0o755)
+        for program in ("sear", "tests/unit-tests", "tests/elfutils-oracle"):
+            shutil.copy(build_directory(request.config) / program, name)
+        yield Path(name)
+
+
+def make_lab(programs, is_ordinary):
+    with tempfile.TemporaryDirectory(prefix="sear-test-") as name:
+        Path(name).chmod(0o777)
+        lab = Lab(Path(name), programs / "sear", is_ordinary)
+        yield lab
+        lab.close()
+
+
+@pytest.fixture
+def lab(programs):
+    """With the least privilege that this machine lets profile anything."""
+    yield from make_lab(programs, PARANOID <= 2)
+
+
+@pytest.fixture(scope="module")
+def shared_lab(programs):
+    yield from make_lab(programs, PARANOID <= 2)
+
+
+@pytest.fixture
+def user_lab(programs):
+    if PARANOID != 2:
+        pytest.skip(f"needs perf_event_paranoid=2, and it is {PARANOID}")
+    yield from make_lab(programs, True)
+
+
+@pytest.fixture
+def root_lab(programs):
+    if not IS_ROOT:
+        pytest.skip("needs root")
+    yield from make_lab(programs, False)

@@ -1,0 +1,12 @@
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
+  executable('unit-tests',
+    'unit/main.c',
+    'unit/test_base.c',
+    'unit/test_names.c',
+    'unit/test_resolve.c',
+    'unit/test_sear_file.c',
+    'unit/test_unwind.c',
+    dependencies: [core, cmocka], build_by_default: false)
+endif
+executable('elfutils-oracle', 'elfutils_oracle.c', dependencies: core, build_by_default: false)

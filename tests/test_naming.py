@@ -1,0 +1,177 @@
+"""Frames have the right names, lines and inlined calls, or say that they have none."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+THREE = ("first", "second", "third")
+
+
+def assert_three_equal_parts(recording, *callers):
+    for name in THREE:
+        recording.assert_whole(*callers, name)
+        assert recording.count(name) / recording.count("|".join(THREE)) == pytest.approx(
+            1 / 3, abs=0.08)
+
+
+@pytest.mark.parametrize("layout", [
+    "-pie", "-no-pie", "-shared", "-Wl,-z,noseparate-code", "-Wl,-z,max-page-size=0x200000"])
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+def test_every_linker_and_layout(lab, linker, layout):
+    if (linker, layout) == ("gold", "-Wl,-z,noseparate-code"):
+        layout = "-Wl,--rosegment"  # gold's default is the other one.
+    if layout == "-shared":
+        library = lab.build_library("three.c", "libthree.so", "-Dmain=entry", f"-fuse-ld={linker}")
+        assert_three_equal_parts(lab.record(lab.build("call_library.c", library)), "main", "entry")
+    else:
+        program = lab.build("three.c", f"-fuse-ld={linker}", layout)
+        assert_three_equal_parts(lab.record(program), "main")
+
+
+@pytest.mark.parametrize("strip", ["--strip-all", "--discard-all"])
+def test_stripped_code_is_not_blamed_on_its_neighbours(lab, strip):
+    library = lab.build_library("innocent.c", "libinnocent.so", "-fno-toplevel-reorder")
+    start = int(re.search(r"(\w+) t hidden_work", lab.tool("nm", library))[1], 16)
+    lab.tool("strip", "--strip-debug", strip, library)
+    recording = lab.record(lab.build("call_library.c", library))
+    recording.assert_whole("main", "entry", f"[libinnocent.so+{start:#x}]")
+    assert recording.count("innocent|sizeless_label") == 0
+    assert "in code with no name" in recording.result.stderr
+
+
+def split_debug_file(lab, *flags):
+    """Gives the stripped program, whose debug file is left as three.debug."""
+    program = lab.build("three.c", *flags)
+    lab.tool("objcopy", "--only-keep-debug", program, "three.debug")
+    lab.tool("objcopy", "--strip-all", "--add-gnu-debuglink=three.debug", program)
+    return program
+
+
+def build_id_path(lab, program):
+    build_id = re.search(r"Build ID: (\w+)", lab.tool("readelf", "-n", program))[1]
+    return f"tree/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+
+
+def move(lab, source, destination):
+    (lab / destination).parent.mkdir(parents=True, exist_ok=True)
+    (lab / source).rename(lab / destination)
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize("place", ["three.debug", ".debug/three.debug"])
+def test_debug_files_by_link(lab, place, build_id):
+    program = split_debug_file(lab, f"-Wl,--build-id={build_id}")
+    move(lab, "three.debug", place)
+    assert_three_equal_parts(lab.record(program), "main")
+
+
+def test_debug_files_by_build_id(lab):
+    program = split_debug_file(lab)
+    move(lab, "three.debug", build_id_path(lab, program))
+    recording = lab.record("--symbols", "tree", program)
+    assert_three_equal_parts(recording, "main")
+    assert recording.module("/three")["lines"]
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_wrong_debug_files_are_passed_over_and_listed(lab, build_id):
+    split_debug_file(lab, f"-Wl,--build-id={build_id}", "-Dfirst=stale")
+    move(lab, "three.debug", "old.debug")
+    program = split_debug_file(lab, f"-Wl,--build-id={build_id}")
+    move(lab, "three.debug", ".debug/three.debug")
+    move(lab, "old.debug", "three.debug")
+    (lab / "tree").mkdir()
+    if build_id != "none":
+        shutil.copy(lab / program, lab / "copy")
+        move(lab, "copy", build_id_path(lab, program))
+    assert_three_equal_parts(lab.record("--symbols", "tree", program), "main")
+
+    (lab / ".debug/three.debug").unlink()
+    recording = lab.record("--symbols", "tree", program)
+    assert recording.count("stale|first") == 0
+    listing = recording.view("info", "-v")
+    assert f"tried {lab.directory}/three.debug: from another build" in listing
+    assert f"tried {lab.directory}/.debug/three.debug: not found" in listing
+    assert ("adds nothing" in listing) == (build_id != "none")
+
+
+def places_by_address(recording, module):
+    """Each sampled address of a module, with its inlined calls as (function, file:line)."""
+    text = recording.view("script", "-F", "ip,sym,dso,srcline")
+    places, chain = {}, []
+    for address, name, where, line in re.findall(r"\t *(\w+) (.*) \((.*)\)\n  (.*)", text):
+        chain.append((name, line))
+        if where != "inlined":
+            if where.endswith(module):
+                places[address] = chain
+            chain = []
+    return places
+
+
+def llvm_places(lab, program, address):
+    output = lab.tool("llvm-symbolizer", "--output-style=JSON", "-e", program, "0x" + address)
+    return [(frame["FunctionName"],
+             f"{frame['FileName'].split('/')[-1] if frame['Line'] else '??'}:{frame['Line']}")
+            for frame in json.loads(output)[0]["Symbol"]]
+
+
+@pytest.mark.parametrize("lto", ["none", "gcc", "clang"])
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+def test_lines_and_inlining_match_llvm(lab, version, lto):
+    lab.build("ping.c", "-c", version, *["-flto"] * (lto == "gcc"), output="ping.o")
+    lab.build("pong.c", "-c", version, *["-flto"] * (lto == "clang"), cc="clang", output="pong.o")
+    link = ["clang", "-flto", "-fuse-ld=lld"] if lto == "clang" else ["gcc", "-flto"]
+    lab.tool(*link, "-O2", "-g", version, "ping.o", "pong.o", "-o", "mixed")
+    places = places_by_address(lab.record("./mixed"), "/mixed")
+    assert {"ping_inner", "pong_inner"} <= {chain[0][0] for chain in places.values()}
+    for address, chain in places.items():
+        assert chain == llvm_places(lab, "mixed", address), address
+
+
+def test_cpp_names(lab):
+    recording = lab.record(lab.build("names.cpp", cc="g++"))
+    for name in ["(anonymous namespace)::hidden", "shop::pack<(shop::Mode)0>",
+                 "shop::pack<(shop::Mode)1>", "shop::add(int)", "shop::add(double)",
+                 "shop::Cart::operator()", "shop::Cart::operator<<", "shop::Cart::weigh"]:
+        recording.assert_whole("main", name)
+    assert recording.count(r"shop::check(\.cold)?") > 20
+    lambdas = recording.through(r"main::\{lambda.*operator\(\)")
+    assert len(lambdas) == 2 and min(lambdas.values()) > 20
+    assert recording.count("_Z.*") == 0
+
+
+@pytest.mark.parametrize("scheme", [[], ["-Csymbol-mangling-version=v0"]], ids=["legacy", "v0"])
+def test_rust_names(lab, scheme):
+    lab.tool("rustc", "-O", "-g", "-Clto", *scheme, lab.source("generic.rs"))
+    recording = lab.record("./generic")
+    stacks = recording.through(r"<\[u8: 4(: usize)?\] as generic::Churn>::churn")
+    assert stacks.total() > 50 and all(re.match("generic::drive", s[-2]) for s in stacks)
+    assert recording.count("generic::mix") > 10
+    assert recording.count(r"_[ZR].*|.*::h[0-9a-f]{16}|.*\.llvm\..*") == 0
+    assert recording.info["complete"] == recording.info["samples"]
+
+
+def test_naming_starts_no_helper(lab):
+    program = lab.build("names.cpp", cc="g++")
+    lab.run("strace", "-f", "-e", "trace=execve", "-o", "calls", "env", "PATH=", lab.program,
+            "flame", "-o", "names.svg", "--", program, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    started = re.findall(r'execve\("(.*?)"', (lab / "calls").read_text())
+    assert started[1:] == [str(lab.program), program]
+    assert "shop::Cart::weigh" in (lab / "names.svg").read_text()
+
+
+def test_a_recording_needs_none_of_its_binaries(lab):
+    recording = lab.record(lab.build("ping.c", lab.source("pong.c")))
+    before = recording.view("script", "-F", "+srcline")
+    lab.build("three.c", output="ping")
+    assert recording.view("script", "-F", "+srcline") == before and "ping.c:" in before
+
+
+def test_kernel_frames_sit_on_user_frames(root_lab):
+    recording = root_lab.record("dd", "if=/dev/zero", "of=/dev/null", "bs=64k", "count=200000")
+    stacks = recording.through("vfs_read")
+    assert stacks.total() > 20
+    assert all("__libc_start_main" in stack and "ksys_read" in stack for stack in stacks)
+    assert "[k] " in recording.view("report", "--no-children")

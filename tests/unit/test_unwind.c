@@ -1,0 +1,164 @@
+/* The unwinder on made-up unwind data and stacks, for what no compiler here will produce. */
+#include "unit.h"
+
+#include "base/buffer.h"
+#include "unwind/expression.h"
+#include "unwind/step.h"
+
+#include <dwarf.h>
+
+enum { RBX = 3, RDI = 5, RBP = 6, RSP = 7, RIP = 16, CODE = 0x1000, STACK = 0x7000000 };
+
+static void append_record(Buffer *section, Bytes head, Bytes instructions)
+{
+    buffer_append(section, &(uint32_t){(uint32_t)(head.size + instructions.size)}, 4);
+    buffer_append(section, head.data, head.size);
+    buffer_append(section, instructions.data, instructions.size);
+}
+
+/* A .debug_frame with one entry, which starts as x86-64 functions do. */
+static Buffer section_with(Bytes instructions)
+{
+    Buffer section = {0};
+    append_record(&section, BYTES("\xff\xff\xff\xff\x01\0\x01\x78\x10"),
+                  BYTES("\x0c\x07\x08\x90\x01"));
+    append_record(&section,
+                  BYTES("\0\0\0\0"
+                        "\0\x10\0\0\0\0\0\0"
+                        "\0\x01\0\0\0\0\0\0"),
+                  instructions);
+    return section;
+}
+
+/* Every word of the stack holds its own address plus one. */
+static StepResult step_in(Bytes section, uint64_t address, Registers frame, Registers *caller)
+{
+    static uint64_t words[(2 << 20) / 8];
+    for (size_t i = 0; i < LENGTH(words) && words[i] == 0; i++)
+        words[i] = STACK + 8 * i + 1;
+    StackPiece piece = {STACK, {(const uint8_t *)words, sizeof words}};
+    StackReader reader = {.copy = &(StackCopy){&piece, 1, false}};
+    AUTO(cfi_deinit) Cfi cfi;
+    cfi_init(&cfi, section, 0, 8, false);
+    Fde fde;
+    Rule rule;
+    if (!cfi_find(&cfi, address, &fde, &(uint64_t){0}) || !rule_compile(&fde, address, &rule))
+        return STEP_BAD_RULE;
+    return step_to_caller(&arch_x86_64, &rule, true, &reader, &frame, caller);
+}
+
+static StepResult step_with(Bytes instructions, uint64_t address, Registers frame,
+                            Registers *caller)
+{
+    AUTO_VECTOR Buffer section = section_with(instructions);
+    return step_in(buffer_bytes(&section), address, frame, caller);
+}
+
+static const Registers usual = {{[RSP] = STACK, [RBP] = STACK + 256, [RDI] = 0x4444},
+                                1 << RSP | 1 << RBP | 1 << RDI};
+
+UNIT_TEST(frames_of_any_size_unwind)
+{
+    static const uint64_t sizes[] = {31 << 10, 33 << 10, 70 << 10, 1 << 20};
+    Registers caller = {0};
+    array_each(size, sizes) {
+        AUTO_VECTOR Buffer code = {0};
+        vector_push(&code, DW_CFA_def_cfa_offset);
+        buffer_append_uleb(&code, *size);
+        assert_int_equal(step_with(buffer_bytes(&code), CODE, usual, &caller), STEP_DONE);
+        assert_int_equal(caller.value[RSP], STACK + *size);
+        assert_int_equal(caller.value[RIP], STACK + *size - 8 + 1);
+    }
+    assert_int_equal(step_with(BYTES("\x0e\x80\x80\x80\x02"), CODE, usual, &caller),
+                     STEP_MISSING_MEMORY);
+    assert_int_equal(step_with(BYTES("\x0e\x90\x80\x80\x80\x10"), CODE, usual, &caller),
+                     STEP_BAD_RULE);
+}
+
+UNIT_TEST(rows_change_at_their_addresses_and_can_be_remembered)
+{
+    /* +1: offset 16; +2: remember, offset 8; +3: restore. */
+    Bytes code = BYTES("\x41\x0e\x10\x41\x0a\x0e\x08\x41\x0b");
+    static const uint64_t expected[] = {8, 16, 8, 16, 16};
+    Registers caller = {0};
+    for (size_t i = 0; i < LENGTH(expected); i++) {
+        assert_int_equal(step_with(code, CODE + i, usual, &caller), STEP_DONE);
+        assert_int_equal(caller.value[RSP], STACK + expected[i]);
+    }
+    assert_int_equal(step_with(code, CODE + 0x100, usual, &caller), STEP_BAD_RULE);
+}
+
+UNIT_TEST(a_return_address_in_a_register_keeps_the_frame_pointer)
+{
+    Registers caller = {0};
+    assert_int_equal(step_with(BYTES("\x0e\x00\x09\x10\x05"), CODE, usual, &caller), STEP_DONE);
+    assert_int_equal(caller.value[RIP], 0x4444);
+    assert_true(registers_have(&caller, RBP) && !registers_have(&caller, RDI));
+    assert_int_equal(caller.value[RBP], STACK + 256);
+}
+
+UNIT_TEST(an_unknown_register_is_a_failure_and_not_zero)
+{
+    Registers caller;
+    assert_int_equal(step_with(BYTES("\x0d\x03"), CODE, usual, &caller), STEP_BAD_RULE);
+}
+
+UNIT_TEST(a_step_that_does_not_climb_is_refused)
+{
+    Registers frame = usual, caller;
+    frame.value[RSP] = STACK + 512;
+    assert_int_equal(step_with(BYTES("\x0d\x06"), CODE, frame, &caller), STEP_BAD_RULE);
+}
+
+static bool evaluates_to(Bytes code, uint64_t expected)
+{
+    uint64_t word = 0x1122334455667788, result;
+    StackPiece piece = {STACK, {(const uint8_t *)&word, sizeof word}};
+    StackReader reader = {.copy = &(StackCopy){&piece, 1, false}};
+    return expression_evaluate(code, &(ExpressionInput){&usual, &reader, 8, NULL}, &result) &&
+           result == expected;
+}
+
+UNIT_TEST(expressions_compute_and_fail_cleanly)
+{
+    assert_true(evaluates_to(BYTES("\x77\x00\x06"), 0x1122334455667788)); /* *rsp */
+    assert_true(evaluates_to(BYTES("\x77\x02\x94\x02"), 0x5566));         /* two bytes of it */
+    assert_true(evaluates_to(BYTES("\x3b\x3f\x1a\x3b\x2a\x33\x24"), 8));  /* a PLT's test */
+    assert_true(evaluates_to(BYTES("\x31\x32\x33\x17\x1c\x1c"), 4));      /* rot: 3 - (1 - 2) */
+    assert_true(evaluates_to(BYTES("\x09\xf9\x32\x1b\x19"), 3));          /* |-7 / 2| */
+    assert_true(evaluates_to(BYTES("\x35\x31\x28\x01\x00\x36"), 5));      /* a taken branch */
+    assert_false(evaluates_to(BYTES("\x31\x30\x1b"), 0));                 /* 1 / 0 */
+    assert_false(evaluates_to(BYTES("\x30\x2f\xfd\xff"), 0));             /* an endless loop */
+    assert_false(evaluates_to(BYTES("\x77\x08\x06"), 0));                 /* past the copy */
+}
+
+UNIT_TEST(damaged_unwind_data_never_moves_down_the_stack)
+{
+    Bytes code =
+        BYTES("\x41\x0e\x10\x86\x02\x41\x0a\x0f\x03\x76\x78\x06\x10\x03\x02\x76\x00\x41\x0b");
+    unsigned successes = 0;
+    for (int round = 0; round < 20000; round++) {
+        AUTO_VECTOR Buffer section = section_with(code);
+        for (int flips = 0; flips < 3; flips++)
+            section.items[unit_below(section.count)] = (uint8_t)unit_random();
+        Registers caller = {0};
+        if (step_in(buffer_bytes(&section), CODE + unit_below(4), usual, &caller) == STEP_DONE) {
+            assert_true(caller.value[RSP] >= STACK);
+            successes++;
+        }
+    }
+    assert_in_range(successes, 100, 19000);
+}
+
+UNIT_TEST(calls_are_recognised_from_their_ends)
+{
+    Call (*call_before)(Bytes, uint64_t) = arch_x86_64.call_before;
+    assert_int_equal(call_before(BYTES("\x90\xe8\xf0\xff\xff\xff"), 0x100).target, 0xf0);
+    assert_int_equal(call_before(BYTES("\x90\x41\xff\xd4"), 0).kind, CALL_INDIRECT);
+    assert_int_equal(call_before(BYTES("\xff\x15\x01\x02\x03\x04"), 0).kind, CALL_INDIRECT);
+    assert_int_equal(call_before(BYTES("\xff\x54\x24\x08"), 0).kind, CALL_INDIRECT);
+    assert_int_equal(call_before(BYTES("\x48\x89\xe5\xff\xe0"), 0).kind, CALL_NONE);
+    assert_int_equal(arch_arm64.call_before(BYTES("\xfe\xff\xff\x97"), 0x104).target, 0xf8);
+    assert_int_equal(arch_arm64.call_before(BYTES("\x20\x00\x3f\xd6"), 0).kind, CALL_INDIRECT);
+    assert_int_equal(arch_arm64.call_before(BYTES("\xc0\x03\x5f\xd6"), 0).kind, CALL_NONE);
+}
