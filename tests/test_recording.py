@@ -253,7 +253,8 @@ def test_another_users_process_is_refused(root_lab):
 
 
 def test_under_sudo_the_output_is_the_users(root_lab):
-    root_lab.sear("flame", "-o", "out.svg", "--", "true", env={"SUDO_UID": "1234", "SUDO_GID": "55"})
+    root_lab.sear("flame", "-o", "out.svg", "--", "true",
+                  env={"SUDO_UID": "1234", "SUDO_GID": "55"})
     for name in ("out.svg", "profile.sear"):
         assert ((root_lab / name).stat().st_uid, (root_lab / name).stat().st_gid) == (1234, 55)
 

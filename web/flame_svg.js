@@ -40,6 +40,9 @@
   const [root] = boxes.values();
   const left = number(root.rect, "x");
   const fullWidth = number(root.rect, "width");
+  const picture = document.documentElement;
+  const fullHeight = number(picture, "height");
+  let croppedTop = 0;
   let pattern = "";
 
   /** @param {string} text @param {number} width */
@@ -105,10 +108,25 @@
     search(prompt("Search for a regular expression", pattern) ?? pattern);
   }
 
+  /** Shows only what is below `top`. @param {number} top */
+  function crop(top) {
+    croppedTop = top;
+    picture.setAttribute("height", String(fullHeight - top));
+    picture.setAttribute("viewBox", `0 ${top} ${number(picture, "width")} ${fullHeight - top}`);
+    keepTextInView();
+  }
+
+  function uncrop() {
+    if (!croppedTop) return;
+    crop(0);
+    scrollTo(scrollX, fullHeight);
+  }
+
   function keepTextInView() {
-    const hiddenBelow = number(document.documentElement, "height") - scrollY - innerHeight;
-    element("heading").setAttribute("transform", `translate(0 ${scrollY})`);
-    element("foot").setAttribute("transform", `translate(0 ${-Math.max(hiddenBelow, 0)})`);
+    const top = croppedTop + scrollY;
+    const hiddenBelow = Math.max(fullHeight - top - innerHeight, 0);
+    element("heading").setAttribute("transform", `translate(0 ${top})`);
+    element("foot").setAttribute("transform", `translate(0 ${-hiddenBelow})`);
   }
 
   /** @param {Event} event */
@@ -138,7 +156,9 @@
   addEventListener("scroll", keepTextInView);
   addEventListener("resize", keepTextInView);
   show(element("search"), true);
-  // One deep stack makes the picture tall, and what matters is at its bottom.
-  scrollTo(0, number(document.documentElement, "height"));
-  keepTextInView();
+  // One deep stack makes the picture tall. It opens on its roots, and unfolds at the first touch.
+  for (const kind of ["wheel", "keydown", "pointermove", "resize", "beforeprint"]) {
+    addEventListener(kind, uncrop);
+  }
+  if (window === window.top) crop(Math.max(fullHeight - innerHeight, 0));
 })();

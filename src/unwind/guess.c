@@ -2,7 +2,7 @@
 
 #include "object/plt.h"
 
-enum { LONGEST_CALL = 7, LONGEST_PROLOGUE = 64, LONGEST_STRIPPED_FUNCTION = 16384 };
+enum { LONGEST_CALL = 7, LONGEST_PROLOGUE = 512, LONGEST_STRIPPED_FUNCTION = 16384 };
 
 /* Between POSSIBLE and CERTAIN lie direct calls into stripped code: the nearer, the likelier. */
 enum { WRONG, OTHER_CALLEE, POSSIBLE, CERTAIN = POSSIBLE + LONGEST_STRIPPED_FUNCTION + 1 };
@@ -27,6 +27,11 @@ static int judge(const Walk *walk, const Site *callee, uint64_t return_address)
         return caller->rule && caller->rule->is_entry ? POSSIBLE : WRONG;
     if (call.kind == CALL_INDIRECT || plt_stub_at(caller->binary->file, call.target, &(Stub){0}))
         return POSSIBLE;
+    if (!callee->binary->file) {
+        /* A runtime enters the code that it made through stubs of its own, which jump on. */
+        const Site *target = walk->locate(walk->context, return_address + call.target - end);
+        return target && target->rule ? OTHER_CALLEE : POSSIBLE;
+    }
     if (caller->binary != callee->binary)
         return OTHER_CALLEE;
     if (callee->is_start_exact)

@@ -173,8 +173,8 @@ static void print_picture(Picture *picture)
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" "
             "viewBox=\"0 0 %u %u\">\n<style>\n%s</style>\n"
-            "<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
-            width, height, width, height, flame_svg_css);
+            "<rect class=\"paper\" width=\"100%%\" height=\"%u\"/>\n",
+            width, height, width, height, flame_svg_css, height);
     fprintf(out, "<g id=\"frames\" data-character-width=\"%.2f\">\n", CHARACTER_WIDTH);
     vector_each(box, &picture->boxes)
         print_box(picture, box, floor);
