@@ -22,6 +22,9 @@ libraries = [
   dependency('libdeflate'),
   dependency('libxxhash').partial_dependency(compile_args: true, includes: true),
   dependency('jansson'),
+  dependency('libbpf'),
+  dependency('libdebuginfod').partial_dependency(compile_args: true, includes: true),
+  dependency('libtraceevent'),
   cc.find_library('iberty'),
   cc.find_library('m'),
 ]
@@ -30,10 +33,24 @@ embed = generator(find_program('scripts/embed'),
   output: '@PLAINNAME@.h', arguments: '@INPUT@', capture: true)
 web = embed.process('web/flame_svg.css', 'web/flame_svg.js')
 
+bpf_arguments = [
+  '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Werror',
+  '-DTARGET_' + host_machine.cpu_family(), '-I', meson.current_source_dir() / 'src',
+  # For the kernel's integer types, which are the same on both machines.
+  '-idirafter', '/usr/include/@0@-linux-gnu'.format(build_machine.cpu_family()),
+]
+bpf = []
+foreach source : ['src/capture/sampler.bpf.c', 'src/object/symbol_lookup.bpf.c']
+  bpf += embed.process(custom_target(input: source, output: '@BASENAME@.o',
+    depfile: '@BASENAME@.d',
+    command: [find_program('clang'), bpf_arguments, '-MD', '-MF', '@DEPFILE@',
+      '-c', '@INPUT@', '-o', '@OUTPUT@']))
+endforeach
+
 subdir('src')
 
 core = declare_dependency(
-  link_with: static_library('sear', core_sources, web,
+  link_with: static_library('sear', core_sources, web, bpf,
     include_directories: 'src', dependencies: libraries),
   include_directories: 'src',
   dependencies: libraries,

@@ -2,6 +2,7 @@
  * Usage: elfutils-oracle COMMAND... */
 #include "capture/capture.h"
 #include "kernel/child.h"
+#include "kernel/event_parser.h"
 #include "resolve/resolver.h"
 
 #include <elfutils/libdwfl.h>
@@ -121,18 +122,18 @@ int main(int argc, char **argv)
     AUTO(capture_options_deinit)
     CaptureOptions options = {.target.child = (uint32_t)child.pid,
                               .stack_copy_size = LARGEST_STACK_COPY};
-    check(event_specs_parse(&options.events, "cpu-clock:u"));
+    check(event_parser_parse(&options.events, "cpu-clock:u", PMU_DIRECTORY));
     AUTO(string_list_deinit) StringList notices = {0};
     Capture *capture;
     check(capture_create(&options, &notices, &capture));
     Oracle oracle = {0};
     DebugSearch search = {0};
     resolver_init(&oracle.resolver, arch_native(), &search, (TraceSink){compare, &oracle});
-    capture_start(capture);
+    capture_start(capture, (EventSink){accept_event, &oracle});
     check(child_release(&child));
     /* What is still in the rings at the exit is dropped: elfutils needs the process alive. */
     while (!child_has_ended(&child))
-        capture_deliver(capture, (EventSink){accept_event, &oracle});
+        capture_deliver(capture);
     printf("same %" PRIu64 " ours_longer %" PRIu64 " theirs_longer %" PRIu64 " different %" PRIu64
            " frames %" PRIu64 "\n",
            oracle.same, oracle.ours_longer, oracle.theirs_longer, oracle.different, oracle.frames);

@@ -116,6 +116,10 @@
     keepTextInView();
   }
 
+  function cropToWindow() {
+    crop(Math.max(fullHeight - innerHeight, 0));
+  }
+
   function uncrop() {
     if (!croppedTop) return;
     crop(0);
@@ -154,11 +158,11 @@
     }
   });
   addEventListener("scroll", keepTextInView);
-  addEventListener("resize", keepTextInView);
+  addEventListener("resize", () => (croppedTop ? cropToWindow() : keepTextInView()));
   show(element("search"), true);
   // One deep stack makes the picture tall. It opens on its roots, and unfolds at the first touch.
-  for (const kind of ["wheel", "keydown", "pointermove", "resize", "beforeprint"]) {
+  for (const kind of ["wheel", "keydown", "pointermove", "beforeprint"]) {
     addEventListener(kind, uncrop);
   }
-  if (window === window.top) crop(Math.max(fullHeight - innerHeight, 0));
+  if (window === window.top) cropToWindow();
 })();

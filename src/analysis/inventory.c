@@ -38,9 +38,14 @@ void inventory_init(Inventory *inventory, const Selection *selection)
         map_put(&pids, profile->threads.items[sample->thread].pid, true);
         map_put(&tids, profile->threads.items[sample->thread].tid, true);
     }
+    /* A module that was named again has given its frames to a new one. */
+    AUTO_FREE bool *has_frames = NEW_ARRAY(bool, profile->modules.count);
+    vector_each(frame, &profile->frames)
+        has_frames[profile_function_at(profile, frame->location)->module] = true;
     for (ModuleId id = 1; id < profile->modules.count; id++) {
         uses[id].id = id;
-        vector_push(&inventory->modules, uses[id]);
+        if (has_frames[id])
+            vector_push(&inventory->modules, uses[id]);
     }
     vector_sort(&inventory->modules, most_sampled_first);
     inventory->process_count = pids.count;

@@ -5,18 +5,60 @@ static uint32_t kept(const Table *table, KeyPart part, uint32_t value)
     return table->parts & part ? value : 0;
 }
 
+static LabelId chosen_fields(Table *table, const Sample *sample)
+{
+    const Label *labels = table->selection->profile->labels.items;
+    AUTO_VECTOR IdList chosen = {0};
+    for (LabelId id = sample->labels; id; id = labels[id].previous)
+        if (table->parts & KEY_ALL_FIELDS || id_list_contains(table->field_names, labels[id].name))
+            vector_push(&chosen, id);
+    LabelId last = 0;
+    for (; chosen.count; chosen.count--) {
+        Label label = labels[vector_last(&chosen)];
+        label.previous = last;
+        last = intern(&table->fields, label);
+    }
+    return last;
+}
+
+static RowKey group_of(Table *table, const Sample *sample)
+{
+    const Thread *thread = &table->selection->profile->threads.items[sample->thread];
+    return (RowKey){.thread_name = kept(table, KEY_THREAD_NAME, thread->name),
+                    .pid = kept(table, KEY_PID, thread->pid),
+                    .tid = kept(table, KEY_TID, thread->tid),
+                    .cpu = kept(table, KEY_CPU, sample->cpu),
+                    .fields = table->parts & KEY_FIELDS ? chosen_fields(table, sample) : 0};
+}
+
 static NodeId root_of(void *context, CallTree *tree, const Sample *sample)
 {
     Table *table = context;
-    const Thread *thread = &table->selection->profile->threads.items[sample->thread];
-    RowKey key = {.thread_name = kept(table, KEY_THREAD_NAME, thread->name),
-                  .pid = kept(table, KEY_PID, thread->pid),
-                  .tid = kept(table, KEY_TID, thread->tid),
-                  .cpu = kept(table, KEY_CPU, sample->cpu)};
-    NodeId root = call_tree_child(tree, 0, intern(&table->labels, key));
+    NodeId root = call_tree_child(tree, 0, intern(&table->labels, group_of(table, sample)));
     return stack_end_is_incomplete(sample->end)
                ? call_tree_child(tree, root, table->incomplete_label)
                : root;
+}
+
+/* Each branch counts once, as a stack of one frame. */
+static void add_branches(Table *table, const uint32_t *label_of_location)
+{
+    const Selection *selection = table->selection;
+    const Profile *profile = selection->profile;
+    vector_each(index, &selection->samples) {
+        const Sample *sample = &profile->samples.items[*index];
+        RowKey group = group_of(table, sample);
+        for (BranchId id = sample->branches; id; id = profile->branches.items[id].previous) {
+            const Branch *branch = &profile->branches.items[id];
+            FunctionId target = profile->locations.items[selection_location(selection, branch->to)].function;
+            group.target_function = kept(table, KEY_TARGET_FUNCTION, target);
+            group.target_module = kept(table, KEY_TARGET_MODULE, profile->functions.items[target].module);
+            group.prediction = kept(table, KEY_PREDICTION, branch->flags);
+            NodeId node = call_tree_child(&table->tree, 0, intern(&table->labels, group));
+            node = call_tree_child(&table->tree, node, label_of_location[selection_location(selection, branch->from)]);
+            weight_add(&table->tree.self.items[node], (Weight){1, 1});
+        }
+    }
 }
 
 /* The tree always knows functions, for call graphs and filters, even where the rows do not. */
@@ -32,6 +74,9 @@ static void build_tree(Table *table)
                                             .line = kept(table, KEY_LINE, location->line),
                                             .is_inlined = location->inlined_into != 0});
     call_tree_init(&table->tree);
+    if (table->parts & KEY_BRANCH)
+        add_branches(table, labels);
+    else
     call_tree_add_samples(&table->tree, table->selection, &(TreeLabels){labels, root_of, table});
     call_tree_finish(&table->tree);
 }
@@ -110,9 +155,10 @@ static void leave(void *context, NodeId node)
         tally->open_count.items[id]--;
 }
 
-void table_init(Table *table, const Selection *selection, unsigned parts)
+void table_init(Table *table, const Selection *selection, unsigned parts, const IdList *field_names)
 {
-    *table = (Table){selection, .parts = parts};
+    *table = (Table){selection, parts, .field_names = field_names};
+    vector_push(&table->fields, (Label){0});
     build_tree(table);
     table->nodes = NEW_ARRAY(NodeInRow, table->tree.edges.count);
     Tally tally = {table, .labels = NEW_ARRAY(LabelState, table->labels.count)};
@@ -123,6 +169,7 @@ void table_init(Table *table, const Selection *selection, unsigned parts)
 
 void table_deinit(Table *table)
 {
+    interned_free(&table->fields);
     interned_free(&table->keys);
     interned_free(&table->labels);
     vector_free(&table->rows);

@@ -12,6 +12,12 @@ typedef enum KeyPart {
     KEY_FUNCTION = 32,
     KEY_FILE = 64,
     KEY_LINE = 128,
+    KEY_FIELDS = 1 << 8,
+    KEY_ALL_FIELDS = 1 << 9,
+    KEY_BRANCH = 1 << 10, /* rows count branches, and the code above is their source */
+    KEY_TARGET_MODULE = 1 << 11,
+    KEY_TARGET_FUNCTION = 1 << 12,
+    KEY_PREDICTION = 1 << 13,
 } KeyPart;
 
 /* The parts that the table is not grouped by are zero. */
@@ -23,6 +29,10 @@ typedef struct RowKey {
     StringId file;
     uint32_t line;
     uint32_t is_inlined;
+    LabelId fields; /* in the table's own `fields` */
+    ModuleId target_module;
+    FunctionId target_function;
+    uint32_t prediction;
 } RowKey;
 
 typedef uint32_t RowId;
@@ -41,6 +51,8 @@ typedef struct NodeInRow {
 typedef struct Table {
     const Selection *selection;
     unsigned parts;
+    const IdList *field_names;
+    INTERNED(Label) fields;
     INTERNED(RowKey) keys; /* by row */
     VECTOR(Row) rows;
     /* The tree has the groups of threads first, and then frames. Its labels index `labels`. */
@@ -50,7 +62,8 @@ typedef struct Table {
     NodeInRow *nodes;
 } Table;
 
-void table_init(Table *table, const Selection *selection, unsigned parts);
+/* `field_names` lists the strings that name the fields to group by; it is needed only meanwhile. */
+void table_init(Table *table, const Selection *selection, unsigned parts, const IdList *field_names);
 void table_deinit(Table *table);
 
 /* False for the root and for the nodes that stand for threads. */

@@ -20,6 +20,7 @@ void trust_add(Trust *trust, const Profile *profile, const Sample *sample)
     trust->ends[sample->end < STACK_END_COUNT ? sample->end : STACK_NOT_COPIED]++;
     trust->incomplete += stack_end_is_incomplete(sample->end);
     trust->guessed += sample->flags & SAMPLE_GUESSED;
+    trust->ambiguous += (sample->flags & SAMPLE_AMBIGUOUS) != 0;
     trust->unnamed += !function->symbol;
     trust->in_kernel += profile->modules.items[function->module].kind == BINARY_KERNEL;
     if (event == trust_timing_event(profile))

@@ -21,6 +21,9 @@ static inline bool registers_have(const Registers *registers, uint64_t number)
     return number < REGISTER_COUNT && registers->known >> number & 1;
 }
 
+/* Machine code in a table. */
+#define CODE(literal) {(const uint8_t *)(literal), sizeof(literal) - 1}
+
 typedef struct Call {
     enum { CALL_NONE, CALL_INDIRECT, CALL_DIRECT } kind;
     uint64_t target; /* of a direct call */
@@ -40,7 +43,7 @@ typedef struct Arch {
     uint8_t pc, sp, fp, return_address;
     bool has_link_register;
     uint64_t callee_saved;
-    uint64_t code_address_mask; /* strips a pointer authentication code */
+    bool signs_pointers; /* a return address may have a signature in its unused high bits */
 
     /* The registers to ask perf for, and the DWARF number of each in the order they arrive. */
     uint64_t perf_mask;
@@ -50,6 +53,7 @@ typedef struct Arch {
     Bytes signal_return;
     uint16_t signal_offsets[REGISTER_COUNT];
 
+    Bytes fiber_ends[3]; /* what a fiber would return into: makecontext's code, and Boost's */
     Bytes frame_setup; /* the instruction that points the frame pointer at the stack */
 
     /* The call, if any, that `code` ends with. `end` is the address just past it. */

@@ -63,12 +63,13 @@ const Arch arch_arm64 = {
     .return_address = LR,
     .has_link_register = true,
     .callee_saved = 0x3ff80000, /* x19 to x29 */
-    .code_address_mask = (1ULL << 48) - 1,
+    .signs_pointers = true,
     .perf_mask = (1ULL << 33) - 1,
     .from_perf = {ALL(ITSELF)},
-    .signal_return = {(const uint8_t *)"\x68\x11\x80\xd2\x01\x00\x00\xd4", 8},
+    .signal_return = CODE("\x68\x11\x80\xd2\x01\x00\x00\xd4"),
     .signal_offsets = {ALL(SAVED)},
-    .frame_setup = {(const uint8_t *)"\xfd\x03\x00\x91", 4},
+    .fiber_ends = {CODE("\xe0\x03\x13\xaa\x40\x00\x00\xb4")},
+    .frame_setup = CODE("\xfd\x03\x00\x91"),
     .call_before = call_before,
     .stub_at = stub_at,
 };

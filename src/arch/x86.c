@@ -42,13 +42,13 @@ typedef struct StubInstruction {
 static const StubInstruction *decode_stub_instruction(Bytes code)
 {
     static const StubInstruction known[] = {
-        {{(const uint8_t *)"\xf3\x0f\x1e\xfa", 4}, 4, PLAIN}, /* endbr64 */
-        {{(const uint8_t *)"\xf2", 1}, 1, PLAIN},             /* bnd prefix */
-        {{(const uint8_t *)"\x41\xbb", 2}, 6, PLAIN},         /* mov $index, %r11d */
-        {{(const uint8_t *)"\x68", 1}, 5, PUSH},              /* push $index */
-        {{(const uint8_t *)"\x41\x53", 2}, 2, PUSH},          /* push %r11 */
-        {{(const uint8_t *)"\xff\x35", 2}, 6, PUSH_LINK_MAP},
-        {{(const uint8_t *)"\xff\x25", 2}, 6, JUMP_THROUGH_SLOT},
+        {CODE("\xf3\x0f\x1e\xfa"), 4, PLAIN}, /* endbr64 */
+        {CODE("\xf2"), 1, PLAIN},             /* bnd prefix */
+        {CODE("\x41\xbb"), 6, PLAIN},         /* mov $index, %r11d */
+        {CODE("\x68"), 5, PUSH},              /* push $index */
+        {CODE("\x41\x53"), 2, PUSH},          /* push %r11 */
+        {CODE("\xff\x35"), 6, PUSH_LINK_MAP},
+        {CODE("\xff\x25"), 6, JUMP_THROUGH_SLOT},
     };
     array_each(instruction, known)
         if (bytes_start_with(code, instruction->opcode))
@@ -92,15 +92,15 @@ const Arch arch_x86_64 = {
     .fp = RBP,
     .return_address = RIP,
     .callee_saved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
-    .code_address_mask = UINT64_MAX,
     .perf_mask = 0xff01ff,
     .from_perf = {RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, [16] = R8, R9, R10, R11, R12, R13,
                   R14, R15},
-    .signal_return = {(const uint8_t *)"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05", 9},
+    .signal_return = CODE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"),
     .signal_offsets = {GREG(13), GREG(12), GREG(14), GREG(11), GREG(9), GREG(8), GREG(10), GREG(15),
                        GREG(0), GREG(1), GREG(2), GREG(3), GREG(4), GREG(5), GREG(6), GREG(7),
                        GREG(16)},
-    .frame_setup = {(const uint8_t *)"\x48\x89\xe5", 3},
+    .fiber_ends = {CODE("\x48\x89\xdc\x48\x8b\x3c\x24"), CODE("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24"), CODE("\x48\x31\xff\xe8")},
+    .frame_setup = CODE("\x48\x89\xe5"),
     .call_before = call_before,
     .stub_at = stub_at,
 };
@@ -114,9 +114,8 @@ const Arch arch_i386 = {
     .fp = EBP,
     .return_address = EIP,
     .callee_saved = 1 << EBX | 1 << EBP | 1 << ESI | 1 << EDI,
-    .code_address_mask = UINT32_MAX,
     .perf_mask = 0x1ff,
     .from_perf = {EAX, EBX, ECX, EDX, ESI, EDI, EBP, ESP, EIP},
-    .frame_setup = {(const uint8_t *)"\x89\xe5", 2},
+    .frame_setup = CODE("\x89\xe5"),
     .call_before = call_before,
 };

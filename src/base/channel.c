@@ -26,6 +26,14 @@ void channel_close(Channel *channel)
     pthread_cond_broadcast(&channel->changed);
 }
 
+size_t channel_length(Channel *channel)
+{
+    pthread_mutex_lock(&channel->lock);
+    size_t length = channel->queue.count - channel->received;
+    pthread_mutex_unlock(&channel->lock);
+    return length;
+}
+
 static void *take(Channel *channel, bool wait)
 {
     pthread_mutex_lock(&channel->lock);

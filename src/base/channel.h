@@ -17,6 +17,7 @@ void channel_init(Channel *channel);
 void channel_deinit(Channel *channel);
 void channel_send(Channel *channel, void *message);
 void channel_close(Channel *channel);
+size_t channel_length(Channel *channel);
 
 /* Waits for a message. Null once the channel is closed and empty. */
 void *channel_receive(Channel *channel);

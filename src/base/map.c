@@ -12,7 +12,7 @@ static void grow(Map *map)
 
 void map_put(Map *map, uint64_t key, uint64_t number)
 {
-    if (map->count * 2 >= map->capacity)
+    if (map->count * 3 >= map->capacity * 2)
         grow(map);
     MapEntry *entry = map_probe(map, key);
     map->count += !entry->number;

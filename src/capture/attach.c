@@ -4,72 +4,52 @@
 #include "kernel/procfs.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 
-/* A busy program starts threads for ever, but by then each inherits from one that we hold. */
-enum { MOST_SCANS = 4, OTHER_DESCRIPTORS = 64 };
+/* A busy program starts threads for ever, but after a few scans each inherits from one we hold. */
+enum { MOST_SCANS = 4, OTHER_DESCRIPTORS = 64, MOST_DESCRIPTORS_WORTHWHILE = 50000 };
 
-void target_processes(const Target *target, IdList *pids)
+static const Subject everything = {SUBJECT_EVERYTHING, .is_sampled = true};
+
+static Error *explain(const Probes *probes, int number, PerfScope scope)
 {
-    vector_each(pid, &target->pids)
-        vector_push(pids, *pid);
-    if (!pids->count)
-        vector_push(pids, target->child);
-    procfs_add_descendants(pids);
+    if (probes->was_filter_refused)
+        return error_advise(error_new("the kernel refuses the filter for %s", probes->failed_event),
+                            "A filter compares a tracepoint's fields, as in  'fd == 1 && count > 8'.");
+    return perf_event_error(number, probes->failed_event ? probes->failed_event : "dummy", scope);
 }
 
-/* Gives 0 or an errno. */
-static int open_on_cpu(Attachment *attachment, uint32_t tid, const CpuRings *rings)
+static size_t descriptors_needed(const Probes *probes, const Target *target, size_t *thread_count)
 {
-    const Plan *plan = attachment->plan;
-    int descriptor = perf_event_open(&plan->tracker, (int)tid, (int)rings->cpu, -1, 0);
-    if (descriptor < 0)
-        return errno;
-    vector_push(&attachment->trackers, descriptor);
-    if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, rings->tasks.descriptor) != 0)
-        return errno;
-    for (size_t index = 0; index < plan->events.count; index++) {
-        descriptor =
-            perf_event_open(&plan->events.items[index].attr, (int)tid, (int)rings->cpu, -1, 0);
-        if (descriptor < 0)
-            return errno;
-        vector_push(&attachment->samplers, descriptor);
-        uint64_t id;
-        if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, rings->samples.descriptor) != 0 ||
-            ioctl(descriptor, PERF_EVENT_IOC_ID, &id) != 0)
-            return errno;
-        map_put(&attachment->layout.index_by_id, id, index + 1);
-    }
-    return 0;
+    AUTO_VECTOR IdList pids = {0}, tids = {0};
+    target_whole_processes(target, &pids);
+    target_add_thread_owners(target, &pids);
+    vector_each(pid, &pids)
+        procfs_threads(*pid, &tids);
+    *thread_count = tids.count;
+    return OTHER_DESCRIPTORS + (tids.count * (probes->plan->events.count + 1) + 2) * probes->rings->count;
 }
 
-static int open_on_thread(Attachment *attachment, uint32_t tid)
+static size_t descriptor_limit(void)
 {
-    vector_each(rings, attachment->rings) {
-        int number = open_on_cpu(attachment, tid, rings);
-        if (number)
-            return number;
-    }
-    return 0;
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return limit.rlim_cur;
 }
 
-static Error *explain_failure(const Attachment *attachment, int number, uint32_t pid,
-                              size_t thread_count)
+static Error *explain_for_process(const Probes *probes, const Target *target, int number, uint32_t pid)
 {
     if (number == EMFILE) {
-        size_t needed =
-            OTHER_DESCRIPTORS +
-            (thread_count * (attachment->plan->events.count + 1) + 2) * attachment->rings->count;
-        struct rlimit limit;
-        getrlimit(RLIMIT_NOFILE, &limit);
+        size_t threads, needed = descriptors_needed(probes, target, &threads);
         return error_advise(error_new("watching %zu threads on %zu CPUs needs %zu descriptors, and "
-                                      "the hard limit is %llu",
-                                      thread_count, attachment->rings->count, needed,
-                                      (unsigned long long)limit.rlim_max),
+                                      "the hard limit is %zu",
+                                      threads, probes->rings->count, needed, descriptor_limit()),
                             "To raise it for this shell, run:  sudo prlimit --pid $$ --nofile=%zu",
                             needed);
     }
+    if (probes->failed_event)
+        return explain(probes, number, PERF_SCOPE_KERNEL);
     Error *error = error_system(number, "cannot profile process %u", pid);
     if (perf_event_is_refusal(number))
         return error_advise(error, "It belongs to another user, or is protected from tracing. "
@@ -79,21 +59,14 @@ static Error *explain_failure(const Attachment *attachment, int number, uint32_t
 
 typedef struct Scan {
     const Target *target;
-    Map seen; /* threads, and processes that refused */
+    Probes *probes;
+    Map seen;
     size_t opened;
     StringList *notices;
 } Scan;
 
-static size_t count_threads(const IdList *pids)
-{
-    AUTO_VECTOR IdList tids = {0};
-    vector_each(pid, pids)
-        procfs_threads(*pid, &tids);
-    return tids.count;
-}
-
-/* Gives 0 or an errno. Threads that have just ended are no failure. */
-static int open_on_process(Attachment *attachment, Scan *scan, uint32_t pid)
+/* Gives 0 or an errno. A single thread's siblings are tracked, since they map code for it too. */
+static int probe_process(Scan *scan, uint32_t pid, bool is_whole)
 {
     AUTO_VECTOR IdList tids = {0};
     procfs_threads(pid, &tids);
@@ -102,119 +75,109 @@ static int open_on_process(Attachment *attachment, Scan *scan, uint32_t pid)
         if (map_get(&scan->seen, *tid))
             continue;
         map_put(&scan->seen, *tid, true);
-        int number = failure ? failure : open_on_thread(attachment, *tid);
+        Subject thread = {SUBJECT_THREAD, (int)*tid,
+                          is_whole || id_list_contains(&scan->target->tids, *tid), !is_whole};
+        int number = failure ? failure : probes_add(scan->probes, thread);
         scan->opened += !number;
-        failure = number == ESRCH || number == ENOENT ? 0 : number;
+        failure = number == ESRCH || number == ENOENT ? 0 : number; /* It has just ended. */
     }
     return failure;
 }
 
-static Error *scan_once(Attachment *attachment, Scan *scan)
+static Error *scan_once(Scan *scan)
 {
+    const Target *target = scan->target;
     AUTO_VECTOR IdList pids = {0};
-    target_processes(scan->target, &pids);
-    vector_each(pid, &pids) {
-        bool is_named = id_list_contains(&scan->target->pids, *pid);
-        int number = *pid == (uint32_t)getpid() ? 0 : open_on_process(attachment, scan, *pid);
-        if (perf_event_is_refusal(number) && !is_named)
-            vector_push(scan->notices,
-                        string_format("descendant %u is left out: no permission", *pid));
+    target_whole_processes(target, &pids);
+    size_t whole_count = pids.count;
+    target_add_thread_owners(target, &pids);
+    for (size_t i = 0; i < pids.count; i++) {
+        uint32_t pid = pids.items[i];
+        bool is_named = i >= whole_count || id_list_contains(&target->pids, pid);
+        int number = pid == (uint32_t)getpid() ? 0 : probe_process(scan, pid, i < whole_count);
+        if (perf_event_is_refusal(number) && !is_named && !scan->probes->failed_event)
+            vector_push(scan->notices, string_format("process %u is left out: no permission", pid));
         else if (number)
-            return explain_failure(attachment, number, *pid, count_threads(&pids));
+            return explain_for_process(scan->probes, target, number, pid);
     }
     return NULL;
 }
 
-static Error *open_on_running(Attachment *attachment, const Target *target, StringList *notices)
+static Error *probe_threads(Attachment *attachment, const Target *target, Probes *probes,
+                            StringList *notices)
 {
-    vector_each(pid, &target->pids)
-        if (!procfs_is_running(*pid))
-            return error_new("no process has the id %u", *pid);
-    Scan scan = {target, .notices = notices};
-    Error *error = scan_once(attachment, &scan);
+    Scan scan = {target, probes, .notices = notices};
+    Error *error = scan_once(&scan);
     for (int round = 1; !error && scan.opened && round < MOST_SCANS; round++) {
         scan.opened = 0;
-        error = scan_once(attachment, &scan);
+        error = scan_once(&scan);
         attachment->may_have_twins |= scan.opened != 0;
     }
     map_deinit(&scan.seen);
     return error;
 }
 
-Error *attachment_init(Attachment *attachment, const Target *target, const Plan *plan,
-                       const Rings *rings, StringList *notices)
+static Error *probe_tasks(Attachment *attachment, const Target *target, Probes *probes,
+                          StringList *notices)
 {
-    *attachment = (Attachment){plan, rings, .layout.arch = arch_native()};
-    vector_each(spec, &plan->events)
-        vector_push(&attachment->layout.attrs, spec->attr);
-    if (target->pids.count)
-        return open_on_running(attachment, target, notices);
-    int number = open_on_thread(attachment, target->child);
-    return number ? explain_failure(attachment, number, target->child, 1) : NULL;
+    TRY(target_check(target));
+    size_t threads, needed = descriptors_needed(probes, target, &threads);
+    if (needed > MIN(descriptor_limit(), MOST_DESCRIPTORS_WORTHWHILE)) {
+        attachment->sees_strangers = probes_add(probes, everything) == 0;
+        if (attachment->sees_strangers) {
+            vector_push(notices, string_format("sampling whole CPUs and keeping the target's share, "
+                                               "since it has %zu threads", threads));
+            return NULL;
+        }
+        probes_remove_all(probes);
+    }
+    return probe_threads(attachment, target, probes, notices);
+}
+
+static Error *probe_cgroups(Attachment *attachment, const Target *target, Probes *probes,
+                            StringList *notices)
+{
+    int number = 0;
+    vector_each(directory, &target->cgroups) {
+        int descriptor = open(*directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (descriptor < 0)
+            return error_system(errno, "cannot open the cgroup %s", *directory);
+        vector_push(&attachment->cgroups, descriptor);
+        number = number ? number : probes_add(probes, (Subject){SUBJECT_CGROUP, descriptor, .is_sampled = true});
+    }
+    if (!number || probes->failed_event)
+        return number ? explain(probes, number, PERF_SCOPE_MACHINE) : NULL;
+    probes_remove_all(probes);
+    TRY(probe_threads(attachment, target, probes, notices));
+    vector_each(probe, &probes->all) {
+        if (probe->tracker < 0)
+            continue;
+        vector_push(notices, string_format("following the cgroup's present processes and what they "
+                                           "start, since the cgroup itself cannot be watched: %s",
+                                           strerror(number)));
+        return NULL;
+    }
+    return explain(probes, number, PERF_SCOPE_MACHINE);
+}
+
+Error *attachment_init(Attachment *attachment, const Target *target, Probes *probes,
+                       StringList *notices)
+{
+    *attachment = (Attachment){0};
+    if (target->cgroups.count)
+        return probe_cgroups(attachment, target, probes, notices);
+    if (target_names_tasks(target))
+        return probe_tasks(attachment, target, probes, notices);
+    int number = probes_add(probes, target->is_everything ? everything
+                                                          : (Subject){SUBJECT_THREAD, (int)target->child, true, false});
+    if (number && !target->is_everything)
+        return explain_for_process(probes, target, number, target->child);
+    return number ? explain(probes, number, PERF_SCOPE_MACHINE) : NULL;
 }
 
 void attachment_deinit(Attachment *attachment)
 {
-    vector_each(descriptor, &attachment->samplers)
+    vector_each(descriptor, &attachment->cgroups)
         close(*descriptor);
-    vector_each(descriptor, &attachment->trackers)
-        close(*descriptor);
-    vector_free(&attachment->samplers);
-    vector_free(&attachment->trackers);
-    perf_layout_deinit(&attachment->layout);
-    map_deinit(&attachment->chosen_twins);
-}
-
-void attachment_enable(const Attachment *attachment, bool enabled)
-{
-    unsigned long request = enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
-    vector_each(descriptor, &attachment->trackers)
-        ioctl(*descriptor, request, 0);
-    vector_each(descriptor, &attachment->samplers)
-        ioctl(*descriptor, request, 0);
-}
-
-static uint64_t twin_key(uint32_t tid, uint32_t cpu, size_t event_index)
-{
-    return map_pair(tid, cpu << 16 | (uint32_t)event_index);
-}
-
-bool attachment_is_duplicate(Attachment *attachment, const Event *event)
-{
-    if (!attachment->may_have_twins)
-        return false;
-    if (event->kind == EVENT_EXIT) {
-        vector_each(rings, attachment->rings)
-            for (size_t index = 0; index < attachment->plan->events.count; index++)
-                map_remove(&attachment->chosen_twins, twin_key(event->tid, rings->cpu, index));
-    }
-    if (event->kind != EVENT_SAMPLE)
-        return false;
-    uint64_t key = twin_key(event->tid, event->sample.cpu, event->sample.event_index);
-    if (!map_get(&attachment->chosen_twins, key))
-        map_put(&attachment->chosen_twins, key, event->sample.source_id);
-    return map_get(&attachment->chosen_twins, key) != event->sample.source_id;
-}
-
-/* Each event was set up to give one figure after its count. */
-static uint64_t read_figure(int descriptor)
-{
-    uint64_t values[2];
-    return read(descriptor, values, sizeof values) == sizeof values ? values[1] : 0;
-}
-
-uint64_t attachment_cpu_time_ns(const Attachment *attachment)
-{
-    uint64_t total = 0;
-    vector_each(descriptor, &attachment->trackers)
-        total += read_figure(*descriptor);
-    return total;
-}
-
-uint64_t attachment_lost_samples(const Attachment *attachment)
-{
-    uint64_t total = 0;
-    vector_each(descriptor, &attachment->samplers)
-        total += read_figure(*descriptor);
-    return total;
+    vector_free(&attachment->cgroups);
 }

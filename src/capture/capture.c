@@ -1,21 +1,26 @@
 #include "capture/capture.h"
 
-#include "capture/attach.h"
+#include "base/clock.h"
 #include "capture/drain.h"
-#include "capture/snapshot.h"
+#include "capture/sieve.h"
 #include "kernel/procfs.h"
 
 #include <sys/resource.h>
 
+enum { TENDING_MS = 500 };
+
 struct Capture {
-    const Target *target;
+    const CaptureOptions *options;
     Plan plan;
     Rings rings;
+    Probes probes;
     Attachment attachment;
     Drain drain;
     Order order;
-    EventSink sink;
-    bool needs_snapshot;
+    Sieve sieve;
+    uint64_t delay_ends_ns; /* 0 once it has */
+    uint64_t next_revival_ns;
+    atomic_bool needs_introductions;
 };
 
 /* A command has been forked by now, so it keeps the limits that it would have had. */
@@ -26,24 +31,21 @@ static void raise_soft_limit(int resource)
         setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-static Error *open_everything(Capture *capture, const CaptureOptions *options, StringList *notices)
+static Error *open_everything(Capture *capture, CaptureOptions *options, StringList *notices)
 {
     raise_soft_limit(RLIMIT_NOFILE);
     raise_soft_limit(RLIMIT_MEMLOCK);
-    AUTO_VECTOR IdList cpus = {0};
-    TRY(procfs_online_cpus(&cpus));
     TRY(plan_init(&capture->plan, options, notices));
-    TRY(rings_init(&capture->rings, &cpus, &capture->plan, options->ring_size, notices));
-    TRY(attachment_init(&capture->attachment, capture->target, &capture->plan, &capture->rings,
-                        notices));
-    return drain_start(&capture->drain, &capture->rings, &capture->attachment.layout,
-                       &capture->plan);
+    TRY(rings_init(&capture->rings, &capture->plan, options->ring_size, notices));
+    probes_init(&capture->probes, &capture->plan, &capture->rings, &options->target.cpus);
+    TRY(attachment_init(&capture->attachment, &options->target, &capture->probes, notices));
+    return drain_start(&capture->drain, &capture->rings, &capture->probes);
 }
 
-Error *capture_create(const CaptureOptions *options, StringList *notices, Capture **result)
+Error *capture_create(CaptureOptions *options, StringList *notices, Capture **result)
 {
     Capture *capture = NEW(Capture);
-    capture->target = &options->target;
+    capture->options = options;
     Error *error = open_everything(capture, options, notices);
     if (error)
         capture_destroy(capture);
@@ -57,76 +59,84 @@ void capture_destroy(Capture *capture)
     if (capture->drain.thread)
         drain_stop(&capture->drain);
     drain_deinit(&capture->drain);
+    sieve_deinit(&capture->sieve);
     order_deinit(&capture->order);
+    probes_deinit(&capture->probes);
     attachment_deinit(&capture->attachment);
     rings_deinit(&capture->rings);
     plan_deinit(&capture->plan);
     free(capture);
 }
 
-const EventSpecList *capture_events(const Capture *capture)
+const Plan *capture_plan(const Capture *capture)
 {
-    return &capture->plan.events;
+    return &capture->plan;
 }
 
-void capture_start(Capture *capture)
+void capture_start(Capture *capture, EventSink sink)
 {
-    capture->needs_snapshot = !capture->plan.tracker.enable_on_exec;
-    if (capture->needs_snapshot)
-        attachment_enable(&capture->attachment, true);
+    const CaptureOptions *options = capture->options;
+    capture->sieve = (Sieve){&options->target, &capture->attachment, &capture->plan, .sink = sink};
+    /* Tracking starts first, so that no mapping falls between it and what /proc shows. */
+    if (!options->target.child) {
+        probes_enable_trackers(&capture->probes, true);
+        sieve_introduce_all(&capture->sieve);
+    }
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    capture->next_revival_ns = now_ns + TENDING_MS * NS_PER_MS;
+    if (options->delay_ms)
+        capture->delay_ends_ns = now_ns + options->delay_ms * NS_PER_MS;
+    else if (!options->target.child)
+        probes_enable_samplers(&capture->probes, true);
+}
+
+uint64_t capture_tend(Capture *capture)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (now_ns >= capture->next_revival_ns) {
+        capture->next_revival_ns = now_ns + TENDING_MS * NS_PER_MS / 2;
+        if (probes_revive(&capture->probes))
+            capture->needs_introductions = true;
+    }
+    if (capture->delay_ends_ns > now_ns)
+        return MIN(1 + (capture->delay_ends_ns - now_ns) / NS_PER_MS, TENDING_MS);
+    if (capture->delay_ends_ns)
+        probes_enable_samplers(&capture->probes, true);
+    capture->delay_ends_ns = 0;
+    return TENDING_MS;
 }
 
 void capture_stop(Capture *capture)
 {
-    attachment_enable(&capture->attachment, false);
+    probes_enable_samplers(&capture->probes, false);
+    probes_enable_trackers(&capture->probes, false);
     drain_stop(&capture->drain);
-}
-
-static void send_snapshot(const Capture *capture)
-{
-    AUTO_VECTOR IdList pids = {0};
-    target_processes(capture->target, &pids);
-    vector_each(pid, &pids)
-        snapshot_process(*pid, capture->sink);
-}
-
-static void send_unless_duplicate(void *context, const Event *event)
-{
-    Capture *capture = context;
-    if (!attachment_is_duplicate(&capture->attachment, event))
-        event_sink_send(capture->sink, event);
 }
 
 /* A ring reports a loss only along with its next record, and at the end there is none. */
 static void send_last_losses(const Capture *capture)
 {
-    uint64_t lost = attachment_lost_samples(&capture->attachment);
-    if (lost > capture->drain.ring_losses)
-        event_sink_send(capture->sink,
-                        &(Event){EVENT_LOST, .lost_count = lost - capture->drain.ring_losses});
+    uint64_t lost = probes_lost_samples(&capture->probes), told = capture->drain.ring_losses;
+    if (lost > told)
+        event_sink_send(capture->sieve.sink, &(Event){EVENT_LOST, .lost_count = lost - told});
 }
 
-bool capture_deliver(Capture *capture, EventSink sink)
+bool capture_deliver(Capture *capture)
 {
-    capture->sink = sink;
-    if (capture->needs_snapshot)
-        send_snapshot(capture);
-    capture->needs_snapshot = false;
     Haul *haul = drain_receive(&capture->drain);
     if (!haul) {
         send_last_losses(capture);
         return false;
     }
-    /* Before, for this haul's own samples; after, because its records are older than /proc. */
-    if (haul->may_lack_tasks)
-        send_snapshot(capture);
-    order_feed(&capture->order, &haul->batch, (EventSink){send_unless_duplicate, capture});
-    capture->needs_snapshot = haul->may_lack_tasks;
+    /* Now, for this haul's own samples; and again next time, as its records are older than /proc. */
+    if (atomic_exchange(&capture->needs_introductions, haul->may_lack_tasks) || haul->may_lack_tasks)
+        sieve_introduce_all(&capture->sieve);
+    order_feed(&capture->order, &haul->batch, (EventSink){sieve_accept, &capture->sieve});
     drain_recycle(&capture->drain, haul);
     return true;
 }
 
 uint64_t capture_cpu_time_ns(const Capture *capture)
 {
-    return attachment_cpu_time_ns(&capture->attachment);
+    return probes_cpu_time_ns(&capture->probes);
 }

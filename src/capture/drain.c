@@ -14,7 +14,8 @@ enum {
     LONGEST_TASK_RECORD = PATH_MAX + 256,
     BASE_BACKLOG = 48 << 20,
     BACKLOG_PER_CPU = 8 << 20,
-    LARGEST_KEPT_HAUL = 8 << 20,
+    LARGEST_KEPT_HAUL = 4 << 20,
+    MOST_KEPT_HAULS = 2,
 };
 
 typedef struct Round {
@@ -22,16 +23,38 @@ typedef struct Round {
     Haul *haul;
     Buffer scratch;
     size_t backlog_size, backlog_limit;
-    uint64_t latest_ns, sample_count, dropped;
+    uint64_t latest_ns, sample_count, dropped, bpf_dropped;
     bool is_task_ring;
 } Round;
+
+static bool admit_sample(Round *round, Event *event)
+{
+    const Probes *probes = round->drain->probes;
+    SampleEvent *sample = &event->sample;
+    const PlannedEvent *planned = &probes->plan->events.items[sample->event_index];
+    if (planned->has_bpf_stacks || planned->bpf_paths)
+        copier_join(probes->plan->copier, probes->layout.arch, event);
+    round->sample_count++;
+    size_t backlog = round->backlog_size + round->haul->size;
+    if (backlog > 2 * round->backlog_limit) {
+        round->dropped++;
+        return false;
+    }
+    if (backlog > round->backlog_limit)
+        sample->stack = (StackCopy){.is_cut_at_limit = true};
+    for (uint32_t i = 0; i < sample->stack.count; i++)
+        round->haul->size += sample->stack.pieces[i].bytes.size;
+    round->haul->size += sample->callchain.size + sample->registers.size + sample->raw.size + sample->branches.size;
+    return true;
+}
 
 static void take_record(void *context, Bytes record)
 {
     Round *round = context;
     Event event;
     StackPiece piece;
-    if (!perf_record_decode(round->drain->layout, record, &event, &piece))
+    const Probes *probes = round->drain->probes;
+    if (!perf_record_decode(&probes->layout, record, &event, &piece))
         return;
     round->latest_ns = MAX(round->latest_ns, event.time_ns);
     if (event.kind == EVENT_LOST && round->is_task_ring) {
@@ -40,32 +63,36 @@ static void take_record(void *context, Bytes record)
     }
     if (event.kind == EVENT_LOST)
         round->drain->ring_losses += event.lost_count;
-    if (event.kind == EVENT_SAMPLE) {
-        round->sample_count++;
-        size_t backlog = round->backlog_size + round->haul->size;
-        if (backlog > 2 * round->backlog_limit) {
-            round->dropped++;
-            return;
-        }
-        if (backlog > round->backlog_limit)
-            event.sample.stack = (StackCopy){.is_cut_at_limit = true};
-        for (uint32_t i = 0; i < event.sample.stack.count; i++)
-            round->haul->size += event.sample.stack.pieces[i].bytes.size;
-        round->haul->size += event.sample.callchain.size + event.sample.registers.size;
-    }
+    if (event.kind == EVENT_SAMPLE && !admit_sample(round, &event))
+        return;
     round->haul->size += sizeof event;
     batch_add(&round->haul->batch, &event);
 }
 
 static void read_rings(Round *round)
 {
+    Probes *probes = round->drain->probes;
+    Copier *copier = probes->plan->copier;
+    pthread_mutex_lock(&probes->layout_lock);
     vector_each(rings, round->drain->rings) {
         round->is_task_ring = true;
         if (ring_drain(&rings->tasks, &round->scratch, take_record, round) < LONGEST_TASK_RECORD)
             round->haul->may_lack_tasks = true;
         round->is_task_ring = false;
+        if (copier)
+            copier_begin_cpu(copier, rings->cpu);
         ring_drain(&rings->samples, &round->scratch, take_record, round);
+        if (copier)
+            copier_end_cpu(copier);
     }
+    pthread_mutex_unlock(&probes->layout_lock);
+}
+
+static void count_bpf_drops(Round *round, const Copier *copier)
+{
+    uint64_t total = copier_dropped(copier);
+    round->dropped += total - round->bpf_dropped;
+    round->bpf_dropped = total;
 }
 
 static void run_round(Round *round, bool is_last)
@@ -78,6 +105,8 @@ static void run_round(Round *round, bool is_last)
     read_rings(round);
     round->haul->batch.complete_until_ns = is_last ? UINT64_MAX : round->latest_ns;
     read_rings(round);
+    if (drain->probes->plan->copier)
+        count_bpf_drops(round, drain->probes->plan->copier);
     if (round->dropped)
         batch_add(&round->haul->batch, &(Event){EVENT_LOST, .lost_count = round->dropped});
     round->dropped = 0;
@@ -102,7 +131,7 @@ static void ask_for_prompt_wakeups(void)
     syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-/* The descriptors to wait on: the stop signal, then each CPU's two rings. */
+/* The descriptors to wait on: the stop signal, BPF's doorbell, then each CPU's two rings. */
 typedef struct Watch {
     struct pollfd *descriptors;
     bool skips_samples, skips_tasks;
@@ -115,6 +144,8 @@ static bool await_work(const Drain *drain, Watch *watch)
 {
     size_t count = 0;
     watch->descriptors[count++] = (struct pollfd){drain->stop_signal, POLLIN, 0};
+    Copier *copier = drain->probes->plan->copier;
+    watch->descriptors[count++] = (struct pollfd){copier ? copier_doorbell(copier) : -1, POLLIN, 0};
     vector_each(rings, drain->rings) {
         watch->descriptors[count++] =
             (struct pollfd){watch->skips_samples ? -1 : rings->samples.descriptor, POLLIN, 0};
@@ -127,8 +158,10 @@ static bool await_work(const Drain *drain, Watch *watch)
          watch->skips_tasks ? MIN(timeout_ms, TASK_PAUSE_MS) : timeout_ms);
     watch->idle_ms = watch->skips_tasks ? watch->idle_ms : MIN(2 * watch->idle_ms, LONGEST_IDLE_MS);
     watch->skips_tasks = false;
-    for (size_t i = 2; i < count; i += 2)
+    for (size_t i = 3; i < count; i += 2)
         watch->skips_tasks |= watch->descriptors[i].revents != 0;
+    if (watch->descriptors[1].revents)
+        copier_answer_doorbell(copier);
     return !watch->descriptors[0].revents;
 }
 
@@ -137,7 +170,7 @@ static void *run(void *context)
     Drain *drain = context;
     ask_for_prompt_wakeups();
     size_t cpu_count = drain->rings->count;
-    Watch watch = {NEW_ARRAY(struct pollfd, 1 + 2 * cpu_count), .idle_ms = FIRST_IDLE_MS};
+    Watch watch = {NEW_ARRAY(struct pollfd, 2 + 2 * cpu_count), .idle_ms = FIRST_IDLE_MS};
     Round round = {drain, .backlog_limit = BASE_BACKLOG + cpu_count * BACKLOG_PER_CPU};
     for (bool goes_on = true; goes_on;) {
         goes_on = await_work(drain, &watch);
@@ -151,9 +184,10 @@ static void *run(void *context)
     return NULL;
 }
 
-Error *drain_start(Drain *drain, Rings *rings, const PerfLayout *layout, const Plan *plan)
+Error *drain_start(Drain *drain, Rings *rings, Probes *probes)
 {
-    *drain = (Drain){rings, layout, .stop_signal = eventfd(0, EFD_CLOEXEC)};
+    const Plan *plan = probes->plan;
+    *drain = (Drain){rings, probes, .stop_signal = eventfd(0, EFD_CLOEXEC)};
     if (plan->bytes_per_second)
         drain->half_full_ms = (int)MIN(
             1000 * rings->items[0].samples.size / 2 / plan->bytes_per_second, LONGEST_IDLE_MS);
@@ -177,9 +211,10 @@ static void destroy_haul(Haul *haul)
 
 void drain_recycle(Drain *drain, Haul *haul)
 {
-    /* After a stall there are many. Keeping only the last few gives their memory back. */
-    size_t backlog = atomic_fetch_sub(&drain->backlog_size, haul->size) - haul->size;
-    if (backlog > LARGEST_KEPT_HAUL) {
+    /* A stall leaves many hauls, or large ones. Their memory is given back. */
+    atomic_fetch_sub(&drain->backlog_size, haul->size);
+    if (haul->size > LARGEST_KEPT_HAUL + drain->rings->count * LARGEST_KEPT_HAUL / 2 ||
+        channel_length(&drain->empty) >= MOST_KEPT_HAULS) {
         destroy_haul(haul);
         return;
     }

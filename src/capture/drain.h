@@ -7,9 +7,8 @@
 
 #include "base/channel.h"
 #include "base/thread.h"
-#include "capture/rings.h"
+#include "capture/probes.h"
 #include "event/order.h"
-#include "event/perf_record.h"
 
 #include <stdatomic.h>
 
@@ -21,7 +20,7 @@ typedef struct Haul {
 
 typedef struct Drain {
     Rings *rings;
-    const PerfLayout *layout;
+    Probes *probes;
     Channel full, empty;
     atomic_size_t backlog_size;
     uint64_t ring_losses; /* as the rings reported them; final once the last haul is out */
@@ -30,7 +29,7 @@ typedef struct Drain {
     pthread_t thread;
 } Drain;
 
-MUST_USE Error *drain_start(Drain *drain, Rings *rings, const PerfLayout *layout, const Plan *plan);
+MUST_USE Error *drain_start(Drain *drain, Rings *rings, Probes *probes);
 
 /* Waits for a haul, which comes at least four times a second. Null after the last one. */
 Haul *drain_receive(Drain *drain);

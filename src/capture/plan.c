@@ -1,133 +1,39 @@
 #include "capture/plan.h"
 
-#include "arch/arch.h"
+#include "base/buffer.h"
 #include "base/clock.h"
+#include "capture/settle.h"
+#include "kernel/bpf_object.h"
+#include "kernel/event_parser.h"
 #include "kernel/perf_event.h"
 #include "kernel/procfs.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-enum { SAMPLE_OVERHEAD = 1024, SHORTEST_CLOCK_PERIOD_NS = 10000 };
+enum { SAMPLE_OVERHEAD = 1024 };
 
-static void set_common(struct perf_event_attr *attr, const Target *target)
+static struct perf_event_attr tracker_for(const Target *target)
 {
-    attr->sample_type |=
-        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
-    attr->sample_id_all = true;
-    attr->use_clockid = true;
-    attr->clockid = CLOCK_MONOTONIC;
-    attr->disabled = true;
-    attr->inherit = true;
-    attr->enable_on_exec = target->child != 0;
-}
-
-static void set_stacks(struct perf_event_attr *attr, const CaptureOptions *options)
-{
-    if (options->stacks == STACKS_NONE)
-        return;
-    attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-    attr->exclude_callchain_kernel = attr->exclude_kernel;
-    if (options->stacks == STACKS_FRAME_POINTERS)
-        return;
-    attr->exclude_callchain_user = true;
-    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attr->sample_regs_user = arch_native()->perf_mask;
-    attr->sample_stack_user =
-        options->stack_copy_size ? options->stack_copy_size : LARGEST_STACK_COPY;
-}
-
-static void set_rate(struct perf_event_attr *attr, uint64_t frequency_hz, uint64_t period)
-{
-    /* Given both, the kernel would sample a software event at its every occurrence. */
-    if (period) {
-        attr->sample_period = event_is_clock(attr) ? MAX(period, SHORTEST_CLOCK_PERIOD_NS) : period;
-        return;
-    }
-    attr->freq = true;
-    attr->sample_freq = frequency_hz;
-    attr->sample_type |= PERF_SAMPLE_PERIOD;
-}
-
-static int probe(const struct perf_event_attr *attr)
-{
-    AUTO_CLOSE int descriptor = perf_event_open(attr, 0, -1, -1, 0);
-    return descriptor < 0 ? errno : 0;
-}
-
-/* Gives up the next thing that may be the cause of `refusal`; false if nothing is left. */
-static bool concede(EventSpec *spec, int refusal)
-{
-    struct perf_event_attr *attr = &spec->attr;
-    if (perf_event_is_refusal(refusal) && !attr->exclude_kernel && !spec->chose_privilege)
-        attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
-    else if (spec->wants_best_precision && attr->precise_ip)
-        attr->precise_ip--;
-    else
-        return false;
-    return true;
-}
-
-static int settle(EventSpec *spec)
-{
-    if (spec->wants_best_precision && spec->attr.type != PERF_TYPE_SOFTWARE)
-        spec->attr.precise_ip = 3;
-    int refusal;
-    while ((refusal = probe(&spec->attr)) && concede(spec, refusal)) {
-    }
-    return refusal;
-}
-
-static void replace_with_clock(EventSpec *spec)
-{
-    const char *privilege = !spec->chose_privilege      ? ""
-                            : spec->attr.exclude_kernel ? ":u"
-                            : spec->attr.exclude_user   ? ":k"
-                                                        : "";
-    free(spec->name);
-    spec->name = string_format("cpu-clock%s", privilege);
-    spec->attr.type = PERF_TYPE_SOFTWARE;
-    spec->attr.config = PERF_COUNT_SW_CPU_CLOCK;
-    spec->attr.precise_ip = 0;
-    spec->wants_best_precision = false;
-}
-
-typedef struct Concessions {
-    bool uses_clock, skips_kernel;
-} Concessions;
-
-static Error *settle_event(EventSpec *spec, Concessions *concessions)
-{
-    struct perf_event_attr asked = spec->attr;
-    int refusal = settle(spec);
-    if (refusal && event_follows_cpu_time(&spec->attr) && !event_is_clock(&spec->attr)) {
-        spec->attr = asked;
-        replace_with_clock(spec);
-        concessions->uses_clock = true;
-        refusal = settle(spec);
-    }
-    if (refusal)
-        return perf_event_error(refusal, spec->name,
-                                spec->attr.exclude_kernel ? PERF_SCOPE_USER : PERF_SCOPE_KERNEL);
-    if (spec->attr.exclude_kernel && !spec->chose_privilege) {
-        AUTO_FREE char *name = spec->name;
-        spec->name = string_format("%s%su", name, strchr(name, ':') ? "" : ":");
-        concessions->skips_kernel = true;
-    }
-    return NULL;
-}
-
-static void explain(const Plan *plan, Concessions concessions, StringList *notices)
-{
-    if (!concessions.uses_clock && !concessions.skips_kernel)
-        return;
-    AUTO_FREE char *kernel = string_format("user space only (kernel.perf_event_paranoid is %ld)",
-                                           procfs_setting("perf_event_paranoid", 2));
-    vector_push(notices,
-                string_format("sampling %s: %s%s%s", plan->events.items[0].name,
-                              concessions.uses_clock ? "this machine cannot sample cycles" : "",
-                              concessions.uses_clock && concessions.skips_kernel ? "; " : "",
-                              concessions.skips_kernel ? kernel : ""));
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = true,
+        .enable_on_exec = target->child != 0,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+        .sample_id_all = true,
+        .use_clockid = true,
+        .clockid = CLOCK_MONOTONIC,
+        .mmap = true,
+        .mmap2 = true,
+        .comm = true,
+        .comm_exec = true,
+        .task = true,
+        .ksymbol = true,
+    };
 }
 
 static uint64_t allowed_frequency(const CaptureOptions *options, StringList *notices)
@@ -141,36 +47,129 @@ static uint64_t allowed_frequency(const CaptureOptions *options, StringList *not
     return MIN(wanted, most);
 }
 
-static void init_tracker(Plan *plan, const Target *target)
+static Settling begin_settling(const Plan *plan, const CaptureOptions *options, StringList *notices)
 {
-    plan->tracker = (struct perf_event_attr){
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
-        .exclude_kernel = true,
-        .exclude_hv = true,
-        .mmap = true,
-        .mmap2 = true,
-        .comm = true,
-        .comm_exec = true,
-        .task = true,
-    };
-    set_common(&plan->tracker, target);
+    Settling settling = {options, allowed_frequency(options, notices), .common = plan->tracker};
+    settling.common.enable_on_exec &= !options->delay_ms;
+    /* Since Linux 6.0 an event can be asked how many samples it lost, even those at the very end. */
+    settling.common.read_format |= PERF_FORMAT_LOST;
+    if (settle_probe(&settling.common) != 0)
+        settling.common.read_format = plan->tracker.read_format;
+    return settling;
 }
 
-/* Since Linux 6.0 an event can be asked how many samples it lost, even those at the very end. */
-static uint64_t lost_count_format(const Plan *plan)
+static bool needs_counter(const EventSpec *spec)
 {
-    struct perf_event_attr attr = plan->tracker;
-    attr.read_format = PERF_FORMAT_LOST;
-    return probe(&attr) == 0 ? PERF_FORMAT_LOST : 0;
+    uint32_t type = spec->attr.type;
+    return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
+}
+
+static Error *refusal_of(const EventSpec *spec, int number)
+{
+    return perf_event_error(number, spec->name,
+                            spec->chose_privilege && !spec->attr.exclude_kernel ? PERF_SCOPE_KERNEL
+                                                                                : PERF_SCOPE_USER);
+}
+
+static void adopt(Plan *plan, EventSpec *spec)
+{
+    vector_push(&plan->events, (PlannedEvent){*spec, .tracepoint = spec->format ? tracepoint_create(spec->format) : NULL});
+    *spec = (EventSpec){0};
+}
+
+/* Counters are missing on most virtual machines, with any of several errors. So their events are
+ * left out and listed in `missing`; and time is sampled in place of cycles, or of nothing. */
+static Error *settle_all(Plan *plan, Settling *settling, EventSpecList *specs, Buffer *missing)
+{
+    const EventSpec *replaced = NULL;
+    bool has_lost_leader = false, has_clock = false;
+    vector_each(spec, specs) {
+        int refusal = settle_event(settling, spec);
+        has_lost_leader &= spec->follows_leader;
+        if (!refusal) {
+            spec->follows_leader &= !has_lost_leader;
+            has_lost_leader = false;
+            has_clock |= event_is_clock(&spec->attr);
+            adopt(plan, spec);
+            continue;
+        }
+        if (!needs_counter(spec))
+            return refusal_of(spec, refusal);
+        has_lost_leader |= !spec->follows_leader;
+        buffer_format(missing, "%s%s", missing->count ? ", " : "", spec->name);
+        replaced = !replaced || event_follows_cpu_time(&spec->attr) ? spec : replaced;
+    }
+    if (!replaced || has_clock || (plan->events.count && !event_follows_cpu_time(&replaced->attr)))
+        return NULL;
+    AUTO(event_specs_deinit) EventSpecList clock = {0};
+    TRY(event_parser_parse(&clock, replaced->attr.exclude_kernel ? "cpu-clock:u"
+                                   : replaced->attr.exclude_user ? "cpu-clock:k" : "cpu-clock",
+                           PMU_DIRECTORY));
+    return settle_all(plan, settling, &clock, missing);
+}
+
+static void explain(const Plan *plan, const Settling *settling, Buffer *missing, StringList *notices)
+{
+    AUTO_VECTOR Buffer line = {0};
+    if (missing->count)
+        buffer_format(&line, "; this machine cannot sample %s", buffer_string(missing));
+    if (settling->skips_kernel)
+        buffer_format(&line, "; user space only (kernel.perf_event_paranoid is %ld)",
+                      procfs_setting("perf_event_paranoid", 2));
+    if (settling->lacks_lbr)
+        buffer_format(&line, "; there are no LBR call stacks here, so stacks are unwound");
+    if (settling->lacks_branches)
+        buffer_format(&line, "; branches cannot be recorded here");
+    if (line.count)
+        vector_push(notices, string_format("sampling %s%s:%s", vector_last(&plan->events).spec.name,
+                                           plan->events.count > 1 ? " and others" : "",
+                                           buffer_string(&line) + 1));
+}
+
+/* A program on a tracepoint runs for every task on the machine, so those keep perf's own copy. */
+static bool can_take_bpf_stacks(const PlannedEvent *event, const CaptureOptions *options)
+{
+    return event->spec.attr.sample_stack_user && !options->stack_copy_size &&
+           event->spec.attr.type != PERF_TYPE_TRACEPOINT;
+}
+
+static unsigned paths_to_copy(const PlannedEvent *event)
+{
+    return event->tracepoint ? tracepoint_path_arguments(event->tracepoint) : 0;
+}
+
+static void use_bpf_if_permitted(Plan *plan, const CaptureOptions *options, StringList *notices)
+{
+    CopierOptions copying = {&plan->cpus, options->ring_size, false};
+    bool copies_stacks = false;
+    vector_each(event, &plan->events) {
+        copies_stacks |= can_take_bpf_stacks(event, options);
+        copying.copies_paths |= paths_to_copy(event) != 0;
+    }
+    if (!(copies_stacks || copying.copies_paths) || !bpf_is_permitted())
+        return;
+    Error *error = copier_create(&copying, &plan->copier);
+    if (error) {
+        vector_push(notices, string_format("not using BPF, so at most 64 KB of a stack is copied: %s",
+                                           error->message));
+        error_destroy(error);
+        return;
+    }
+    vector_each(event, &plan->events) {
+        event->bpf_paths = paths_to_copy(event);
+        event->has_bpf_stacks = can_take_bpf_stacks(event, options);
+        if (event->has_bpf_stacks) {
+            event->spec.attr.sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
+            event->spec.attr.sample_stack_user = 0;
+        }
+    }
 }
 
 static void estimate_flow(Plan *plan)
 {
     bool is_bounded = true;
-    vector_each(spec, &plan->events) {
-        const struct perf_event_attr *attr = &spec->attr;
+    vector_each(event, &plan->events) {
+        const struct perf_event_attr *attr = &event->spec.attr;
         size_t size = MIN(attr->sample_stack_user + SAMPLE_OVERHEAD, (size_t)UINT16_MAX);
         plan->sample_size = MAX(plan->sample_size, size);
         /* For anything but a clock the kernel only aims at a frequency, and overshoots it. */
@@ -181,36 +180,33 @@ static void estimate_flow(Plan *plan)
     plan->bytes_per_second *= is_bounded;
 }
 
-Error *plan_init(Plan *plan, const CaptureOptions *options, StringList *notices)
+Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
 {
-    *plan = (Plan){0};
-    init_tracker(plan, &options->target);
-    vector_each(spec, &options->events) {
-        vector_push(&plan->events, *spec);
-        vector_last(&plan->events).name = string_copy(spec->name);
+    *plan = (Plan){.tracker = tracker_for(&options->target)};
+    TRY(procfs_present_cpus(&plan->cpus));
+    vector_each(cpu, &options->target.cpus)
+        if (!id_list_contains(&plan->cpus, *cpu))
+            return error_new("this machine has no CPU %u", *cpu);
+    if (!options->events.count) {
+        TRY(event_parser_parse(&options->events, "cycles", PMU_DIRECTORY));
+        options->events.items[0].wants_best_precision = true;
     }
-    if (!plan->events.count) {
-        TRY(event_specs_parse(&plan->events, "cycles"));
-        plan->events.items[0].wants_best_precision = true;
-    }
-    uint64_t frequency_hz = allowed_frequency(options, notices);
-    uint64_t read_format = lost_count_format(plan);
-    Concessions concessions = {0};
-    vector_each(spec, &plan->events) {
-        struct perf_event_attr *attr = &spec->attr;
-        attr->sample_type |= PERF_SAMPLE_IP;
-        attr->read_format = read_format;
-        set_common(attr, &options->target);
-        set_stacks(attr, options);
-        set_rate(attr, frequency_hz, options->period);
-        TRY(settle_event(spec, &concessions));
-    }
+    Settling settling = begin_settling(plan, options, notices);
+    AUTO_VECTOR Buffer missing = {0};
+    TRY(settle_all(plan, &settling, &options->events, &missing));
+    explain(plan, &settling, &missing, notices);
+    use_bpf_if_permitted(plan, options, notices);
     estimate_flow(plan);
-    explain(plan, concessions, notices);
     return NULL;
 }
 
 void plan_deinit(Plan *plan)
 {
-    event_specs_deinit(&plan->events);
+    vector_each(event, &plan->events) {
+        event_spec_deinit(&event->spec);
+        tracepoint_destroy(event->tracepoint);
+    }
+    vector_free(&plan->events);
+    vector_free(&plan->cpus);
+    copier_destroy(plan->copier);
 }

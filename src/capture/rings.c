@@ -9,7 +9,7 @@
 
 enum {
     BUFFERED_MS = 50,
-    SMALLEST_DEFAULT = 4 << 20,
+    SAMPLES_HELD = 64,
     SMALLEST_UNREMARKABLE = 1 << 20,
     LARGEST_DEFAULT = 16 << 20,
     LARGEST_DEFAULT_TOTAL = 512 << 20,
@@ -29,7 +29,8 @@ static size_t default_size(const Plan *plan, size_t cpu_count)
 {
     size_t needed =
         plan->bytes_per_second ? plan->bytes_per_second * BUFFERED_MS / 1000 : LARGEST_DEFAULT;
-    size_t size = power_of_two_above(MIN(MAX(needed, SMALLEST_DEFAULT), LARGEST_DEFAULT));
+    size_t least = plan->sample_size * SAMPLES_HELD;
+    size_t size = power_of_two_above(MIN(MAX(needed, MAX(least, SMALLEST_UNREMARKABLE)), LARGEST_DEFAULT));
     while (size > SMALLEST_UNREMARKABLE && size * cpu_count > LARGEST_DEFAULT_TOTAL)
         size /= 2;
     return size;
@@ -56,11 +57,11 @@ static Error *open_ring(Ring *ring, const Plan *plan, uint32_t cpu, size_t size,
     return error;
 }
 
-static Error *open_all(Rings *rings, const IdList *cpus, const Plan *plan, size_t size)
+static Error *open_all(Rings *rings, const Plan *plan, size_t size)
 {
     size_t task_size =
-        power_of_two_above(MIN(MAX(size / 8, SMALLEST_TASK_RING), LARGEST_TASK_RING));
-    vector_each(cpu, cpus) {
+        power_of_two_above(MIN(MAX(size / 4, SMALLEST_TASK_RING), LARGEST_TASK_RING));
+    vector_each(cpu, &plan->cpus) {
         vector_push(rings, (CpuRings){.cpu = *cpu});
         TRY(open_ring(&vector_last(rings).samples, plan, *cpu, size, size / 2));
         /* A mapped file is opened at once, before it can be deleted or its process can exit. */
@@ -79,17 +80,17 @@ static char *describe_limits(void)
                          procfs_setting("perf_event_mlock_kb", 0));
 }
 
-Error *rings_init(Rings *rings, const IdList *cpus, const Plan *plan, size_t size,
+Error *rings_init(Rings *rings, const Plan *plan, size_t size,
                   StringList *notices)
 {
     size_t least = power_of_two_above(2 * plan->sample_size);
-    size_t wanted = size ? power_of_two_above(size) : default_size(plan, cpus->count);
+    size_t wanted = size ? power_of_two_above(size) : default_size(plan, plan->cpus.count);
     bool is_chosen = size != 0;
     if (wanted < least)
         vector_push(notices, string_format("using buffers of %s, the least that holds two samples",
                                            figure_size(least).text));
     Error *error;
-    for (size = MAX(wanted, least); (error = open_all(rings, cpus, plan, size)); size /= 2) {
+    for (size = MAX(wanted, least); (error = open_all(rings, plan, size)); size /= 2) {
         rings_deinit(rings);
         if (error->number != ENOMEM || size == least)
             break;

@@ -4,9 +4,6 @@
 #include "cli/messages.h"
 #include "kernel/procfs.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 void arguments_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
     static char title[32];
@@ -60,12 +57,4 @@ void arguments_names(const char *text, StringList *names)
     AUTO_FREE char *copy = string_copy(text);
     for (char *rest = copy, *word; strchr(text, ',') && (word = strsep(&rest, ","));)
         vector_push(names, string_copy(word));
-}
-
-void arguments_directory(const char *option, const char *path, StringList *directories)
-{
-    AUTO_CLOSE int directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    if (directory < 0)
-        arguments_check(error_system(errno, "%s %s", option, path));
-    vector_push(directories, string_copy(path));
 }

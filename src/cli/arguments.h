@@ -19,5 +19,3 @@ double arguments_decimal(const char *option, const char *text, double most);
 void arguments_ids(const char *option, const char *text, IdList *ids);
 void arguments_cpus(const char *text, IdList *cpus);
 void arguments_names(const char *text, StringList *names);
-
-void arguments_directory(const char *option, const char *path, StringList *directories);

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <locale.h>
+#include <malloc.h>
 
 typedef struct Verb {
     const char *name, *job;
@@ -54,6 +55,8 @@ static void fill_standard_descriptors(void)
 int main(int argc, char **argv)
 {
     fill_standard_descriptors();
+    /* Left to adapt, malloc would keep for ever what one burst of stack copies needed. */
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
     setlocale(LC_CTYPE, "C.UTF-8");
     if (argc < 2) {
         print_help(stderr);

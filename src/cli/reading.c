@@ -4,7 +4,9 @@
 #include "cli/arguments.h"
 #include "cli/messages.h"
 #include "cli/record_options.h"
+#include "cli/search_options.h"
 #include "format/formats.h"
+#include "resolve/rename.h"
 #include "view/caption.h"
 
 #include <errno.h>
@@ -15,6 +17,7 @@ enum {
     OPTION_PIDS = 0x200,
     OPTION_TIDS,
     OPTION_TIME,
+    OPTION_SYMBOLS,
     OPTION_EVENT,
     OPTION_INLINE,
     OPTION_NO_INLINE
@@ -32,17 +35,33 @@ static const struct argp_option options[] = {
     {"tids", OPTION_TIDS, "TID,...", 0, "Of these threads", 0},
     {"cpu", 'C', "LIST", 0, "On these CPUs", 0},
     {"dsos", 'd', "NAME,...", 0, "In these programs and libraries", 0},
-    {"symbols", 'S', "NAME,...", 0, "In these functions", 0},
+    {"functions", 'S', "NAME,...", 0, "In these functions", 0},
+    {"symbols", OPTION_SYMBOLS, "DIR", 0, "Name what the recording could not, from the debug files in DIR. What is not a directory is taken as perf takes it: like -S", 0},
     {"time", OPTION_TIME, "SPAN", 0,
      "In this time: START,END as timestamps, +1.5,+3 from the first sample, or 0%-10%", 0},
     {0},
 };
+
+static bool is_meant_as_directory(const char *text)
+{
+    struct stat status;
+    return *text == '/' || *text == '.' || (stat(text, &status) == 0 && S_ISDIR(status.st_mode));
+}
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     Reading *reading = state->input;
     Filter *filter = &reading->filter;
     switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &reading->search;
+        return 0;
+    case OPTION_SYMBOLS:
+        if (is_meant_as_directory(text))
+            search_options_add_directory(&reading->search, text);
+        else
+            arguments_names(text, &filter->symbols);
+        return 0;
     case 'i':
     case ARGP_KEY_ARG:
         if (reading->input)
@@ -87,7 +106,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-const struct argp reading_argp = {.options = options, .parser = parse_option};
+static const struct argp_child children[] = {{.argp = &search_argp}, {0}};
+const struct argp reading_argp = {options, parse_option, .children = children};
 const struct argp_child reading_children[] = {{.argp = &reading_argp}, {0}};
 
 /* A pipe counts only if something comes through it: scripts often leave an empty one there. */
@@ -141,6 +161,11 @@ Error *reading_open(Reading *reading)
 {
     profile_init(&reading->profile);
     TRY(load(reading));
+    if (reading->search.directories.count || reading->search.uses_debuginfod) {
+        StringList notices = {0};
+        TRY(rename_modules(&reading->profile, &reading->search, &notices));
+        say_all("", &notices);
+    }
     names_init(&reading->names, &reading->profile);
     return reading_open_output(reading);
 }
@@ -183,4 +208,5 @@ void reading_deinit(Reading *reading)
     names_deinit(&reading->names);
     profile_deinit(&reading->profile);
     filter_deinit(&reading->filter);
+    string_list_deinit(&reading->search.directories);
 }

@@ -9,6 +9,7 @@
 typedef struct Reading {
     const char *input, *output, *event;
     Filter filter;
+    DebugSearch search;
     bool prefers_pipe; /* with no input named, a pipe on standard input comes first */
 
     /* After reading_open: */

@@ -1,24 +1,29 @@
 #include "cli/record_options.h"
 
-#include "base/text.h"
 #include "cli/arguments.h"
-#include "kernel/procfs.h"
+#include "cli/messages.h"
+#include "cli/search_options.h"
+#include "cli/target_options.h"
+#include "kernel/event_parser.h"
 
 #include <ctype.h>
 
-enum { OPTION_CALL_GRAPH = 0x100, OPTION_SYMBOLS, OPTION_NO_COMMAND_LINE };
+enum { OPTION_CALL_GRAPH = 0x100, OPTION_FILTER, OPTION_SYMBOLS, OPTION_NO_COMMAND_LINE };
 
 static const struct argp_option options[] = {
-    {"pid", 'p', "PID,...", 0, "Running processes, with their descendants", 0},
     {"event", 'e', "EVENT,...", 0,
      "What to sample: cycles by default, or cpu-clock without hardware counters. "
      "Add :u for user space only, :k for the kernel, and :p, :pp, :ppp or :P for precision",
      0},
+    {"filter", OPTION_FILTER, "TEST", 0, "Keep only the records of the tracepoints just named that pass, as in 'fd == 1'", 0},
+    {"delay", 'D', "MS", 0, "Start sampling after so many milliseconds", 0},
+    {"branch-any", 'b', NULL, 0, "Record the branches taken before each sample", 0},
+    {"branch-filter", 'j', "KIND,...", 0, "The same, for any, any_call, any_ret, call, ind_call, ind_jmp or cond, in u or k", 0},
     {"freq", 'F', "HZ", 0, "Samples a second on each CPU, or max (999)", 0},
     {"count", 'c', "N", 0, "Sample every Nth event, or every N ns of a clock", 0},
     {NULL, 'g', NULL, 0, "Whole call stacks, which is the default", 0},
     {"call-graph", OPTION_CALL_GRAPH, "MODE", 0,
-     "dwarf for whole stacks, dwarf,BYTES to copy less, fp for frame pointers, or none", 0},
+     "dwarf for whole stacks, dwarf,BYTES to copy less, fp for frame pointers, lbr, or none", 0},
     {"mmap-pages", 'm', "PAGES", 0, "The buffer of each CPU, in pages or as a size such as 8M", 0},
     {"symbols", OPTION_SYMBOLS, "DIR", 0, "Look for debug files here too", 0},
     {"no-command-line", OPTION_NO_COMMAND_LINE, NULL, 0,
@@ -36,11 +41,13 @@ static void parse_call_graph(CaptureOptions *capture, const char *text)
         capture->stack_copy_size = (uint32_t)MIN(roundup(size, 8), LARGEST_STACK_COPY);
     } else if (string_equals(text, "fp")) {
         capture->stacks = STACKS_FRAME_POINTERS;
+    } else if (string_equals(text, "lbr")) {
+        capture->stacks = STACKS_LBR;
     } else if (string_equals(text, "none") || string_equals(text, "no")) {
         capture->stacks = STACKS_NONE;
     } else if (!string_equals(text, "dwarf")) {
         arguments_check(
-            error_new("--call-graph takes dwarf, dwarf,BYTES, fp or none, not '%s'", text));
+            error_new("--call-graph takes dwarf, dwarf,BYTES, fp, lbr or none, not '%s'", text));
     }
 }
 
@@ -56,14 +63,48 @@ static size_t parse_ring_size(const char *text)
     return scale * arguments_number("-m", number, 1, ((size_t)1 << 30) / scale);
 }
 
-static void parse_pids(Target *target, const char *text)
+static uint64_t parse_branch_filter(const char *text)
 {
-    size_t first = target->pids.count;
-    arguments_ids("-p", text, &target->pids);
-    TaskStatus status;
-    for (size_t i = first; i < target->pids.count; i++)
-        if (procfs_status(target->pids.items[i], &status))
-            target->pids.items[i] = status.pid; /* top shows thread ids. */
+    static const struct {
+        const char *name;
+        uint64_t bit;
+    } kinds[] = {{"u", PERF_SAMPLE_BRANCH_USER}, {"k", PERF_SAMPLE_BRANCH_KERNEL},
+                 {"any", PERF_SAMPLE_BRANCH_ANY}, {"any_call", PERF_SAMPLE_BRANCH_ANY_CALL},
+                 {"any_ret", PERF_SAMPLE_BRANCH_ANY_RETURN}, {"ind_call", PERF_SAMPLE_BRANCH_IND_CALL},
+                 {"call", PERF_SAMPLE_BRANCH_CALL}, {"cond", PERF_SAMPLE_BRANCH_COND},
+                 {"ind_jmp", PERF_SAMPLE_BRANCH_IND_JUMP}};
+    uint64_t filter = 0;
+    AUTO_FREE char *copy = string_copy(text);
+    for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
+        uint64_t bit = 0;
+        array_each(kind, kinds)
+            bit |= string_equals(name, kind->name) ? kind->bit : 0;
+        if (!bit)
+            arguments_check(error_new("unknown kind of branch '%s'", name));
+        filter |= bit;
+    }
+    return filter & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL ? filter : filter | PERF_SAMPLE_BRANCH_ANY;
+}
+
+static void parse_events(RecordOptions *record, const char *text)
+{
+    EventSpecList *events = &record->recorder.capture.events;
+    record->latest_events = events->count;
+    Error *error = event_parser_parse(events, text, PMU_DIRECTORY);
+    if (error && error->number) /* The name may be right, but the machine will not say. */
+        _exit(say_error(error, EXIT_OWN_FAILURE));
+    arguments_check(error);
+}
+
+static void parse_filter(RecordOptions *record, const char *text)
+{
+    EventSpecList *events = &record->recorder.capture.events;
+    if (!events->count || !vector_last(events).format)
+        arguments_check(error_new("--filter must follow an -e that names tracepoints"));
+    for (EventSpec *spec = events->items + record->latest_events; spec <= &vector_last(events); spec++) {
+        AUTO_FREE char *earlier = spec->filter;
+        spec->filter = !spec->format ? NULL : earlier ? string_format("(%s) && (%s)", earlier, text) : string_copy(text);
+    }
 }
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -71,11 +112,22 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     RecordOptions *record = state->input;
     CaptureOptions *capture = &record->recorder.capture;
     switch (key) {
-    case 'p':
-        parse_pids(&capture->target, text);
-        break;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &capture->target;
+        state->child_inputs[1] = &record->recorder.search;
+        return 0;
     case 'e':
-        arguments_check(event_specs_parse(&capture->events, text));
+        parse_events(record, text);
+        break;
+    case OPTION_FILTER:
+        parse_filter(record, text);
+        break;
+    case 'b':
+    case 'j':
+        capture->branch_filter = parse_branch_filter(text ? text : "any");
+        break;
+    case 'D':
+        capture->delay_ms = arguments_number("-D", text, 0, INT32_MAX);
         break;
     case 'F':
         capture->frequency_hz =
@@ -94,7 +146,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         capture->ring_size = parse_ring_size(text);
         break;
     case OPTION_SYMBOLS:
-        arguments_directory("--symbols", text, &record->recorder.search.directories);
+        search_options_add_directory(&record->recorder.search, text);
         break;
     case OPTION_NO_COMMAND_LINE:
         record->omits_command_line = true;
@@ -102,6 +154,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case ARGP_KEY_END:
         if (capture->frequency_hz && capture->period)
             arguments_check(error_new("-F and -c both set the rate: give only one"));
+        if (capture->branch_filter && capture->stacks == STACKS_LBR)
+            arguments_check(error_new("-b and --call-graph lbr need the same hardware: give only one"));
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -110,7 +164,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-const struct argp record_argp = {.options = options, .parser = parse_option};
+static const struct argp_child children[] = {{.argp = &target_argp}, {.argp = &search_argp}, {0}};
+const struct argp record_argp = {options, parse_option, .children = children};
 
 void record_options_take_command(RecordOptions *record, struct argp_state *state)
 {
@@ -120,7 +175,7 @@ void record_options_take_command(RecordOptions *record, struct argp_state *state
 
 bool record_options_have_target(const RecordOptions *record)
 {
-    return record->recorder.capture.target.pids.count != 0;
+    return target_options_given(&record->recorder.capture.target);
 }
 
 void record_options_deinit(RecordOptions *record)

@@ -11,6 +11,7 @@ typedef struct RecordOptions {
     RecorderOptions recorder;
     char **command; /* null if there is none; with another target, it only sets the duration */
     const char *output;
+    size_t latest_events; /* where those of the last -e start */
     bool is_quiet;
     bool omits_command_line;
     bool keeps_stdout_clean; /* the command's output goes to standard error */

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "cli/target_options.h"
 #include "kernel/child.h"
-#include "kernel/procfs.h"
 #include "view/trust_text.h"
 
 #include <sys/resource.h>
@@ -17,7 +17,7 @@ typedef struct Session {
     RecordOptions *options;
     OutputFile file;
     Child child;
-    Recorder *recorder;
+    Recorder recorder;
     Progress progress;
     sigset_t awaited;
     uint64_t started_ns;
@@ -54,16 +54,11 @@ static int await_interrupt(Session *session, siginfo_t *origin, uint64_t most_ms
 
 static bool is_over(Session *session)
 {
-    const IdList *pids = &session->options->recorder.capture.target.pids;
-    if (session->options->command && child_has_ended(&session->child))
-        return true;
-    vector_each(pid, pids)
-        if (procfs_is_running(*pid))
-            return false;
-    return pids->count != 0;
+    return (session->options->command && child_has_ended(&session->child)) ||
+           !target_is_running(&session->options->recorder.capture.target);
 }
 
-static void show_progress(Session *session, const RecorderStatus *status)
+static void show_progress(Session *session, const PipelineStatus *status)
 {
     uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - session->started_ns;
     if (session->options->is_quiet || elapsed_ns < PROGRESS_MS * NS_PER_MS)
@@ -96,12 +91,12 @@ static void pass_on_interrupt(Session *session, const siginfo_t *origin)
 static bool watch(Session *session)
 {
     while (!is_over(session)) {
-        RecorderStatus status = recorder_status(session->recorder);
+        PipelineStatus status = pipeline_status(session->recorder.pipeline);
         if (status.has_failed)
             break;
         show_progress(session, &status);
         siginfo_t origin;
-        if (await_interrupt(session, &origin, PROGRESS_MS)) {
+        if (await_interrupt(session, &origin, capture_tend(session->recorder.capture))) {
             pass_on_interrupt(session, &origin);
             return true;
         }
@@ -127,13 +122,10 @@ static void end_command(Session *session, bool should_terminate)
 
 static char *describe_target(const RecordOptions *options)
 {
+    if (record_options_have_target(options))
+        return target_options_describe(&options->recorder.capture.target);
     Buffer text = {0};
-    const IdList *pids = &options->recorder.capture.target.pids;
-    vector_each(pid, pids) {
-        AUTO_FREE char *name = procfs_read("/proc/%u/comm", *pid);
-        buffer_format(&text, "%s%s (pid %u)", text.count ? ", " : "", name ? name : "?", *pid);
-    }
-    for (char **word = options->command; !pids->count && word && *word; word++) {
+    for (char **word = options->command; word && *word; word++) {
         AUTO_FREE char *quoted = shell_quoted(*word);
         buffer_format(&text, "%s%s", text.count ? " " : "", quoted);
         if (options->omits_command_line)
@@ -153,14 +145,10 @@ static Error *start(Session *session, const sigset_t *original_mask)
                           options->keeps_stdout_clean || session->file.is_standard_output));
     if (!record_options_have_target(options))
         options->recorder.capture.target.child = (uint32_t)session->child.pid;
-    AUTO_FREE char *command_line = describe_target(options);
-    options->recorder.command_line = command_line;
+    AUTO_FREE char *subject = describe_target(options);
     AUTO(string_list_deinit) StringList notices = {0};
-    Error *error =
-        recorder_create(&options->recorder, &session->file, &notices, &session->recorder);
-    options->recorder.command_line = NULL;
-    TRY(error);
-    TRY(recorder_start(session->recorder));
+    TRY(recorder_init(&session->recorder, &options->recorder, subject, &session->file, &notices));
+    TRY(recorder_start(&session->recorder));
     if (!options->is_quiet)
         say_all("", &notices);
     session->started_ns = clock_ns(CLOCK_MONOTONIC);
@@ -169,12 +157,12 @@ static Error *start(Session *session, const sigset_t *original_mask)
 
 static void summarise(const Session *session, bool is_followed)
 {
-    RecorderStatus status = recorder_status(session->recorder);
+    PipelineStatus status = pipeline_status(session->recorder.pipeline);
     AUTO_FREE char *summary = trust_summary(&status.trust, &status.totals);
     StringList warnings = {0};
     if (!is_followed) {
         say("%s", summary);
-        trust_warnings(recorder_profile(session->recorder), &status.trust, &status.trust,
+        trust_warnings(pipeline_profile(session->recorder.pipeline), &status.trust, &status.trust,
                        &warnings);
     }
     say_all("warning: ", &warnings);
@@ -200,9 +188,11 @@ static RecordingResult finish(Session *session, bool is_followed)
     Error *error = output_file_publish(&session->file, true);
     bool was_interrupted = !error && watch(session);
     progress_hide(&session->progress);
+    StringList notices = {0};
     if (!error)
-        error = error_advise(recorder_stop(session->recorder),
+        error = error_advise(recorder_stop(&session->recorder, &notices),
                              "What was written before that can still be read.");
+    say_all("", &notices);
     bool is_written = say_error(error, 1) == 0;
     /* Beside another target, the command is only a timer, which sear may end without blame. */
     bool is_timer = record_options_have_target(options);
@@ -229,7 +219,7 @@ RecordingResult recording_run(RecordOptions *options, bool is_followed)
                                             : EXIT_FAILURE;
     RecordingResult result =
         error ? (RecordingResult){say_error(error, failure), false} : finish(&session, is_followed);
-    recorder_destroy(session.recorder);
+    recorder_deinit(&session.recorder);
     child_cancel(&session.child);
     output_file_close(&session.file);
     return result;

@@ -10,7 +10,8 @@
 typedef struct ReportVerb {
     Reading reading;
     ReportOptions view;
-    bool is_json, has_graph_limit;
+    Buffer sort;
+    bool is_json, has_graph_limit, shows_branches;
 } ReportVerb;
 
 enum {
@@ -27,13 +28,14 @@ static const struct argp_option options[] = {
     {"stdio", OPTION_STDIO, NULL, 0, "Print text", 0},
     {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
     {"sort", 's', "KEY,...", 0,
-     "Group by comm, pid, tid, tgid, cpu, dso, symbol, srcline or srcfile (comm,dso,symbol)", 0},
+     "Group by comm, pid, tid, tgid, cpu, dso, symbol, srcline, srcfile or a tracepoint's field (comm,dso,symbol)", 0},
     {"no-children", OPTION_NO_CHILDREN, NULL, 0, "Rank by each function's own samples", 0},
     {"children", OPTION_CHILDREN, NULL, OPTION_HIDDEN, NULL, 0},
     {"call-graph", 'g', "HOW,...", OPTION_ARG_OPTIONAL,
      "caller to read from callers down, callee to read up to them, none, and the least "
      "percentage of a branch (0.5)",
      0},
+    {"branch-stack", 'b', NULL, 0, "Count recorded branches, by their source and target", 0},
     {"inverted", 'G', NULL, 0, "The same as -g caller", 0},
     {"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT", 0, "Leave out lighter rows and branches", 0},
     {"percentage", OPTION_PERCENTAGE, "OF", 0,
@@ -91,7 +93,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         report->is_json |= key == OPTION_JSON;
         return 0;
     case 's':
-        arguments_check(sort_keys_parse(&view->keys, text));
+        buffer_format(&report->sort, "%s%s", report->sort.count ? "," : "", text);
         return 0;
     case OPTION_CHILDREN:
     case OPTION_NO_CHILDREN:
@@ -99,6 +101,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         return 0;
     case 'g':
         parse_graph(report, text, state);
+        return 0;
+    case 'b':
+        report->shows_branches = true;
         return 0;
     case 'G':
         view->caller_first = CHOICE_YES;
@@ -147,6 +152,12 @@ static Error *run(ReportVerb *report)
 {
     Reading *reading = &report->reading;
     TRY(reading_open(reading));
+    const char *usual = report->shows_branches
+                            ? "comm,dso_from,symbol_from,symbol_to" : "comm,dso,symbol";
+    Error *error = sort_keys_parse(&report->view.keys, report->sort.count ? buffer_string(&report->sort) : usual, &reading->names);
+    if (error)
+        output_file_close(&reading->file);
+    arguments_check(error);
     int first = 0;
     if (reading->event)
         TRY(selection_find_event(&reading->profile, reading->event, &first));
@@ -168,12 +179,11 @@ int verb_report(int argc, char **argv)
         .children = reading_children};
     ReportVerb report = {0};
     arguments_parse(&argp, argc, argv, &report);
-    if (!report.view.keys.count)
-        arguments_check(sort_keys_parse(&report.view.keys, "comm,dso,symbol"));
     if (!report.has_graph_limit)
         report.view.graph_percent_limit = MAX(report.view.percent_limit, 0.5);
     Error *error = run(&report);
     vector_free(&report.view.keys);
+    vector_free(&report.sort);
     reading_deinit(&report.reading);
     return say_error(error, EXIT_FAILURE);
 }

@@ -8,12 +8,14 @@ static void move_bytes(Bytes *bytes, Arena *arena)
 Event *event_copy(const Event *event, Arena *arena)
 {
     Event *copy = arena_copy(arena, event, sizeof *event);
-    if (event->kind == EVENT_MAPPING)
+    if (event->kind == EVENT_MAPPING || event->kind == EVENT_KERNEL_CODE)
         copy->mapping.path = arena_string(arena, event->mapping.path, strlen(event->mapping.path));
     if (event->kind != EVENT_SAMPLE)
         return copy;
     SampleEvent *sample = &copy->sample;
     move_bytes(&sample->callchain, arena);
+    move_bytes(&sample->branches, arena);
+    move_bytes(&sample->raw, arena);
     move_bytes(&sample->registers, arena);
     StackPiece *pieces =
         arena_copy(arena, sample->stack.pieces, sample->stack.count * sizeof *pieces);

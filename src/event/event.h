@@ -12,10 +12,19 @@ typedef enum EventKind {
     EVENT_MAPPING,
     EVENT_NAME,
     EVENT_FORK,
-    EVENT_EXIT,
+    EVENT_EXIT, /* this and those above are about one task */
+    EVENT_KERNEL_CODE, /* a mapping in the kernel, whose path is its one symbol */
     EVENT_LOST,
     EVENT_THROTTLE,
 } EventKind;
+
+/* Where a sample has its user frames. */
+typedef enum StackSource {
+    STACK_FROM_NOWHERE,
+    STACK_FROM_COPY,
+    STACK_FROM_CALLCHAIN,
+    STACK_FROM_BRANCHES,
+} StackSource;
 
 typedef struct SampleEvent {
     uint64_t ip, period;
@@ -24,9 +33,10 @@ typedef struct SampleEvent {
     uint16_t event_index;
     bool in_kernel;
     bool is_32_bit;
-    bool has_stack;       /* it was asked for, so a sample that lacks one is incomplete */
-    bool is_stack_walked; /* by the kernel, into `callchain`; else it is copied into `stack` */
+    uint8_t stack_source; /* a StackSource */
     Bytes callchain;      /* 64-bit addresses among perf's context markers */
+    Bytes branches;       /* struct perf_branch_entry, newest first */
+    Bytes raw;            /* a tracepoint's record */
     uint64_t register_mask;
     Bytes registers;
     StackCopy stack;

@@ -40,6 +40,21 @@ static void decode_stack(Cursor *cursor, const Arch *arch, uint64_t room, Sample
     sample->stack = (StackCopy){piece, 1, .is_cut_at_limit = used >= room};
 }
 
+static void decode_branches(Cursor *cursor, const struct perf_event_attr *attr, SampleEvent *sample)
+{
+    uint64_t count = optional(cursor, attr, PERF_SAMPLE_BRANCH_STACK);
+    sample->branches = take_words(cursor, MIN(count, UINT32_MAX) * 3);
+}
+
+static StackSource stack_source_of(const struct perf_event_attr *attr)
+{
+    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+        return STACK_FROM_BRANCHES;
+    if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+        return STACK_FROM_NOWHERE;
+    return attr->exclude_callchain_user ? STACK_FROM_COPY : STACK_FROM_CALLCHAIN;
+}
+
 static bool decode_sample(const PerfLayout *layout, Cursor *cursor, Event *event, StackPiece *piece)
 {
     SampleEvent *sample = &event->sample;
@@ -59,9 +74,10 @@ static bool decode_sample(const PerfLayout *layout, Cursor *cursor, Event *event
     sample->period =
         attr->sample_type & PERF_SAMPLE_PERIOD ? cursor_u64(cursor) : attr->sample_period;
     sample->callchain = take_words(cursor, optional(cursor, attr, PERF_SAMPLE_CALLCHAIN));
-    sample->is_stack_walked =
-        attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_user;
-    sample->has_stack = attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER);
+    if (attr->sample_type & PERF_SAMPLE_RAW)
+        sample->raw = cursor_take(cursor, cursor_u32(cursor));
+    decode_branches(cursor, attr, sample);
+    sample->stack_source = (uint8_t)stack_source_of(attr);
     decode_registers(cursor, attr, sample);
     uint64_t room = optional(cursor, attr, PERF_SAMPLE_STACK_USER);
     if (room)
@@ -91,6 +107,17 @@ static void decode_mapping(Cursor *cursor, uint16_t misc, Event *event)
     }
     cursor_take(cursor, 8); /* The protection and the flags. */
     mapping->path = cursor_string(cursor);
+}
+
+/* False for one that is going away: its address stays its own until something else takes it. */
+static bool decode_kernel_symbol(Cursor *cursor, MappingEvent *mapping)
+{
+    mapping->start = cursor_u64(cursor);
+    mapping->end = mapping->start + cursor_u32(cursor);
+    cursor_u16(cursor); /* Its type. */
+    uint16_t flags = cursor_u16(cursor);
+    mapping->path = cursor_string(cursor);
+    return !(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 }
 
 static void decode_fork(Cursor *cursor, Event *event)
@@ -136,6 +163,11 @@ bool perf_record_decode(const PerfLayout *layout, Bytes record, Event *event, St
     case PERF_RECORD_EXIT:
         event->kind = type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT;
         decode_fork(&cursor, event);
+        break;
+    case PERF_RECORD_KSYMBOL:
+        event->kind = EVENT_KERNEL_CODE;
+        if (!decode_kernel_symbol(&cursor, &event->mapping))
+            return false;
         break;
     case PERF_RECORD_LOST:
         cursor_u64(&cursor); /* The event's id. */

@@ -31,14 +31,23 @@ const TableLayout sear_tables[SECTION_KIND_COUNT] = {
         NUMBER(Location, line, PLAIN), ID(Location, inlined_into, LOCATIONS)}},
     [SECTION_FRAMES] = {TABLE(frames, Frame), {
         ID(Frame, location, LOCATIONS), NUMBER(Frame, address, IN_FUNCTION)}},
+    [SECTION_RENAMES] = {TABLE(renames, Rename), {
+        ID(Rename, frame, FRAMES), ID(Rename, location, LOCATIONS)}},
     [SECTION_STACKS] = {TABLE(stacks, Stack), {
         ID(Stack, caller, STACKS), ID(Stack, frame, FRAMES)}},
+    [SECTION_LABELS] = {TABLE(labels, Label), {
+        ID(Label, previous, LABELS), ID(Label, name, STRINGS), NUMBER(Label, kind, PLAIN),
+        NUMBER(Label, number, PLAIN), ID(Label, text, STRINGS)}},
+    [SECTION_BRANCHES] = {TABLE(branches, Branch), {
+        ID(Branch, previous, BRANCHES), ID(Branch, from, FRAMES), ID(Branch, to, FRAMES),
+        NUMBER(Branch, cycles, PLAIN), NUMBER(Branch, flags, PLAIN)}},
     [SECTION_THREADS] = {TABLE(threads, Thread), {
         NUMBER(Thread, pid, DELTA), NUMBER(Thread, tid, DELTA), ID(Thread, name, STRINGS)}},
     [SECTION_SAMPLES] = {TABLE(samples, Sample), {
         NUMBER(Sample, time_ns, DELTA), NUMBER(Sample, period, DELTA), ID(Sample, stack, STACKS),
         ID(Sample, thread, THREADS), NUMBER(Sample, cpu, PLAIN), ID(Sample, event, EVENTS),
-        NUMBER(Sample, end, PLAIN), NUMBER(Sample, flags, PLAIN)}},
+        NUMBER(Sample, end, PLAIN), NUMBER(Sample, flags, PLAIN), ID(Sample, labels, LABELS),
+        ID(Sample, branches, BRANCHES)}},
 };
 /* clang-format on */
 

@@ -7,7 +7,7 @@
 /* A skippable zstd frame, so that `zstd -d` can open the file too. The version follows. */
 #define SEAR_MAGIC "\x5e\x2a\x4d\x18\x08\x00\x00\x00SEAR"
 
-enum { SEAR_VERSION = 1, SEAR_LARGEST_CHUNK = 256 << 20, SEAR_MOST_COLUMNS = 8 };
+enum { SEAR_VERSION = 1, SEAR_LARGEST_CHUNK = 256 << 20, SEAR_MOST_COLUMNS = 10 };
 
 /* In the order in which they are written: a row refers only to its own table or an earlier one. */
 typedef enum SectionKind {
@@ -19,13 +19,19 @@ typedef enum SectionKind {
     SECTION_FUNCTIONS,
     SECTION_LOCATIONS,
     SECTION_FRAMES,
+    SECTION_RENAMES,
     SECTION_STACKS,
+    SECTION_LABELS,
+    SECTION_BRANCHES,
     SECTION_THREADS,
     SECTION_SAMPLES,
     SECTION_TOTALS,
-    SECTION_FORGET_STACKS,
+    SECTION_FORGET_CHAINS,
     SECTION_KIND_COUNT,
 } SectionKind;
+
+/* The tables that a recorder may empty, to keep its memory flat. */
+#define sear_each_chain(kind) for (SectionKind kind = SECTION_STACKS; kind <= SECTION_BRANCHES; kind++)
 
 /* Each makes the usual value small, for the varint and then for zstd. */
 typedef enum Coding {

@@ -10,7 +10,7 @@ enum { MOST_INLINED = 1024, LARGEST_WINDOW_LOG = 24 };
 
 typedef struct Reader {
     Profile *profile;
-    uint64_t stack_base; /* stacks are numbered afresh whenever the recorder forgets them */
+    uint64_t bases[SECTION_KIND_COUNT]; /* ids start afresh whenever the recorder empties a table */
 } Reader;
 
 bool sear_recognise(Bytes start)
@@ -47,7 +47,7 @@ static bool read_column(const Reader *reader, SectionKind kind, const Column *co
     const Rows *rows = sear_rows(reader->profile, kind);
     size_t row_size = sear_tables[kind].row_size, end = rows->count;
     Coder coder = {reader->profile, column->coding, 0};
-    uint64_t base = column->refers_to == SECTION_STACKS ? reader->stack_base : 0;
+    uint64_t base = reader->bases[column->refers_to];
     uint64_t most = UINT64_MAX >> (64 - 8 * column->size);
     if (column->refers_to) {
         size_t count = sear_rows(reader->profile, column->refers_to)->count;
@@ -92,6 +92,10 @@ static bool read_rows(const Reader *reader, SectionKind kind, uint64_t count, co
     for (const Column *column = table->columns; column->size; column++)
         if (!read_column(reader, kind, column, first, columns[column - table->columns]))
             return false;
+    for (size_t at = first; kind == SECTION_RENAMES && at < rows->count; at++) {
+        Rename rename = reader->profile->renames.items[at];
+        reader->profile->frames.items[rename.frame].location = rename.location;
+    }
     return kind != SECTION_LOCATIONS || has_bounded_inlining(reader->profile, first);
 }
 
@@ -118,8 +122,9 @@ static bool read_section(Reader *reader, Cursor *chunk)
         return read_strings(reader->profile, count, columns[0]);
     if (kind == SECTION_TOTALS)
         read_totals(&reader->profile->totals, columns[0]);
-    else if (kind == SECTION_FORGET_STACKS)
-        reader->stack_base = reader->profile->stacks.count - 1;
+    else if (kind == SECTION_FORGET_CHAINS)
+        sear_each_chain(chain)
+            reader->bases[chain] = sear_rows(reader->profile, chain)->count - 1;
     else if (kind < SECTION_KIND_COUNT && sear_tables[kind].row_size)
         return read_rows(reader, (SectionKind)kind, count, columns);
     return true;
@@ -146,7 +151,7 @@ static bool inflate_chunk(Input *input, ZSTD_DCtx *zstd, Buffer *chunk)
 
 static Error *read_chunks(Input *input, ZSTD_DCtx *zstd, Profile *profile)
 {
-    Reader reader = {profile, 0};
+    Reader reader = {.profile = profile};
     AUTO_VECTOR Buffer chunk = {0};
     for (uint64_t start = input->position; inflate_chunk(input, zstd, &chunk);
          start = input->position) {

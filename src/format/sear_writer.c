@@ -112,9 +112,9 @@ Error *sear_writer_append(SearWriter *writer, const Profile *profile)
         write_bytes(writer, SEAR_MAGIC, sizeof SEAR_MAGIC - 1);
         write_bytes(writer, &(uint32_t){SEAR_VERSION}, sizeof(uint32_t));
     }
-    if (writer->must_forget_stacks)
-        write_section(writer, SECTION_FORGET_STACKS, 0, 0);
-    writer->must_forget_stacks = false;
+    if (writer->must_forget_chains)
+        write_section(writer, SECTION_FORGET_CHAINS, 0, 0);
+    writer->must_forget_chains = false;
     for (SectionKind kind = SECTION_STRINGS; kind <= SECTION_SAMPLES; kind++) {
         size_t *written = &writer->written_rows[kind];
         while (*written < sear_rows(profile, kind)->count)
@@ -131,8 +131,9 @@ void sear_writer_forget_samples(SearWriter *writer)
     writer->written_rows[SECTION_SAMPLES] = 0;
 }
 
-void sear_writer_forget_stacks(SearWriter *writer)
+void sear_writer_forget_chains(SearWriter *writer)
 {
-    writer->written_rows[SECTION_STACKS] = 1;
-    writer->must_forget_stacks = true;
+    sear_each_chain(kind)
+        writer->written_rows[kind] = 1;
+    writer->must_forget_chains = true;
 }

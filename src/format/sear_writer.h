@@ -14,7 +14,7 @@ typedef struct SearWriter {
     Buffer columns[SEAR_MOST_COLUMNS], pending, packed;
     size_t chunk_size;
     uint64_t file_size;
-    bool must_forget_stacks;
+    bool must_forget_chains;
 } SearWriter;
 
 void sear_writer_init(SearWriter *writer, OutputFile *file);
@@ -25,4 +25,4 @@ MUST_USE Error *sear_writer_append(SearWriter *writer, const Profile *profile);
 
 /* Tell it when the profile has dropped what was already written, to keep its memory flat. */
 void sear_writer_forget_samples(SearWriter *writer);
-void sear_writer_forget_stacks(SearWriter *writer);
+void sear_writer_forget_chains(SearWriter *writer);

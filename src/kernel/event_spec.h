@@ -1,23 +1,27 @@
-/* Event names as people type them after -e, turned into what the kernel wants. */
+/* An event that someone asked for, in the form that the kernel wants. */
 #pragma once
 
-#include "base/error.h"
-#include "base/vector.h"
-
-#include <linux/perf_event.h>
+#include "kernel/pmu.h"
 
 typedef struct EventSpec {
-    char *name;                  /* as typed, modifiers included */
-    struct perf_event_attr attr; /* only what the name says */
-    bool chose_privilege;        /* :u or :k was given, so sear may not narrow it */
-    bool wants_best_precision;   /* :P */
+    char *name; /* as typed, modifiers included */
+    struct perf_event_attr attr;
+    PmuList pmus;              /* empty if `attr` serves every CPU as it is */
+    char *format, *filter;     /* of a tracepoint; may be null */
+    bool follows_leader;       /* it is in the group of the event before it */
+    bool chose_privilege;      /* :u or :k was given, so sear may not narrow it */
+    bool wants_best_precision; /* :P */
+    bool wants_no_stack;
 } EventSpec;
 
 typedef VECTOR(EventSpec) EventSpecList;
 
-/* Appends each event of a comma-separated list. */
-MUST_USE Error *event_specs_parse(EventSpecList *specs, const char *text);
+void event_spec_deinit(EventSpec *spec);
 void event_specs_deinit(EventSpecList *specs);
+
+/* On a machine with several kinds of core, one event is a different one on each.
+ * False if that CPU does not have it. */
+bool event_spec_on_cpu(const EventSpec *spec, uint32_t cpu, struct perf_event_attr *attr);
 
 /* True when its period is in nanoseconds. */
 bool event_is_clock(const struct perf_event_attr *attr);

@@ -1,5 +1,6 @@
 #include "kernel/procfs.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -48,13 +49,19 @@ bool procfs_parse_cpu_list(const char *text, IdList *cpus)
     }
 }
 
-Error *procfs_online_cpus(IdList *cpus)
+Error *procfs_present_cpus(IdList *cpus)
 {
-    const char *path = "/sys/devices/system/cpu/online";
+    const char *path = "/sys/devices/system/cpu/present";
     AUTO_FREE char *text = procfs_read("%s", path);
     if (!text || !procfs_parse_cpu_list(text, cpus))
         return error_advise(error_new("cannot read the list of CPUs in %s", path), "Mount /sys.");
     return NULL;
+}
+
+bool procfs_is_cpu_online(uint32_t cpu)
+{
+    AUTO_FREE char *state = procfs_read("/sys/devices/system/cpu/cpu%u/online", cpu);
+    return !state || *state != '0';
 }
 
 /* What follows a label at the start of a line. The task's name cannot hold a bare newline. */
@@ -89,6 +96,17 @@ bool procfs_is_running(uint32_t pid)
 {
     TaskStatus status;
     return procfs_status(pid, &status) && (!status.is_zombie || status.thread_count > 1);
+}
+
+double procfs_start_time(uint32_t pid)
+{
+    enum { FIELDS_AFTER_NAME = 20 };
+    AUTO_FREE char *text = procfs_read("/proc/%u/stat", pid);
+    const char *field = text ? strrchr(text, ')') : NULL;
+    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
+        field = strchr(field + 1, ' ');
+    double booted = (double)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME)) / 1e9;
+    return field ? booted + strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK) : 0;
 }
 
 static void list_numbers(const char *path, IdList *numbers)

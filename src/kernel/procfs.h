@@ -13,7 +13,10 @@ long procfs_setting(const char *name, long otherwise);
 
 /* Appends the members of a list such as "0-3,8". False if it is malformed. */
 bool procfs_parse_cpu_list(const char *text, IdList *cpus);
-MUST_USE Error *procfs_online_cpus(IdList *cpus);
+
+/* Offline ones too. */
+MUST_USE Error *procfs_present_cpus(IdList *cpus);
+bool procfs_is_cpu_online(uint32_t cpu);
 
 typedef struct TaskStatus {
     uint32_t pid, parent;
@@ -26,6 +29,9 @@ bool procfs_status(uint32_t tid, TaskStatus *status);
 
 /* False for a zombie, unless it is a main thread that other threads have outlived. */
 bool procfs_is_running(uint32_t pid);
+
+/* When a process started, in seconds since 1970; 0 if it is gone. */
+double procfs_start_time(uint32_t pid);
 
 void procfs_processes(IdList *pids);
 void procfs_threads(uint32_t pid, IdList *tids);

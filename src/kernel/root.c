@@ -57,6 +57,18 @@ int root_set_of_task(RootSet *roots, uint32_t tid)
     return (int)map_get(&roots->by_identity, key) - 1;
 }
 
+int root_set_temporary_files(RootSet *roots, int root)
+{
+    if (root == OWN_ROOT)
+        return OWN_ROOT;
+    if (!map_get(&roots->by_identity, (uint64_t)root)) {
+        int directory = find_in_root(root, "/tmp", O_DIRECTORY);
+        if (directory >= 0)
+            map_put(&roots->by_identity, (uint64_t)root, (uint64_t)directory + 1);
+    }
+    return (int)map_get(&roots->by_identity, (uint64_t)root) - 1;
+}
+
 void root_set_deinit(RootSet *roots)
 {
     map_each(entry, &roots->by_identity)

@@ -10,13 +10,18 @@ Binary *binary_create(BinaryKind kind, const char *path, int root, const DebugSe
                        search,
                        file,
                        problem ? string_copy(problem->message) : NULL,
-                       .lock = PTHREAD_MUTEX_INITIALIZER};
+                       .jit.dump = -1,
+ .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (file)
+        go_table_init(&binary->go, file);
     error_destroy(problem);
     return binary;
 }
 
 void binary_destroy(Binary *binary)
 {
+    if (binary->jit.dump >= 0)
+        close(binary->jit.dump);
     vector_free(&binary->symbols);
     string_list_deinit(&binary->search_log);
     elf_file_destroy(binary->embedded_file);
@@ -47,7 +52,7 @@ static void load_symbols(Binary *binary)
     if (!full && (binary->embedded_file = debug_file_embedded(binary->file)))
         full = symbols_add_file(&binary->symbols, binary->embedded_file);
     symbols_finish(&binary->symbols);
-    binary->has_full_symbols = full;
+    binary->has_full_symbols = full || binary->go.function_count;
 }
 
 const Symbols *binary_symbols(Binary *binary)

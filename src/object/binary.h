@@ -5,6 +5,8 @@
 #pragma once
 
 #include "object/debug_file.h"
+#include "object/go_table.h"
+#include "object/jit_names.h"
 #include "object/symbols.h"
 
 #include <pthread.h>
@@ -25,6 +27,9 @@ typedef struct Binary {
     const DebugSearch *search;
     ElfFile *file; /* null if there is none, or it could not be read */
     char *problem; /* why it could not be read */
+
+    GoTable go;
+    JitSource jit; /* for anonymous code */
 
     pthread_mutex_t lock;
     bool has_searched, has_symbols;

@@ -1,8 +1,10 @@
 #include "object/debug_file.h"
 
+#include "base/buffer.h"
 #include "kernel/root.h"
 #include "object/inflate.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <libdeflate.h>
 #include <libgen.h>
@@ -69,10 +71,33 @@ static void try_build_id(Hunt *hunt)
     AUTO_FREE char *id = elf_file_build_id(&(ElfFile){.build_id = hunt->build_id});
     AUTO_FREE char *tail = string_format(".build-id/%.2s/%s.debug", id, id + 2);
     vector_each(directory, &hunt->query->search->directories)
+    {
         try_path(hunt, OWN_ROOT, "%s/%s", *directory, tail);
+        try_path(hunt, OWN_ROOT, "%s" SYSTEM_DIRECTORY "/%s", *directory, tail);
+    }
     try_path(hunt, hunt->query->root, SYSTEM_DIRECTORY "/%s", tail);
     if (hunt->query->root != OWN_ROOT)
         try_path(hunt, OWN_ROOT, SYSTEM_DIRECTORY "/%s", tail);
+}
+
+/* Where a copy of a file system would have it; and then under any name at the top. */
+static void try_directories(Hunt *hunt)
+{
+    const char *path = hunt->query->path;
+    vector_each(directory, &hunt->query->search->directories) {
+        if (!hunt->build_id.size)
+            return;
+        try_path(hunt, OWN_ROOT, "%s%s", *directory, path);
+        try_path(hunt, OWN_ROOT, "%s%s.debug", *directory, path);
+        try_path(hunt, OWN_ROOT, "%s" SYSTEM_DIRECTORY "%s.debug", *directory, path);
+        DIR *listing = opendir(*directory);
+        for (struct dirent *entry; listing && hunt->best_worth != WORTH_DWARF && (entry = readdir(listing));) {
+            AUTO_FREE char *candidate = string_format("%s/%s", *directory, entry->d_name);
+            consider(hunt, OWN_ROOT, candidate);
+        }
+        if (listing)
+            closedir(listing);
+    }
 }
 
 ElfFile *debug_file_find(const DebugQuery *query, const ElfFile *binary)
@@ -84,7 +109,7 @@ ElfFile *debug_file_find(const DebugQuery *query, const ElfFile *binary)
     try_build_id(&hunt);
 
     AUTO_FREE char *path = string_copy(query->path);
-    const char *directory = dirname(path), *own_name = strrchr(query->path, '/');
+    const char *directory = dirname(path);
     if (*name && !strchr(name, '/')) {
         try_path(&hunt, query->root, "%s/%s", directory, name);
         try_path(&hunt, query->root, "%s/.debug/%s", directory, name);
@@ -92,12 +117,32 @@ ElfFile *debug_file_find(const DebugQuery *query, const ElfFile *binary)
         vector_each(extra, &query->search->directories)
             try_path(&hunt, OWN_ROOT, "%s/%s", *extra, name);
     }
-    if (own_name && binary->build_id.size) {
-        vector_each(extra, &query->search->directories) {
-            try_path(&hunt, OWN_ROOT, "%s%s.debug", *extra, own_name);
-            try_path(&hunt, OWN_ROOT, "%s%s", *extra, own_name);
-        }
-    }
+    try_directories(&hunt);
+    return hunt.best;
+}
+
+static Buffer parse_build_id(const char *text)
+{
+    Buffer id = {0};
+    for (unsigned byte; text[0] && text[1] && sscanf(text, "%2x", &byte) == 1; text += 2)
+        vector_push(&id, (uint8_t)byte);
+    return id;
+}
+
+ElfFile *debug_file_find_by_id(const DebugQuery *query, const char *build_id)
+{
+    AUTO_VECTOR Buffer id = parse_build_id(build_id);
+    Hunt hunt = {query, .build_id = buffer_bytes(&id)};
+    try_build_id(&hunt);
+    try_directories(&hunt);
+    return hunt.best;
+}
+
+ElfFile *debug_file_check(const DebugQuery *query, const char *path, const char *build_id)
+{
+    AUTO_VECTOR Buffer id = parse_build_id(build_id);
+    Hunt hunt = {query, .build_id = buffer_bytes(&id)};
+    try_path(&hunt, OWN_ROOT, "%s", path);
     return hunt.best;
 }
 

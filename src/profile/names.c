@@ -27,6 +27,8 @@ static NameId demangled(Names *names, StringId symbol, DemangleDetail detail)
 
 static NameId by_place(Names *names, const Function *function)
 {
+    if (names->profile->modules.items[function->module].kind == BINARY_ANONYMOUS)
+        return names_add(names, "[anon]");
     const char *module = names_module(names, function->module);
     int length = (int)strlen(module);
     if (module[0] == '[' && module[length - 1] == ']') {

@@ -9,7 +9,7 @@ void profile_init(Profile *profile)
     vector_push(&profile->locations, (Location){0});
     vector_push(&profile->frames, (Frame){0});
     vector_push(&profile->threads, (Thread){0});
-    profile_clear_stacks(profile);
+    profile_clear_chains(profile);
 }
 
 void profile_deinit(Profile *profile)
@@ -21,16 +21,29 @@ void profile_deinit(Profile *profile)
     interned_free(&profile->frames);
     interned_free(&profile->stacks);
     interned_free(&profile->threads);
+    interned_free(&profile->labels);
+    interned_free(&profile->branches);
+    vector_free(&profile->renames);
     vector_free(&profile->events);
     vector_free(&profile->samples);
     vector_free(&profile->notes);
 }
 
-void profile_clear_stacks(Profile *profile)
+void profile_clear_chains(Profile *profile)
 {
     intern_index_clear(&profile->stacks.index);
-    profile->stacks.count = 0;
+    intern_index_clear(&profile->labels.index);
+    intern_index_clear(&profile->branches.index);
+    profile->stacks.count = profile->labels.count = profile->branches.count = 0;
     vector_push(&profile->stacks, (Stack){0});
+    vector_push(&profile->labels, (Label){0});
+    vector_push(&profile->branches, (Branch){0});
+}
+
+void profile_rename(Profile *profile, FrameId frame, LocationId location)
+{
+    profile->frames.items[frame].location = location;
+    vector_push(&profile->renames, (Rename){frame, location});
 }
 
 void profile_add_note(Profile *profile, ModuleId module, const char *topic, const char *text)

@@ -11,7 +11,7 @@
 #include "object/binary.h"
 #include "unwind/stack_end.h"
 
-typedef uint32_t ModuleId, FunctionId, LocationId, FrameId, StackId, ThreadId;
+typedef uint32_t ModuleId, FunctionId, LocationId, FrameId, StackId, ThreadId, LabelId, BranchId;
 
 enum { MODULE_HAS_SYMBOLS = 1, MODULE_HAS_LINES = 2 };
 
@@ -51,7 +51,30 @@ typedef struct Thread {
     StringId name;
 } Thread;
 
-enum { SAMPLE_GUESSED = 1 };
+/* One of a sample's named values, such as a tracepoint's field. They form a chain, as stacks do. */
+typedef struct Label {
+    uint64_t number;
+    StringId name, text;
+    uint32_t kind; /* a ValueKind */
+    LabelId previous;
+} Label;
+
+enum { BRANCH_MISPREDICTED = 1, BRANCH_PREDICTED = 2 };
+
+/* A jump that was taken shortly before a sample. */
+typedef struct Branch {
+    FrameId from, to;
+    BranchId previous;
+    uint16_t cycles, flags;
+} Branch;
+
+/* A frame that got its name after it was made. */
+typedef struct Rename {
+    FrameId frame;
+    LocationId location;
+} Rename;
+
+enum { SAMPLE_GUESSED = 1, SAMPLE_AMBIGUOUS = 2 };
 
 typedef struct Sample {
     uint64_t time_ns; /* CLOCK_MONOTONIC */
@@ -62,6 +85,8 @@ typedef struct Sample {
     uint16_t event;
     uint8_t end; /* a StackEnd */
     uint8_t flags;
+    LabelId labels;
+    BranchId branches;
 } Sample;
 
 typedef enum Unit { UNIT_EVENTS, UNIT_NANOSECONDS } Unit;
@@ -98,6 +123,9 @@ typedef struct Profile {
     INTERNED(Frame) frames;
     INTERNED(Stack) stacks;
     INTERNED(Thread) threads;
+    INTERNED(Label) labels;
+    INTERNED(Branch) branches;
+    VECTOR(Rename) renames; /* already applied to `frames` */
     VECTOR(SampledEvent) events;
     VECTOR(Sample) samples;
     VECTOR(Note) notes;
@@ -106,7 +134,11 @@ typedef struct Profile {
 
 void profile_init(Profile *profile);
 void profile_deinit(Profile *profile);
-void profile_clear_stacks(Profile *profile);
+
+/* Empties the tables that only samples refer to: stacks, labels and branches. */
+void profile_clear_chains(Profile *profile);
+
+void profile_rename(Profile *profile, FrameId frame, LocationId location);
 
 void profile_add_note(Profile *profile, ModuleId module, const char *topic, const char *text);
 

@@ -1,216 +1,91 @@
 #include "recorder/recorder.h"
 
-#include "base/channel.h"
 #include "base/clock.h"
 #include "base/thread.h"
-#include "capture/capture.h"
-#include "format/sear_writer.h"
-#include "recorder/describe.h"
-#include "resolve/builder.h"
-#include "resolve/resolver.h"
+#include "resolve/rename.h"
 
-#include <stdatomic.h>
+#include <sys/utsname.h>
 
-enum {
-    HAND_OVER_MS = 50,
-    LARGEST_PARCEL = 1 << 20,
-    LARGEST_BACKLOG = 512 << 20,
-    MOST_STACKS_HELD = 1 << 19, /* 12 MB of them; the file numbers them afresh past that */
-};
-
-/* What the unwinding thread hands to the writing one. */
-typedef struct Parcel {
-    Arena memory;
-    VECTOR(Trace) traces;
-    size_t size;
-    uint64_t lost, throttles; /* so far */
-} Parcel;
-
-struct Recorder {
-    Capture *capture;
-    uint64_t started_ns, stopped_ns;
-    pthread_t unwinding_thread, writing_thread;
-    Channel parcels;
-    atomic_size_t backlog_size;
-
-    /* The unwinding thread's. */
-    Resolver resolver;
-    Parcel *filling;
-
-    /* The writing thread's. */
-    Profile profile;
-    Builder builder;
-    SearWriter writer;
-    Trust trust;
-    Error *write_error;
-
-    pthread_mutex_t status_lock;
-    RecorderStatus status;
-};
-
-static void pack_trace(void *context, const Trace *trace)
+static void describe_events(Pipeline *pipeline, const Plan *plan)
 {
-    Recorder *recorder = context;
-    Parcel *parcel = recorder->filling;
-    if (atomic_load_explicit(&recorder->backlog_size, memory_order_relaxed) > LARGEST_BACKLOG) {
-        recorder->resolver.lost++;
-        return;
+    vector_each(planned, &plan->events) {
+        const struct perf_event_attr *attr = &planned->spec.attr;
+        SampledEvent event = {profile_intern(pipeline_profile(pipeline), planned->spec.name),
+                              event_is_clock(attr) ? UNIT_NANOSECONDS : UNIT_EVENTS,
+                              (attr->exclude_kernel ? EVENT_SKIPS_KERNEL : 0) |
+                                  (attr->exclude_user ? EVENT_SKIPS_USER : 0) |
+                                  (event_follows_cpu_time(attr) ? EVENT_FOLLOWS_CPU_TIME : 0),
+                              attr->freq ? attr->sample_freq : 0, attr->freq ? 0 : attr->sample_period};
+        pipeline_add_event(pipeline, event, planned->tracepoint);
     }
-    size_t sites_size = trace->depth * sizeof(Site *);
-    vector_push(&parcel->traces, *trace);
-    vector_last(&parcel->traces).sites = arena_copy(&parcel->memory, trace->sites, sites_size);
-    parcel->size += sizeof *trace + sites_size;
 }
 
-static void *unwind_samples(void *context)
+static void describe_origin(Profile *profile, const Plan *plan, const char *subject)
 {
-    Recorder *recorder = context;
-    EventSink sink = {resolver_accept, &recorder->resolver};
-    for (bool has_more = true; has_more;) {
-        Parcel *parcel = recorder->filling = NEW(Parcel);
-        uint64_t due_ns = clock_ns(CLOCK_MONOTONIC) + HAND_OVER_MS * NS_PER_MS;
-        while ((has_more = capture_deliver(recorder->capture, sink)) &&
-               parcel->size < LARGEST_PARCEL && clock_ns(CLOCK_MONOTONIC) < due_ns) {
-        }
-        parcel->lost = recorder->resolver.lost;
-        parcel->throttles = recorder->resolver.throttles;
-        atomic_fetch_add(&recorder->backlog_size, parcel->size);
-        channel_send(&recorder->parcels, parcel);
-    }
-    channel_close(&recorder->parcels);
+    struct utsname machine;
+    uname(&machine);
+    profile_add_note(profile, 0, "command", subject);
+    profile_add_note(profile, 0, "host", machine.nodename);
+    profile_add_note(profile, 0, "kernel", machine.release);
+    profile_add_note(profile, 0, "machine", machine.machine);
+    profile_add_note(profile, 0, "recorder", plan->copier ? "sear " SEAR_RELEASE ", with BPF" : "sear " SEAR_RELEASE);
+}
+
+Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *subject,
+                     OutputFile *file, StringList *notices)
+{
+    *recorder = (Recorder){.options = options};
+    TRY(capture_create(&options->capture, notices, &recorder->capture));
+    recorder->pipeline = pipeline_create(&options->search, file);
+    describe_events(recorder->pipeline, capture_plan(recorder->capture));
+    describe_origin(pipeline_profile(recorder->pipeline), capture_plan(recorder->capture), subject);
     return NULL;
 }
 
-static void publish_status(Recorder *recorder)
-{
-    pthread_mutex_lock(&recorder->status_lock);
-    recorder->status = (RecorderStatus){recorder->trust, recorder->profile.totals,
-                                        recorder->writer.file_size, recorder->write_error != NULL};
-    pthread_mutex_unlock(&recorder->status_lock);
-}
-
-static void unpack(Recorder *recorder, Parcel *parcel)
-{
-    Profile *profile = &recorder->profile;
-    vector_each(trace, &parcel->traces) {
-        builder_accept(&recorder->builder, trace);
-        trust_add(&recorder->trust, profile, &vector_last(&profile->samples));
-    }
-    profile->totals.lost = parcel->lost;
-    profile->totals.throttles = parcel->throttles;
-    atomic_fetch_sub(&recorder->backlog_size, parcel->size);
-    arena_deinit(&parcel->memory);
-    vector_free(&parcel->traces);
-    free(parcel);
-}
-
-static void write_chunk(Recorder *recorder, uint64_t now_ns)
-{
-    Profile *profile = &recorder->profile;
-    profile->totals.duration_ns = now_ns - recorder->started_ns;
-    if (!recorder->write_error)
-        recorder->write_error = sear_writer_append(&recorder->writer, profile);
-    profile->samples.count = 0;
-    sear_writer_forget_samples(&recorder->writer);
-    if (profile->stacks.count > MOST_STACKS_HELD) {
-        builder_clear_stacks(&recorder->builder);
-        sear_writer_forget_stacks(&recorder->writer);
-    }
-}
-
-static void *write_samples(void *context)
+static void *feed(void *context)
 {
     Recorder *recorder = context;
-    uint64_t due_ns = recorder->started_ns + NS_PER_SECOND;
-    for (Parcel *parcel; (parcel = channel_receive(&recorder->parcels));) {
-        unpack(recorder, parcel);
-        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        if (now_ns >= due_ns) {
-            write_chunk(recorder, now_ns);
-            due_ns = now_ns + NS_PER_SECOND;
-        }
-        publish_status(recorder);
-    }
-    return NULL;
-}
-
-Error *recorder_create(const RecorderOptions *options, OutputFile *file, StringList *notices,
-                       Recorder **result)
-{
-    Capture *capture;
-    TRY(capture_create(&options->capture, notices, &capture));
-    Recorder *recorder = *result = NEW(Recorder);
-    recorder->capture = capture;
-    pthread_mutex_init(&recorder->status_lock, NULL);
-    channel_init(&recorder->parcels);
-    resolver_init(&recorder->resolver, arch_native(), &options->search,
-                  (TraceSink){pack_trace, recorder});
-    profile_init(&recorder->profile);
-    describe_recording(&recorder->profile, capture_events(capture), options->command_line);
-    builder_init(&recorder->builder, &recorder->profile);
-    sear_writer_init(&recorder->writer, file);
+    while (capture_deliver(recorder->capture))
+        pipeline_hand_over(recorder->pipeline);
     return NULL;
 }
 
 Error *recorder_start(Recorder *recorder)
 {
-    recorder->profile.totals.started_unix_ns = clock_ns(CLOCK_REALTIME);
-    TRY(sear_writer_append(&recorder->writer, &recorder->profile));
-    recorder->started_ns = clock_ns(CLOCK_MONOTONIC);
-    capture_start(recorder->capture);
-    TRY(thread_start(&recorder->writing_thread, "sear-write", write_samples, recorder));
-    return thread_start(&recorder->unwinding_thread, "sear-unwind", unwind_samples, recorder);
-}
-
-RecorderStatus recorder_status(Recorder *recorder)
-{
-    pthread_mutex_lock(&recorder->status_lock);
-    RecorderStatus status = recorder->status;
-    pthread_mutex_unlock(&recorder->status_lock);
-    return status;
+    TRY(pipeline_start(recorder->pipeline));
+    capture_start(recorder->capture, pipeline_sink(recorder->pipeline));
+    return thread_start(&recorder->feeding_thread, "sear-unwind", feed, recorder);
 }
 
 static void stop_threads(Recorder *recorder)
 {
-    if (recorder->stopped_ns)
+    if (!recorder->feeding_thread)
         return;
-    recorder->stopped_ns = clock_ns(CLOCK_MONOTONIC);
     capture_stop(recorder->capture);
-    thread_join(&recorder->unwinding_thread);
-    channel_close(&recorder->parcels);
-    thread_join(&recorder->writing_thread);
+    thread_join(&recorder->feeding_thread);
+    pipeline_stop(recorder->pipeline);
 }
 
-Error *recorder_stop(Recorder *recorder)
+Error *recorder_stop(Recorder *recorder, StringList *notices)
 {
     stop_threads(recorder);
-    Totals *totals = &recorder->profile.totals;
-    totals->target_cpu_ns = capture_cpu_time_ns(recorder->capture);
-    totals->recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    totals->is_finished = true;
-    write_chunk(recorder, recorder->stopped_ns);
-    publish_status(recorder);
-    Error *error = recorder->write_error;
-    recorder->write_error = NULL;
-    return error;
+    Profile *profile = pipeline_profile(recorder->pipeline);
+    /* Downloads wait until now, so that a slow server cannot cost a sample. */
+    const DebugSearch *search = &recorder->options->search;
+    Error *error = search->uses_debuginfod ? rename_modules(profile, search, notices) : NULL;
+    if (error)
+        vector_push(notices, string_copy(error->message));
+    error_destroy(error);
+    profile->totals.target_cpu_ns = capture_cpu_time_ns(recorder->capture);
+    profile->totals.recorder_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    return pipeline_finish(recorder->pipeline);
 }
 
-const Profile *recorder_profile(const Recorder *recorder)
+void recorder_deinit(Recorder *recorder)
 {
-    return &recorder->profile;
-}
-
-void recorder_destroy(Recorder *recorder)
-{
-    if (!recorder)
+    if (!recorder->capture)
         return;
     stop_threads(recorder);
+    pipeline_destroy(recorder->pipeline);
     capture_destroy(recorder->capture);
-    sear_writer_deinit(&recorder->writer);
-    builder_deinit(&recorder->builder);
-    profile_deinit(&recorder->profile);
-    resolver_deinit(&recorder->resolver);
-    channel_deinit(&recorder->parcels);
-    error_destroy(recorder->write_error);
-    free(recorder);
 }

@@ -9,23 +9,37 @@ void builder_init(Builder *builder, Profile *profile)
 void builder_deinit(Builder *builder)
 {
     namer_deinit(&builder->namer);
+    generated_deinit(&builder->generated);
     array_each(recent, builder->recent)
         vector_free(&recent->frames);
 }
 
-static StackId extend(Builder *builder, StackId caller, Site *site)
+static bool is_generated(const Site *site)
 {
-    Profile *profile = builder->profile;
-    if (!site->frame)
-        site->frame = namer_frame(&builder->namer, site);
-    /* Kernel frames with no names are all alike, and one says as much as ten. */
-    if (site->binary->kind == BINARY_KERNEL && !profile->frames.items[site->frame].address &&
-        profile->stacks.items[caller].frame == site->frame)
-        return caller;
-    return intern(&profile->stacks, (Stack){caller, site->frame});
+    return site->binary->kind == BINARY_ANONYMOUS;
 }
 
-static StackId stack_of(Builder *builder, RecentStack *recent, const Trace *trace)
+static FrameId frame_of(Builder *builder, Site *site, Sample *sample)
+{
+    if (site->frame)
+        return site->frame;
+    if (is_generated(site))
+        return generated_frame(&builder->generated, builder->profile, site, sample);
+    return site->frame = namer_frame(&builder->namer, site);
+}
+
+static StackId extend(Builder *builder, StackId caller, Site *site, Sample *sample)
+{
+    Profile *profile = builder->profile;
+    FrameId frame = frame_of(builder, site, sample);
+    /* Kernel frames with no names are all alike, and one says as much as ten. */
+    if (site->binary->kind == BINARY_KERNEL && !profile->frames.items[frame].address &&
+        profile->stacks.items[caller].frame == frame)
+        return caller;
+    return intern(&profile->stacks, (Stack){caller, frame});
+}
+
+static StackId stack_of(Builder *builder, RecentStack *recent, const Trace *trace, Sample *sample)
 {
     size_t shared = 0, most = MIN(recent->frames.count, trace->depth);
     while (shared < most &&
@@ -34,8 +48,9 @@ static StackId stack_of(Builder *builder, RecentStack *recent, const Trace *trac
     recent->frames.count = shared;
     StackId stack = shared ? vector_last(&recent->frames).stack : 0;
     for (size_t inner = trace->depth - shared; inner-- > 0;) {
-        stack = extend(builder, stack, trace->sites[inner]);
-        vector_push(&recent->frames, (RecentFrame){trace->sites[inner], stack});
+        Site *site = trace->sites[inner];
+        stack = extend(builder, stack, site, sample);
+        vector_push(&recent->frames, (RecentFrame){is_generated(site) ? NULL : site, stack});
     }
     return stack;
 }
@@ -52,19 +67,43 @@ static ThreadId thread_of(Profile *profile, RecentStack *recent, const Trace *tr
     return recent->thread = intern(&profile->threads, (Thread){trace->pid, trace->tid, name});
 }
 
+static LabelId labels_of(Profile *profile, const Trace *trace)
+{
+    LabelId last = 0;
+    for (size_t i = 0; i < trace->field_count; i++) {
+        const FieldValue *field = &trace->fields[i];
+        StringId name = profile_intern(profile, field->name);
+        last = intern(&profile->labels, (Label){field->number, name, profile_intern(profile, field->text), field->kind, last});
+    }
+    return last;
+}
+
+static BranchId branches_of(Builder *builder, const Trace *trace, Sample *sample)
+{
+    BranchId last = 0;
+    for (size_t i = trace->branch_count; i-- > 0;) {
+        const TracedBranch *branch = &trace->branches[i];
+        FrameId from = frame_of(builder, branch->from, sample), to = frame_of(builder, branch->to, sample);
+        last = intern(&builder->profile->branches, (Branch){from, to, last, branch->cycles, branch->flags});
+    }
+    return last;
+}
+
 void builder_accept(void *context, const Trace *trace)
 {
     Builder *builder = context;
     RecentStack *recent = &builder->recent[trace->tid % LENGTH(builder->recent)];
     Sample sample = trace->sample;
-    sample.stack = stack_of(builder, recent, trace);
+    sample.stack = stack_of(builder, recent, trace, &sample);
+    sample.labels = labels_of(builder->profile, trace);
+    sample.branches = branches_of(builder, trace, &sample);
     sample.thread = thread_of(builder->profile, recent, trace);
     vector_push(&builder->profile->samples, sample);
 }
 
-void builder_clear_stacks(Builder *builder)
+void builder_clear_chains(Builder *builder)
 {
-    profile_clear_stacks(builder->profile);
+    profile_clear_chains(builder->profile);
     array_each(recent, builder->recent)
         recent->frames.count = 0;
 }

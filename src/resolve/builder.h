@@ -1,6 +1,7 @@
 /* Adds traces to a profile. Each site is named once, the first time that it is seen. */
 #pragma once
 
+#include "resolve/generated.h"
 #include "resolve/namer.h"
 #include "resolve/trace.h"
 
@@ -19,6 +20,7 @@ typedef struct RecentStack {
 typedef struct Builder {
     Profile *profile;
     Namer namer;
+    Generated generated;
     RecentStack recent[256]; /* shared out by thread id */
 } Builder;
 
@@ -28,5 +30,5 @@ void builder_deinit(Builder *builder);
 /* A TraceSink's function. */
 void builder_accept(void *builder, const Trace *trace);
 
-/* Empties the profile's table of stacks, to which no sample may still refer. */
-void builder_clear_stacks(Builder *builder);
+/* Calls profile_clear_chains. No sample may be left in the profile. */
+void builder_clear_chains(Builder *builder);

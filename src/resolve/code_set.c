@@ -1,8 +1,10 @@
 #include "resolve/code_set.h"
 
 #include "base/intern.h"
+#include "kernel/procfs.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/auxv.h>
@@ -27,7 +29,7 @@ static CodeMap *add(CodeSet *set, BinaryKind kind, const char *path, int root, E
 
 void code_set_init(CodeSet *set, const DebugSearch *search)
 {
-    *set = (CodeSet){.search = search};
+    *set = (CodeSet){.search = search, .started = (double)time(NULL)};
     set->kernel = add(set, BINARY_KERNEL, "[kernel.kallsyms]", OWN_ROOT, NULL, NULL);
     set->unknown = add(set, BINARY_UNKNOWN, "[unknown]", OWN_ROOT, NULL, NULL);
 }
@@ -43,9 +45,28 @@ void code_set_deinit(CodeSet *set)
     root_set_deinit(&set->roots);
 }
 
-CodeMap *code_set_add_anonymous(CodeSet *set)
+CodeMap *code_set_add_anonymous(CodeSet *set, const Event *event)
 {
-    return add(set, BINARY_ANONYMOUS, "[anon]", OWN_ROOT, NULL, NULL);
+    /* A process that has gone already was started during the recording, and most likely by us. */
+    TaskStatus status = {.inner_pid = event->pid, .uid = geteuid()};
+    procfs_status(event->tid, &status);
+    double started = procfs_start_time(event->pid);
+    int root = root_set_of_task(&set->roots, event->tid);
+    AUTO_FREE char *path = string_format("/tmp/perf-%u.map", status.inner_pid);
+    CodeMap *code = add(set, BINARY_ANONYMOUS, path, root, NULL, NULL);
+    code->binary->jit = (JitSource){event->pid, status.inner_pid, status.uid, started > 0 ? started : set->started,
+                                    root_set_temporary_files(&set->roots, root), -1};
+    return code;
+}
+
+CodeMap *code_set_add_kernel_function(CodeSet *set, const MappingEvent *function)
+{
+    const char *name = function->path;
+    CodeMap *code = add(set, BINARY_KERNEL, string_starts_with(name, "bpf_") ? "[bpf]" : set->kernel->binary->path,
+                        OWN_ROOT, NULL, NULL);
+    vector_push(&code->binary->symbols, (Symbol){function->start, function->end,
+                                                 .name = arena_string(&code->memory, name, strlen(name))});
+    return code;
 }
 
 static CodeMap *copy_vdso(CodeSet *set, pid_t pid, uint64_t address, size_t size)
@@ -116,6 +137,18 @@ static Error *open_binary(const Event *event, int root, struct stat *status, Elf
     if (errno == ESTALE || errno == ENOENT)
         return error_new("the file was deleted or replaced before it could be read");
     return error_system(errno, "cannot open the file");
+}
+
+bool code_set_is_jitdump(const Event *event)
+{
+    return fnmatch("*/jit-[0-9]*.dump", event->mapping.path, 0) == 0;
+}
+
+void code_set_open_jitdump(CodeSet *set, const Event *event, CodeMap *anonymous_code)
+{
+    JitSource *source = &anonymous_code->binary->jit;
+    if (source->dump < 0)
+        source->dump = open_mapped_file(event, root_set_of_task(&set->roots, event->tid), &(struct stat){0});
 }
 
 /* cp keeps the inode and replaces what is in it. */

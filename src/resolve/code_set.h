@@ -8,6 +8,7 @@
 
 typedef struct CodeSet {
     const DebugSearch *search;
+    double started; /* in seconds since 1970 */
     VECTOR(CodeMap *) all;
     Map files;
     RootSet roots;
@@ -19,4 +20,12 @@ void code_set_deinit(CodeSet *set);
 
 /* The file or the vDSO behind a mapping event. Null for memory that the process filled itself. */
 CodeMap *code_set_for_mapping(CodeSet *set, const Event *event);
-CodeMap *code_set_add_anonymous(CodeSet *set);
+
+/* For all the code that the event's process makes. */
+CodeMap *code_set_add_anonymous(CodeSet *set, const Event *event);
+
+/* A runtime announces its jitdump by mapping it as if it were code. */
+bool code_set_is_jitdump(const Event *event);
+void code_set_open_jitdump(CodeSet *set, const Event *event, CodeMap *anonymous_code);
+
+CodeMap *code_set_add_kernel_function(CodeSet *set, const MappingEvent *function);

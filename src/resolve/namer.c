@@ -1,5 +1,6 @@
 #include "resolve/namer.h"
 
+#include "kernel/procfs.h"
 #include "object/plt.h"
 
 typedef struct NamedModule {
@@ -24,6 +25,7 @@ void namer_deinit(Namer *namer)
     }
     map_deinit(&namer->modules);
     kallsyms_deinit(&namer->kallsyms);
+    symbol_lookup_destroy(namer->symbol_lookup);
     vector_free(&namer->places);
 }
 
@@ -89,7 +91,7 @@ static Function function_at(Profile *profile, const Site *site, ModuleId module)
     return (Function){site->function_start, 0, module};
 }
 
-static LocationId locate_in_user_code(Namer *namer, const Site *site)
+LocationId namer_location(Namer *namer, const Site *site)
 {
     Profile *profile = namer->profile;
     NamedModule *module = module_of(namer, site->binary);
@@ -100,8 +102,11 @@ static LocationId locate_in_user_code(Namer *namer, const Site *site)
     vector_each(problem, &module->problems)
         profile_add_note(profile, module->id, NOTE_PROBLEM, *problem);
     string_list_deinit(&module->problems);
+    GoCode go = {0};
+    if (!places->count && !go_table_find(&site->binary->go, site->address, &go))
+        go = (GoCode){0};
     if (!places->count)
-        vector_push(places, (SourcePlace){0});
+        vector_push(places, (SourcePlace){go.function, go.file, go.line});
 
     Function function = function_at(profile, site, module->id);
     if (!function.symbol)
@@ -117,10 +122,22 @@ static LocationId locate_in_user_code(Namer *namer, const Site *site)
     return location;
 }
 
+static const KernelSymbol *kernel_symbol(Namer *namer, uint64_t address)
+{
+    /* At 2, the kernel's addresses are to be hidden even from root. */
+    if (!namer->has_tried_lookup && procfs_setting("kptr_restrict", 2) < 2)
+        namer->symbol_lookup = symbol_lookup_create();
+    namer->has_tried_lookup = true;
+    return namer->symbol_lookup ? symbol_lookup_find(namer->symbol_lookup, address)
+                                : kallsyms_find(&namer->kallsyms, address);
+}
+
 static FrameId kernel_frame(Namer *namer, const Site *site)
 {
     Profile *profile = namer->profile;
-    const KernelSymbol *symbol = kallsyms_find(&namer->kallsyms, site->address);
+    const Symbol *announced = symbols_find(&site->binary->symbols, site->address, 0);
+    KernelSymbol own = announced ? (KernelSymbol){announced->start, announced->name, NULL} : (KernelSymbol){0};
+    const KernelSymbol *symbol = announced ? &own : kernel_symbol(namer, site->address);
     bool is_hidden = namer->kallsyms.is_hidden;
     ModuleId module =
         add_module(profile, symbol && symbol->module ? symbol->module : site->binary->path, NULL,
@@ -140,6 +157,6 @@ FrameId namer_frame(Namer *namer, const Site *site)
 {
     if (site->binary->kind == BINARY_KERNEL)
         return kernel_frame(namer, site);
-    LocationId location = locate_in_user_code(namer, site);
+    LocationId location = namer_location(namer, site);
     return intern(&namer->profile->frames, (Frame){site->address, location, 0});
 }

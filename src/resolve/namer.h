@@ -2,7 +2,7 @@
 #pragma once
 
 #include "object/debug_info.h"
-#include "object/kallsyms.h"
+#include "object/symbol_lookup.h"
 #include "profile/profile.h"
 #include "unwind/code_map.h"
 
@@ -10,7 +10,8 @@ typedef struct Namer {
     Profile *profile;
     Map modules; /* by binary */
     Kallsyms kallsyms;
-    bool has_noted_hidden_kernel;
+    SymbolLookup *symbol_lookup;
+    bool has_tried_lookup, has_noted_hidden_kernel;
     SourcePlaces places;
 } Namer;
 
@@ -19,3 +20,6 @@ void namer_deinit(Namer *namer);
 
 /* Always gives a frame: where nothing is known, one that says only where the code is. */
 FrameId namer_frame(Namer *namer, const Site *site);
+
+/* The same, for a site in a file, without making the frame. */
+LocationId namer_location(Namer *namer, const Site *site);

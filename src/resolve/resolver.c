@@ -12,21 +12,53 @@ void resolver_deinit(Resolver *resolver)
 {
     tasks_deinit(&resolver->tasks);
     code_set_deinit(&resolver->code);
+    address_space_deinit(&resolver->kernel_extras);
+    vector_free(&resolver->tracepoints);
     vector_free(&resolver->sites);
+    vector_free(&resolver->fields);
+    arena_deinit(&resolver->field_texts);
+    vector_free(&resolver->branches);
+}
+
+static CodeMap *anonymous_code_of(Resolver *resolver, Process *process, const Event *event)
+{
+    if (!process->anonymous_code)
+        process->anonymous_code = code_set_add_anonymous(&resolver->code, event);
+    return process->anonymous_code;
 }
 
 static void apply_mapping(Resolver *resolver, const Event *event)
 {
     Process *process = tasks_get(&resolver->tasks, event->pid, event->tid)->process;
+    if (code_set_is_jitdump(event)) {
+        code_set_open_jitdump(&resolver->code, event, anonymous_code_of(resolver, process, event));
+        return;
+    }
     Mapping mapping = {event->mapping.start, event->mapping.end, event->mapping.file_offset,
                        code_set_for_mapping(&resolver->code, event)};
     if (!mapping.code) {
-        if (!process->anonymous_code)
-            process->anonymous_code = code_set_add_anonymous(&resolver->code);
-        mapping.code = process->anonymous_code;
+        mapping.code = anonymous_code_of(resolver, process, event);
         mapping.file_offset = mapping.start;
     }
     address_space_map(&process->space, mapping);
+}
+
+static void apply_kernel_code(Resolver *resolver, const MappingEvent *code)
+{
+    address_space_map(&resolver->kernel_extras,
+                      (Mapping){code->start, code->end, code->start, code_set_add_kernel_function(&resolver->code, code)});
+}
+
+static Site *kernel_site(Resolver *resolver, uint64_t address)
+{
+    Site *site = address_space_locate(&resolver->kernel_extras, address);
+    return site ? site : code_map_site(resolver->code.kernel, address);
+}
+
+static Site *any_site(Resolver *resolver, Process *process, uint64_t address)
+{
+    Site *site = (int64_t)address < 0 ? kernel_site(resolver, address) : address_space_locate(&process->space, address);
+    return site ? site : code_map_site(resolver->code.unknown, 0);
 }
 
 /* The part of a callchain that follows one of perf's context markers. */
@@ -49,9 +81,9 @@ static void add_kernel_frames(Resolver *resolver, const SampleEvent *sample)
 {
     Cursor chain = chain_for(sample->callchain, (uint64_t)PERF_CONTEXT_KERNEL);
     for (uint64_t address; (address = next_in_chain(&chain, !resolver->sites.count));)
-        vector_push(&resolver->sites, code_map_site(resolver->code.kernel, address));
+        vector_push(&resolver->sites, kernel_site(resolver, address));
     if (!resolver->sites.count)
-        vector_push(&resolver->sites, code_map_site(resolver->code.kernel, sample->ip));
+        vector_push(&resolver->sites, kernel_site(resolver, sample->ip));
 }
 
 static StackEnd add_walked_frames(Resolver *resolver, Process *process, const SampleEvent *sample)
@@ -64,6 +96,24 @@ static StackEnd add_walked_frames(Resolver *resolver, Process *process, const Sa
         Site *site = address_space_locate(&process->space, address);
         if (!site)
             break;
+        vector_push(&resolver->sites, site);
+        if (site->rule && site->rule->is_entry)
+            return STACK_WHOLE;
+    }
+    return STACK_CHAIN_ENDS;
+}
+
+/* The processor's own record of calls that have not returned. The newest one's target is in the
+ * function that is running, which a sample in the kernel has no other sign of. */
+static StackEnd add_lbr_frames(Resolver *resolver, Process *process, const SampleEvent *sample)
+{
+    Cursor calls = cursor_over(sample->branches);
+    for (bool is_first = true; calls.left; is_first = false) {
+        uint64_t from = cursor_u64(&calls), to = cursor_u64(&calls);
+        cursor_u64(&calls);
+        if (is_first)
+            vector_push(&resolver->sites, any_site(resolver, process, sample->in_kernel ? to : sample->ip));
+        Site *site = any_site(resolver, process, from);
         vector_push(&resolver->sites, site);
         if (site->rule && site->rule->is_entry)
             return STACK_WHOLE;
@@ -84,7 +134,8 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     arch_registers_from_perf(arch, sample->register_mask, sample->registers, &registers);
     if (!registers_have(&registers, arch->pc) || !registers_have(&registers, arch->sp))
         return STACK_NOT_COPIED;
-    Walk walk = {arch, address_space_locate, &process->space, &sample->stack, .has_guessed = false};
+    Walk walk = {arch, address_space_locate, &process->space, &sample->stack,
+ process->space.mappings.count ? vector_last(&process->space.mappings).end - 1 : 0, false};
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     result->flags |= walk.has_guessed ? SAMPLE_GUESSED : 0;
     return end;
@@ -94,19 +145,46 @@ static StackEnd add_user_frames(Resolver *resolver, Process *process, const Samp
                                 Sample *result)
 {
     size_t kernel_depth = resolver->sites.count;
-    StackEnd end = !sample->has_stack ? STACK_NOT_ASKED_FOR
-                   : sample->is_stack_walked
-                       ? add_walked_frames(resolver, process, sample)
-                       : add_unwound_frames(resolver, process, sample, result);
+    StackEnd end = STACK_NOT_ASKED_FOR;
+    if (sample->stack_source == STACK_FROM_COPY)
+        end = add_unwound_frames(resolver, process, sample, result);
+    else if (sample->stack_source == STACK_FROM_CALLCHAIN)
+        end = add_walked_frames(resolver, process, sample);
+    else if (sample->stack_source == STACK_FROM_BRANCHES)
+        end = add_lbr_frames(resolver, process, sample);
     if (resolver->sites.count > kernel_depth) {
         process->is_in_exec = false;
     } else if (!sample->in_kernel) {
-        Site *site = address_space_locate(&process->space, sample->ip);
-        vector_push(&resolver->sites, site ? site : code_map_site(resolver->code.unknown, 0));
-    } else if (process->is_in_exec && sample->has_stack) {
+        vector_push(&resolver->sites, any_site(resolver, process, sample->ip));
+    } else if (process->is_in_exec && end != STACK_NOT_ASKED_FOR) {
         return STACK_WHOLE; /* The registers are those of a program that no longer exists. */
     }
     return end;
+}
+
+static void add_branches(Resolver *resolver, Process *process, const SampleEvent *sample, Trace *trace)
+{
+    resolver->branches.count = 0;
+    for (Cursor cursor = cursor_over(sample->branches); cursor.left && sample->stack_source != STACK_FROM_BRANCHES;) {
+        uint64_t from = cursor_u64(&cursor), to = cursor_u64(&cursor), bits = cursor_u64(&cursor);
+        if (from || to) /* Hardware pads the list with zeros. */
+            vector_push(&resolver->branches,
+                        (TracedBranch){any_site(resolver, process, from), any_site(resolver, process, to),
+                                       (uint16_t)(bits >> 4), bits & (BRANCH_MISPREDICTED | BRANCH_PREDICTED)});
+    }
+    trace->branches = resolver->branches.items;
+    trace->branch_count = (uint32_t)resolver->branches.count;
+}
+
+static void add_fields(Resolver *resolver, const SampleEvent *sample, Trace *trace)
+{
+    if (sample->event_index >= resolver->tracepoints.count || !resolver->tracepoints.items[sample->event_index])
+        return;
+    resolver->fields.count = 0;
+    arena_reset(&resolver->field_texts);
+    tracepoint_decode(resolver->tracepoints.items[sample->event_index], sample, &resolver->field_texts, &resolver->fields);
+    trace->fields = resolver->fields.items;
+    trace->field_count = (uint32_t)resolver->fields.count;
 }
 
 static void resolve_sample(Resolver *resolver, const Event *event)
@@ -118,19 +196,29 @@ static void resolve_sample(Resolver *resolver, const Event *event)
                    .pid = event->pid,
                    .tid = event->tid};
     memcpy(trace.thread_name, task->name, sizeof trace.thread_name);
+    /* Whatever lies outside sear's own pid namespace has the id 0, as the idle task does. */
+    if (!event->tid)
+        strcpy(trace.thread_name, sample->register_mask ? "[outside]" : "swapper");
     resolver->sites.count = 0;
     if (sample->in_kernel)
         add_kernel_frames(resolver, sample);
     trace.sample.end = add_user_frames(resolver, task->process, sample, &trace.sample);
     trace.sites = resolver->sites.items;
     trace.depth = (uint32_t)resolver->sites.count;
+    add_branches(resolver, task->process, sample, &trace);
+    add_fields(resolver, sample, &trace);
     resolver->sink.accept(resolver->sink.context, &trace);
 }
 
 void resolver_accept(void *context, const Event *event)
 {
     Resolver *resolver = context;
+    if (!event->pid && event->kind != EVENT_SAMPLE && event->kind <= EVENT_EXIT)
+        return;
     switch (event->kind) {
+    case EVENT_KERNEL_CODE:
+        apply_kernel_code(resolver, &event->mapping);
+        break;
     case EVENT_SAMPLE:
         resolve_sample(resolver, event);
         break;

@@ -12,7 +12,14 @@ typedef struct Resolver {
     TraceSink sink;
     CodeSet code;
     Tasks tasks;
+    AddressSpace kernel_extras; /* BPF programs, and whatever else the kernel has announced */
+    VECTOR(const Tracepoint *) tracepoints; /* by event; borrowed, and null for most */
+    /* Of the sample in hand: */
     SiteList sites;
+    FieldValues fields;
+    Arena field_texts;
+    VECTOR(TracedBranch) branches;
+
     uint64_t lost, throttles;
 } Resolver;
 

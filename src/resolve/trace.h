@@ -1,17 +1,28 @@
 /* A sample whose stack has been unwound but not yet named. It holds no stack memory. */
 #pragma once
 
-#include "event/event.h"
+#include "event/tracepoint.h"
 #include "profile/profile.h"
 #include "unwind/code_map.h"
 
+typedef struct TracedBranch {
+    Site *from, *to;
+    uint16_t cycles, flags;
+} TracedBranch;
+
+/* The arrays are borrowed, and the sites last. */
 typedef struct Trace {
     Sample sample; /* without its stack and its thread */
     uint32_t pid, tid;
     char thread_name[THREAD_NAME_SIZE];
-    uint32_t depth;
-    Site *const *sites; /* innermost first; the array is borrowed, and the sites last */
+    uint32_t depth, field_count, branch_count;
+    Site *const *sites; /* innermost first */
+    const FieldValue *fields;
+    const TracedBranch *branches; /* newest first */
 } Trace;
+
+/* Makes it borrow only from the arena, and gives its size. */
+size_t trace_move_to(Trace *trace, Arena *arena);
 
 typedef struct TraceSink {
     void (*accept)(void *context, const Trace *trace);

@@ -49,7 +49,8 @@ static void open_next_table(CodeMap *map)
         cfi_init_debug_frame(&map->tables[index], map->binary->debug_file);
 }
 
-static bool rule_from_cfi(CodeMap *map, Site *site, Rule *rule)
+/* `end` gets the end of the entry that was found. */
+static bool rule_from_cfi(CodeMap *map, Site *site, Rule *rule, uint64_t *end)
 {
     Fde fde;
     for (size_t index = 0; index < LENGTH(map->tables); index++) {
@@ -58,6 +59,7 @@ static bool rule_from_cfi(CodeMap *map, Site *site, Rule *rule)
         if (cfi_find(&map->tables[index], site->address, &fde, &site->function_start)) {
             site->function_start = fde.start;
             site->is_start_exact = true;
+            *end = fde.end;
             return rule_compile(&fde, site->address, rule);
         }
     }
@@ -92,6 +94,30 @@ static bool rule_for_trampoline(const CodeMap *map, Site *site, Rule *rule)
     return false;
 }
 
+/* A fiber's first function has a return address that no call left there. */
+static bool rule_for_fiber(const CodeMap *map, Site *site, Rule *rule)
+{
+    array_each(pattern, map->arch->fiber_ends) {
+        if (bytes_start_with(elf_file_bytes_at(map->binary->file, site->address + 1), *pattern)) {
+            site->function_start = ++site->address;
+            *rule = (Rule){.is_entry = true};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool rule_from_go(const CodeMap *map, Site *site, Rule *rule)
+{
+    GoCode code;
+    if (!go_table_find(&map->binary->go, site->address, &code))
+        return false;
+    site->function_start = code.start;
+    site->is_start_exact = true;
+    *rule = rule_for_go(map->arch, &code);
+    return true;
+}
+
 /* Without unwind data, the symbols still say where the function starts. */
 static bool rule_for_entry(const CodeMap *map, Site *site, Rule *rule)
 {
@@ -114,13 +140,13 @@ static bool rule_for_entry(const CodeMap *map, Site *site, Rule *rule)
 
 static bool find_rule(CodeMap *map, Site *site, Rule *rule)
 {
-    if (rule_for_stub(map, site, rule))
+    if (rule_for_stub(map, site, rule) || rule_from_go(map, site, rule))
         return true;
-    bool has_cfi = rule_from_cfi(map, site, rule);
+    uint64_t end = 0;
+    bool has_cfi = rule_from_cfi(map, site, rule, &end);
     /* Reading the code itself would page in much of a large binary, so it is the last resort. */
-    if (has_cfi && !rule->is_signal_frame)
-        return true;
-    return rule_for_trampoline(map, site, rule) || has_cfi ||
+    return ((!has_cfi || rule->is_signal_frame) && rule_for_trampoline(map, site, rule)) ||
+           ((!has_cfi || site->address + 1 == end) && rule_for_fiber(map, site, rule)) || has_cfi ||
            (!site->is_start_exact && rule_for_entry(map, site, rule));
 }
 

@@ -65,6 +65,7 @@ typedef struct Search {
     const Registers *frame;
     Registers *best;
     int best_score;
+    bool needs_compiled_caller;
 } Search;
 
 /* Earlier candidates win ties. */
@@ -75,6 +76,9 @@ static StepResult consider(Search *search, const Rule *rule, int least_score)
     StepResult result =
         step_to_caller(arch, rule, search->is_exact, search->stack, search->frame, &caller);
     int score = result == STEP_DONE ? judge(search->walk, search->site, caller.value[arch->pc]) : 0;
+    if (score && search->needs_compiled_caller &&
+        !search->walk->locate(search->walk->context, caller.value[arch->pc] - 1)->rule)
+        return result;
     if (score >= least_score && score > search->best_score) {
         search->best_score = score;
         *search->best = caller;
@@ -95,7 +99,7 @@ StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, Stack
                         const Registers *frame, Registers *caller)
 {
     const Arch *arch = walk->arch;
-    Search search = {walk, site, is_exact, stack, frame, caller, WRONG};
+    Search search = {walk, site, is_exact, stack, frame, caller, WRONG, false};
     Framing framing = framing_of(arch, site, is_exact);
     uint64_t fp = frame->value[arch->fp], missed_address = 0;
     bool has_fp = registers_have(frame, arch->fp);
@@ -112,6 +116,12 @@ StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, Stack
         bool has_pushed = has_fp && has_just_pushed_frame_pointer(&search);
         Rule rule = rule_for_leaf(arch, has_pushed ? arch->word_size : 0);
         consider(&search, &rule, framing == FRAMING_SET_UP ? CERTAIN : POSSIBLE);
+    }
+    /* CPython's trampolines only align the stack, and call. */
+    if (!site->binary->file && !arch->has_link_register && search.best_score < POSSIBLE) {
+        Rule rule = rule_for_leaf(arch, arch->word_size);
+        search.needs_compiled_caller = true;
+        consider(&search, &rule, POSSIBLE);
     }
     if (search.best_score != WRONG)
         return STEP_DONE;

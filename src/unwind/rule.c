@@ -223,6 +223,16 @@ Rule rule_for_frame_pointer(const Arch *arch)
     return rule;
 }
 
+Rule rule_for_go(const Arch *arch, const GoCode *code)
+{
+    Rule rule = rule_for_leaf(arch, code->frame_size);
+    if (arch->has_link_register && code->frame_size)
+        add(&rule, arch->return_address, RECOVER_AT_CFA, -(int)code->frame_size);
+    rule.is_entry = code->is_entry;
+    rule.switches_stacks = code->switches_stacks;
+    return rule;
+}
+
 Rule rule_for_signal_return(const Arch *arch)
 {
     Rule rule = based_on(arch, arch->sp, 0);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "object/go_table.h"
 #include "unwind/cfi.h"
 
 typedef enum __attribute__((packed)) RecoveryKind {
@@ -35,7 +36,8 @@ typedef struct Rule {
     uint8_t return_address_register;
     bool is_signal_frame; /* the caller was interrupted, and did not call */
     bool is_entry;        /* there is no caller */
-    uint16_t count;
+    bool switches_stacks; /* the callers are on another stack, and nothing says where */
+    uint8_t count;
     Recovery recoveries[REGISTER_COUNT]; /* a stored rule has only the first `count` */
 } Rule;
 
@@ -50,4 +52,5 @@ bool rule_compile(const Fde *fde, uint64_t elf_address, Rule *rule);
 /* For code that has moved the stack pointer by `pushed_bytes` since it was called, and no more. */
 Rule rule_for_leaf(const Arch *arch, unsigned pushed_bytes);
 Rule rule_for_frame_pointer(const Arch *arch);
+Rule rule_for_go(const Arch *arch, const GoCode *code);
 Rule rule_for_signal_return(const Arch *arch);

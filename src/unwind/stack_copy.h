@@ -16,6 +16,7 @@ typedef struct StackCopy {
 
 typedef struct StackReader {
     const StackCopy *copy;
+    uint64_t signature_bits; /* to be cleared from return addresses */
     StackPiece current;
     uint64_t missed_address; /* of the last read that failed */
 } StackReader;

@@ -19,13 +19,26 @@ static StackEnd explain_miss(const StackCopy *stack, uint64_t address, uint64_t 
     return stack->is_cut_at_limit ? STACK_PAST_COPY : STACK_UNTOUCHED_PAGE;
 }
 
+/* On arm64 a frame record may lie anywhere in its frame, so following one gives only a bound on
+ * the caller's stack pointer. But the caller's rule says where its own record is. */
+static void sharpen_sp(const Arch *arch, const Rule *rule, Registers *frame)
+{
+    for (size_t i = 0; i < rule->count && rule->cfa_register == arch->sp; i++) {
+        const Recovery *saved = &rule->recoveries[i];
+        if (saved->target == arch->fp && saved->kind == RECOVER_AT_CFA)
+            frame->value[arch->sp] = frame->value[arch->fp] - (uint64_t)((int64_t)saved->operand + rule->cfa_offset);
+    }
+}
+
 StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
 {
     const Arch *arch = walk->arch;
     StackReader stack = {.copy = walk->stack};
+    if (arch->signs_pointers)
+        stack.signature_bits = ~(UINT64_MAX >> __builtin_clzll(walk->highest_code_address | 1));
     Registers pair[2];
     const Registers *frame = registers;
-    bool is_exact = true, has_jumped = false;
+    bool is_exact = true, has_jumped = false, is_sp_vague = false;
     for (size_t depth = 0; depth < MOST_FRAMES; depth++) {
         /* A return address can be the first byte of the next function; the call is before it. */
         Site *site = walk->locate(walk->context, frame->value[arch->pc] - !is_exact);
@@ -35,6 +48,10 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         const Rule *rule = site->rule;
         if (rule && rule->is_entry)
             return STACK_WHOLE;
+        if (rule && rule->switches_stacks)
+            return STACK_ELSEWHERE;
+        if (rule && is_sp_vague)
+            sharpen_sp(arch, rule, &pair[(depth + 1) % 2]);
 
         Registers *caller = &pair[depth % 2];
         StepResult result = rule ? step_to_caller(arch, rule, is_exact, &stack, frame, caller)
@@ -47,6 +64,7 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         walk->has_guessed |= !rule;
         is_exact = rule && rule->is_signal_frame;
         has_jumped = is_exact && caller->value[arch->sp] - sp > UINT16_MAX;
+        is_sp_vague = !rule && arch->has_link_register && caller->value[arch->sp] != sp;
         frame = caller;
     }
     return STACK_TOO_DEEP;

@@ -1,5 +1,6 @@
 #include "view/report.h"
 
+#include "analysis/ratios.h"
 #include "base/text.h"
 #include "view/caption.h"
 #include "view/graph_text.h"
@@ -12,6 +13,7 @@ typedef struct Report {
     const ReportOptions *options;
     Names *names;
     Table table;
+    Ratios ratios;
     bool with_children, with_graphs;
     uint64_t whole_period;
     IdList rows; /* those shown, heaviest first */
@@ -39,6 +41,8 @@ static int heaviest_first(const void *left_id, const void *right_id, void *repor
 
 static uint64_t whole_period(const Report *report, const Selection *selection)
 {
+    if (report->table.parts & KEY_BRANCH)
+        return report->table.tree.total[0].period;
     if (!report->options->is_relative)
         return selection->unfiltered.period;
     uint64_t period = 0;
@@ -49,14 +53,18 @@ static uint64_t whole_period(const Report *report, const Selection *selection)
 
 static void report_init(Report *report, const Selection *selection, const ReportOptions *options)
 {
-    bool has_stacks = selection->trust.ends[STACK_NOT_ASKED_FOR] < selection->trust.samples;
+    unsigned parts = 0;
+    AUTO_VECTOR IdList field_names = {0};
+    vector_each(key, &options->keys) {
+        parts |= key->parts;
+        vector_push(&field_names, key->field);
+    }
+    bool has_stacks = selection->trust.ends[STACK_NOT_ASKED_FOR] < selection->trust.samples && !(parts & KEY_BRANCH);
     *report = (Report){options, selection->names,
                        .with_children = has_stacks && chosen(options->children, true),
                        .with_graphs = has_stacks && chosen(options->graphs, !options->separator)};
-    unsigned parts = 0;
-    vector_each(key, &options->keys)
-        parts |= (*key)->parts;
-    table_init(&report->table, selection, parts);
+    table_init(&report->table, selection, parts, &field_names);
+    ratios_init(&report->ratios, &report->table);
     report->whole_period = whole_period(report, selection);
     for (RowId id = 0; id < report->table.rows.count; id++)
         if (rank_of(report, id).count &&
@@ -68,6 +76,7 @@ static void report_init(Report *report, const Selection *selection, const Report
 
 static void report_deinit(Report *report)
 {
+    ratios_deinit(&report->ratios);
     table_deinit(&report->table);
     vector_free(&report->rows);
     vector_free(&report->cell);
@@ -76,17 +85,22 @@ static void report_deinit(Report *report)
 static const char *key_text(Report *report, const SortKey *key, RowId row)
 {
     report->cell.count = 0;
-    key->format(&report->cell, report->names, &report->table.keys.items[row]);
+    key->format(&report->cell, &report->table, key, &report->table.keys.items[row]);
     return buffer_string(&report->cell);
 }
 
-typedef enum ColumnKind { CHILDREN, SELF, COUNT, PERIOD, KEY } ColumnKind;
+static bool ratio_of(const Report *report, const Ratio *ratio, RowId row, double *value)
+{
+    return ratios_value(&report->ratios, ratio, &report->table.keys.items[row], report->with_children, value);
+}
+
+typedef enum ColumnKind { CHILDREN, SELF, COUNT, PERIOD, RATIO, KEY } ColumnKind;
 
 typedef struct TextColumn {
     ColumnKind kind;
     const char *heading;
     size_t width;
-    const SortKey *key;
+    const void *subject; /* a Ratio or a SortKey */
 } TextColumn;
 
 typedef VECTOR(TextColumn) TextColumns;
@@ -103,13 +117,17 @@ static void choose_columns(Report *report, TextColumns *columns)
         vector_push(columns, (TextColumn){COUNT, "Samples", 12, NULL});
     if (report->options->shows_period)
         vector_push(columns, (TextColumn){PERIOD, "Period", 12, NULL});
+    vector_each(ratio, &report->ratios.all) {
+        const char *heading = names_text(report->names, names_add(report->names, ratio->heading));
+        vector_push(columns, (TextColumn){RATIO, heading, MAX(text_width(heading), 6), ratio});
+    }
     vector_each(key, &report->options->keys) {
-        size_t width = strlen((*key)->heading);
+        size_t width = text_width(key->heading);
         vector_each(row, &report->rows) {
-            size_t needed = text_width(key_text(report, *key, *row));
+            size_t needed = text_width(key_text(report, key, *row));
             width = MAX(width, MIN(needed, WIDEST_PADDING));
         }
-        vector_push(columns, (TextColumn){KEY, (*key)->heading, width, *key});
+        vector_push(columns, (TextColumn){KEY, key->heading, width, key});
     }
 }
 
@@ -117,9 +135,14 @@ static const char *cell_text(Report *report, const TextColumn *column, RowId id)
 {
     const Row *row = &report->table.rows.items[id];
     if (column->kind == KEY)
-        return key_text(report, column->key, id);
+        return key_text(report, column->subject, id);
     report->cell.count = 0;
-    if (column->kind == CHILDREN || column->kind == SELF)
+    double value;
+    if (column->kind == RATIO && !ratio_of(report, column->subject, id, &value))
+        return "-";
+    if (column->kind == RATIO)
+        buffer_format(&report->cell, "%.2f", value);
+    else if (column->kind == CHILDREN || column->kind == SELF)
         buffer_format(
             &report->cell, "%.2f%%",
             percent((column->kind == SELF ? row->self : row->total).period, report->whole_period));
@@ -220,11 +243,15 @@ static json_t *row_json(Report *report, RowId id)
     const RowKey *key = &report->table.keys.items[id];
     json_t *object = json_object();
     vector_each(column, &report->options->keys) {
-        const char *text = (*column)->parts == KEY_FUNCTION
+        const char *text = column->parts == KEY_FUNCTION
                                ? names_function(report->names, key->function)
-                               : key_text(report, *column, id);
-        json_object_set_new(object, (*column)->name, json_string(text + strspn(text, " ")));
+                               : key_text(report, column, id);
+        json_object_set_new(object, column->name, json_string(text + strspn(text, " ")));
     }
+    double value;
+    vector_each(ratio, &report->ratios.all)
+        if (ratio_of(report, ratio, id, &value))
+            json_object_set_new(object, names_text(report->names, names_add(report->names, ratio->heading)), json_real(value));
     if (report->table.parts & KEY_FUNCTION)
         json_object_set_new(object, "inlined", json_boolean(key->is_inlined));
     json_object_set_new(object, "self", weight_json(report, report->table.rows.items[id].self));

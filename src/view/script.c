@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "view/sort_key.h"
 
 #include <inttypes.h>
 
@@ -18,16 +19,19 @@ typedef enum Field {
     SYMOFF,
     DSO,
     SRCLINE,
+    TRACE,
+    BRSTACK,
+    BRSTACKSYM,
     FIELD_COUNT
 } Field;
 
 static const char *const field_names[FIELD_COUNT] = {"comm", "pid",    "tid",   "cpu",
                                                      "time", "period", "event", "ip",
-                                                     "sym",  "symoff", "dso",   "srcline"};
+                                                     "sym",  "symoff", "dso",   "srcline", "trace", "brstack", "brstacksym"};
 
 enum {
     USUAL_FIELDS = 1 << COMM | 1 << TID | 1 << TIME | 1 << PERIOD | 1 << EVENT | 1 << IP |
-                   1 << SYM | 1 << SYMOFF | 1 << DSO,
+                   1 << SYM | 1 << SYMOFF | 1 << DSO | 1 << TRACE,
     ANY_CHOICE = 1 << FIELD_COUNT, /* so that choosing no field is not 0 */
     FLUSH_SIZE = 64 << 10,
 };
@@ -45,7 +49,7 @@ Error *script_parse_fields(const char *text, unsigned *fields)
         if (field == FIELD_COUNT)
             return error_advise(error_new("unknown field '%s'", name),
                                 "The fields are comm, pid, tid, cpu, time, period, event, ip, sym, "
-                                "symoff, dso and srcline.");
+                                "symoff, dso, srcline, trace, brstack and brstacksym.");
         *fields = *word == '-' ? *fields & ~(1U << field) : *fields | 1U << field;
     }
     return NULL;
@@ -63,6 +67,29 @@ typedef struct Printer {
 static bool shows(const Printer *printer, Field field)
 {
     return printer->fields >> field & 1;
+}
+
+static void add_branch_end(Printer *printer, FrameId id)
+{
+    const Profile *profile = printer->selection->profile;
+    const Frame *frame = &profile->frames.items[id];
+    FunctionId function = profile->locations.items[profile_outermost(profile, frame->location)].function;
+    if (shows(printer, BRSTACKSYM))
+        buffer_format(&printer->text, "%s+0x%" PRIx64 "/", names_function(printer->selection->names, function),
+                      frame->address - profile->functions.items[function].start);
+    else
+        buffer_format(&printer->text, "0x%" PRIx64 "/", frame->address);
+}
+
+static void add_branches(Printer *printer, const Sample *sample)
+{
+    const Branch *branches = printer->selection->profile->branches.items;
+    for (BranchId id = sample->branches; id; id = branches[id].previous) {
+        unsigned flags = branches[id].flags;
+        add_branch_end(printer, branches[id].from);
+        add_branch_end(printer, branches[id].to);
+        buffer_format(&printer->text, "%c/-/-/%u ", flags & BRANCH_MISPREDICTED ? 'M' : flags ? 'P' : '-', branches[id].cycles);
+    }
 }
 
 static void add_heading(Printer *printer, const Sample *sample, bool has_stack)
@@ -88,6 +115,10 @@ static void add_heading(Printer *printer, const Sample *sample, bool has_stack)
         buffer_format(text, "%10" PRIu64 " ", sample->period);
     if (shows(printer, EVENT))
         buffer_format(text, "%s: ", names_string(names, profile->events.items[sample->event].name));
+    if (shows(printer, TRACE) && sample->labels)
+        format_labels(text, names, profile->labels.items, sample->labels);
+    if (shows(printer, BRSTACK) || shows(printer, BRSTACKSYM))
+        add_branches(printer, sample);
 }
 
 static void add_location(Printer *printer, char lead, const Frame *frame, LocationId id)

@@ -7,10 +7,16 @@
 typedef struct SortKey {
     const char *name, *alias, *heading;
     unsigned parts;
-    void (*format)(Buffer *cell, Names *names, const RowKey *key);
+    void (*format)(Buffer *cell, const Table *table, const struct SortKey *sort, const RowKey *key);
+    StringId field; /* for a tracepoint's field: its name */
 } SortKey;
 
-typedef VECTOR(const SortKey *) SortKeys;
+typedef VECTOR(SortKey) SortKeys;
 
-/* Appends each key of a comma-separated list. */
-MUST_USE Error *sort_keys_parse(SortKeys *keys, const char *text);
+/* Appends each key of a comma-separated list. Any field in the recording is a key too; to reach
+ * one that is named like a built-in key, put the event's name and a dot before it. */
+MUST_USE Error *sort_keys_parse(SortKeys *keys, const char *text, Names *names);
+
+/* A field's value, or a chain of them as NAME=VALUE. */
+void format_label(Buffer *text, Names *names, const Label *label);
+void format_labels(Buffer *text, Names *names, const Label *labels, LabelId last);

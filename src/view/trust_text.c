@@ -11,14 +11,13 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
     [STACK_WHOLE] = {"whole", "reached the thread's entry", NULL},
     [STACK_NOT_ASKED_FOR] = {"not_recorded", "recorded without call stacks", NULL},
     [STACK_PAST_COPY] = {"larger_than_copy", "the stack is larger than the copy of it",
-                         "perf events copy at most 64 KB; a frame-pointer build with "
-                         "--call-graph fp has no such limit"},
+                         "sear copies 64 KB of it, or 1.5 MB with the rights to use BPF, as root has"},
     [STACK_UNTOUCHED_PAGE] = {"untouched_page", "the copy ends at a stack page that was never used",
-                              "a large local buffer that is only partly written does this"},
+                              "a large, unused local buffer does this; as root, sear reads past it"},
     [STACK_RED_ZONE] = {"red_zone", "the code keeps its frame below the stack pointer",
-                        "perf events do not copy that part"},
+                        "as root, sear copies that part too"},
     [STACK_ELSEWHERE] = {"another_stack", "the callers are on another stack",
-                         "signal handlers on their own stack and coroutines do this"},
+                         "Go's runtime, and signal handlers with their own stack, do this"},
     [STACK_NO_RULE] = {"no_unwind_data", "the code has neither unwind data nor a frame pointer",
                        "install its debug package, or build it with -fasynchronous-unwind-tables"},
     [STACK_BAD_RULE] = {"bad_unwind_data", "the unwind data leads nowhere",
@@ -28,8 +27,8 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
     [STACK_TOO_DEEP] = {"too_deep", "the stack has more than 65,536 frames", NULL},
     [STACK_NOT_COPIED] = {"not_copied", "the stack was not kept",
                           "if sear fell behind, a lower -F helps"},
-    [STACK_CHAIN_ENDS] = {"chain_ends", "the chain of frame pointers ends early",
-                          "without --call-graph fp, sear needs no frame pointers"},
+    [STACK_CHAIN_ENDS] = {"chain_ends", "the chain of frame pointers or calls ends early",
+ "without --call-graph, sear needs neither"},
 };
 
 char *trust_summary(const Trust *trust, const Totals *totals)
@@ -114,6 +113,10 @@ void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all
         add(warnings, string_format("%s of stacks cross code with no unwind data, where the caller "
                                     "is a checked guess",
                                     figure_share(shown->guessed, shown->samples).text));
+    if (shown->ambiguous)
+        add(warnings, string_format("%s samples are in generated code whose address has had several "
+                                    "names; the latest is shown, and a jitdump would tell them apart",
+                                    figure_count(shown->ambiguous).text));
     if (percent(shown->unnamed, shown->samples) >= LARGE_PERCENT)
         add(warnings, string_format("%s of the samples are in code with no name; sear info says "
                                     "what would name it",

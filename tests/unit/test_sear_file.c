@@ -71,8 +71,8 @@ static void written_init(Written *written)
         profile->samples.count = 0;
         sear_writer_forget_samples(&writer);
         if (chunk % 2) {
-            profile_clear_stacks(profile);
-            sear_writer_forget_stacks(&writer);
+            profile_clear_chains(profile);
+            sear_writer_forget_chains(&writer);
         }
     }
     output_file_close(&file);

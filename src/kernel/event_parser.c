@@ -1,0 +1,202 @@
+#include "kernel/event_parser.h"
+
+#include "kernel/event_names.h"
+#include "kernel/tracefs.h"
+
+#include <errno.h>
+#include <linux/hw_breakpoint.h>
+
+enum { MOST_EVENTS = 4096 };
+
+typedef struct Parser {
+    EventSpecList *specs;
+    const char *at;
+    const char *pmu_directory;
+} Parser;
+
+static char *take_until(Parser *parser, const char *stops)
+{
+    size_t length = strcspn(parser->at, stops);
+    parser->at += length;
+    return allocated(strndup(parser->at - length, length));
+}
+
+static bool take(Parser *parser, char wanted)
+{
+    bool is_there = *parser->at == wanted;
+    parser->at += is_there;
+    return is_there;
+}
+
+static Error *parse_value(const char *text, uint64_t *value)
+{
+    char *end;
+    errno = 0;
+    *value = strtoull(text, &end, 0);
+    return *end || end == text || errno || *text == '-' ? error_new("'%s' is not a number", text) : NULL;
+}
+
+static Error *apply_modifiers(EventSpec *spec, const char *modifiers)
+{
+    unsigned precision = spec->attr.precise_ip;
+    for (const char *at = modifiers; *at; at++) {
+        if (!strchr("ukhpP", *at))
+            return error_advise(error_new("unknown modifier '%c' in event '%s'", *at, spec->name),
+                                "The modifiers are u (user), k (kernel), h (hypervisor), "
+                                "p to ppp (precision) and P (best precision).");
+        precision += *at == 'p';
+    }
+    if (precision > 3)
+        return error_new("event '%s' asks for more precision than ppp", spec->name);
+    spec->attr.precise_ip = precision & 3;
+    spec->wants_best_precision |= strchr(modifiers, 'P') != NULL;
+    if (strpbrk(modifiers, "ukh")) {
+        spec->chose_privilege = true;
+        spec->attr.exclude_user = !strchr(modifiers, 'u');
+        spec->attr.exclude_kernel = !strchr(modifiers, 'k');
+        spec->attr.exclude_hv = !strchr(modifiers, 'h');
+    }
+    return NULL;
+}
+
+/* `pmu` is null for an event that was named without one. */
+static Error *apply_term(const Parser *parser, EventSpec *spec, const char *pmu, char *text)
+{
+    const char *term = strsep(&text, "=");
+    if (text && string_equals(term, "name")) {
+        free(spec->name);
+        spec->name = string_copy(text);
+        return NULL;
+    }
+    if (text && string_equals(term, "call-graph")) {
+        spec->wants_no_stack = string_equals(text, "no") || string_equals(text, "none");
+        return spec->wants_no_stack ? NULL : error_new("call-graph= takes only 'no'");
+    }
+    uint64_t value = 1;
+    if (text)
+        TRY(parse_value(text, &value));
+    if (string_equals(term, "period") || string_equals(term, "freq")) {
+        spec->attr.freq = string_equals(term, "freq");
+        spec->attr.sample_period = value;
+        return NULL;
+    }
+    return pmu ? pmu_apply_term(parser->pmu_directory, pmu, term, value, &spec->attr)
+               : error_new("unknown term '%s' in event '%s'", term, spec->name);
+}
+
+static Error *parse_breakpoint(Parser *parser, EventSpec *spec)
+{
+    struct perf_event_attr *attr = &spec->attr;
+    AUTO_FREE char *address = take_until(parser, "/:,}");
+    AUTO_FREE char *length = take(parser, '/') ? take_until(parser, ":,}") : NULL;
+    bool has_access = parser->at[0] == ':' && strspn(parser->at + 1, "rwx") && take(parser, ':');
+    AUTO_FREE char *access = has_access ? take_until(parser, ":,}") : string_copy("rw");
+    if (access[strspn(access, "rw")] && !string_equals(access, "x"))
+        return error_new("a breakpoint's access is r, w, rw or x, not '%s'", access);
+    attr->type = PERF_TYPE_BREAKPOINT;
+    attr->bp_type = (strchr(access, 'r') ? HW_BREAKPOINT_R : 0) |
+                    (strchr(access, 'w') ? HW_BREAKPOINT_W : 0) |
+                    (strchr(access, 'x') ? HW_BREAKPOINT_X : 0);
+    uint64_t start, size = HW_BREAKPOINT_LEN_4;
+#ifdef __x86_64__
+    size = attr->bp_type == HW_BREAKPOINT_X ? sizeof(long) : size;
+#endif
+    TRY(parse_value(address, &start));
+    if (length)
+        TRY(parse_value(length, &size));
+    attr->bp_addr = start;
+    attr->bp_len = size;
+    return NULL;
+}
+
+static Error *add_tracepoints(Parser *parser, const char *system)
+{
+    AUTO_FREE char *event = take_until(parser, "/:,}");
+    AUTO(tracefs_events_deinit) TracefsEvents found = {0};
+    TRY(tracefs_find(system, event, &found));
+    if (!found.count)
+        return error_new("unknown event '%s:%s': no tracepoint matches it", system, event);
+    vector_each(tracepoint, &found) {
+        /* Without the kernel, a tracepoint would be opened and never fire. */
+        vector_push(parser->specs, (EventSpec){tracepoint->name,
+                                               {.type = PERF_TYPE_TRACEPOINT, .config = tracepoint->id},
+                                               .format = tracepoint->format, .chose_privilege = true});
+        *tracepoint = (TracefsEvent){0};
+    }
+    return NULL;
+}
+
+/* Appends the events that a name stands for. Sets `is_pmu` if it names a unit, whose terms follow. */
+static Error *add_named(Parser *parser, const char *name, bool *is_pmu)
+{
+    EventSpec spec = {0};
+    if (string_equals(name, "mem") && take(parser, ':')) {
+        TRY(parse_breakpoint(parser, &spec));
+    } else if (event_names_find(name, &spec.attr)) {
+        if (spec.attr.type != PERF_TYPE_SOFTWARE)
+            pmus_add_hybrid_cores(&spec.pmus, parser->pmu_directory);
+    } else if (*parser->at == '/' && *name && pmus_add(&spec.pmus, parser->pmu_directory, name)) {
+        spec.attr.type = spec.pmus.items[0].type;
+        *is_pmu = true;
+    } else if (*parser->at == ':' && !strchr(",}", parser->at[1 + strspn(parser->at + 1, "ukhpP")])) {
+        parser->at++;
+        return add_tracepoints(parser, name);
+    } else {
+        return error_advise(error_new("unknown %s '%s'", *parser->at == '/' ? "PMU or event" : "event", name),
+                            "Common events are cpu-clock, page-faults, context-switches, cycles, "
+                            "instructions, cache-misses and branch-misses.");
+    }
+    vector_push(parser->specs, spec);
+    return NULL;
+}
+
+static Error *parse_event(Parser *parser)
+{
+    const char *start = parser->at;
+    size_t first = parser->specs->count;
+    AUTO_FREE char *name = take_until(parser, "/:,}");
+    bool is_pmu = false;
+    TRY(add_named(parser, name, &is_pmu));
+    AUTO_FREE char *terms = take(parser, '/') ? take_until(parser, "/") : NULL;
+    if (terms && !take(parser, '/'))
+        return error_new("event '%s' lacks its closing slash", start);
+    take(parser, ':');
+    AUTO_FREE char *modifiers = take_until(parser, ",}");
+    for (size_t i = first; i < parser->specs->count; i++) {
+        EventSpec *spec = &parser->specs->items[i];
+        if (!spec->name)
+            spec->name = allocated(strndup(start, (size_t)(parser->at - start)));
+        AUTO_FREE char *copy = terms && *terms ? string_copy(terms) : NULL;
+        for (char *rest = copy, *term; (term = strsep(&rest, ","));)
+            TRY(apply_term(parser, spec, is_pmu ? name : NULL, term));
+        TRY(apply_modifiers(spec, modifiers));
+    }
+    return NULL;
+}
+
+static Error *parse_group(Parser *parser)
+{
+    size_t first = parser->specs->count;
+    do
+        TRY(parse_event(parser));
+    while (take(parser, ','));
+    if (!take(parser, '}'))
+        return error_new("a group of events lacks its closing brace");
+    AUTO_FREE char *modifiers = take(parser, ':') ? take_until(parser, ",") : string_copy("");
+    for (size_t i = first; i < parser->specs->count; i++) {
+        parser->specs->items[i].follows_leader = i > first;
+        TRY(apply_modifiers(&parser->specs->items[i], modifiers));
+    }
+    return NULL;
+}
+
+Error *event_parser_parse(EventSpecList *specs, const char *text, const char *pmu_directory)
+{
+    Parser parser = {specs, text, pmu_directory};
+    do
+        TRY(take(&parser, '{') ? parse_group(&parser) : parse_event(&parser));
+    while (take(&parser, ','));
+    if (*parser.at)
+        return error_new("unexpected '%s' in the events '%s'", parser.at, text);
+    return specs->count > MOST_EVENTS ? error_new("more than %d events", MOST_EVENTS) : NULL;
+}

@@ -1,0 +1,90 @@
+#include "kernel/pmu.h"
+
+#include "kernel/procfs.h"
+
+#include <dirent.h>
+
+bool pmus_add(PmuList *pmus, const char *directory, const char *name)
+{
+    AUTO_FREE char *type = procfs_read("%s/%s/type", directory, name);
+    AUTO_FREE char *cpus = procfs_read("%s/%s/cpus", directory, name);
+    if (!type)
+        return false;
+    vector_push(pmus, (Pmu){.type = (uint32_t)strtoul(type, NULL, 10)});
+    if (cpus)
+        procfs_parse_cpu_list(cpus, &vector_last(pmus).cpus);
+    return true;
+}
+
+/* Only the cores' own units list their "cpus". */
+void pmus_add_hybrid_cores(PmuList *pmus, const char *directory)
+{
+    DIR *listing = opendir(directory);
+    if (!listing)
+        return;
+    for (struct dirent *entry; (entry = readdir(listing));) {
+        AUTO_FREE char *cpus = procfs_read("%s/%s/cpus", directory, entry->d_name);
+        if (cpus && *cpus)
+            pmus_add(pmus, directory, entry->d_name);
+    }
+    closedir(listing);
+    if (pmus->count == 1)
+        pmus_deinit(pmus);
+}
+
+void pmus_deinit(PmuList *pmus)
+{
+    vector_each(pmu, pmus)
+        vector_free(&pmu->cpus);
+    vector_free(pmus);
+}
+
+static __u64 *config_word(const char *name, struct perf_event_attr *attr)
+{
+    return string_equals(name, "config")    ? &attr->config
+           : string_equals(name, "config1") ? &attr->config1
+           : string_equals(name, "config2") ? &attr->config2
+                                            : NULL;
+}
+
+/* A format such as "config:0-7,32-35" scatters the value's bits, lowest first. */
+static Error *apply_format(char *format, const char *term, uint64_t value,
+                           struct perf_event_attr *attr)
+{
+    __u64 *word = config_word(strsep(&format, ":"), attr);
+    AUTO_VECTOR IdList bits = {0};
+    if (!word || !format || !procfs_parse_cpu_list(format, &bits))
+        return error_new("the term '%s' has a format that sear cannot set", term);
+    vector_each(bit, &bits) {
+        *word = (*word & ~(1ULL << *bit % 64)) | (value & 1) << *bit % 64;
+        value >>= 1;
+    }
+    return value ? error_new("the term '%s' has only %zu bits", term, bits.count) : NULL;
+}
+
+static Error *apply_field(const char *directory, const char *pmu, const char *term, uint64_t value,
+                          struct perf_event_attr *attr)
+{
+    if (config_word(term, attr)) {
+        *config_word(term, attr) = value;
+        return NULL;
+    }
+    AUTO_FREE char *format = procfs_read("%s/%s/format/%s", directory, pmu, term);
+    if (!format)
+        return error_advise(error_new("%s has no term or event '%s'", pmu, term),
+                            "They are listed in %s/%s, under format and events.", directory, pmu);
+    return apply_format(format, term, value, attr);
+}
+
+Error *pmu_apply_term(const char *directory, const char *pmu, const char *term, uint64_t value,
+                      struct perf_event_attr *attr)
+{
+    AUTO_FREE char *fields = procfs_read("%s/%s/events/%s", directory, pmu, term);
+    if (!fields)
+        return apply_field(directory, pmu, term, value, attr);
+    for (char *rest = fields, *field; (field = strsep(&rest, ","));) {
+        const char *name = strsep(&field, "=");
+        TRY(apply_field(directory, pmu, name, field ? strtoull(field, NULL, 0) : 1, attr));
+    }
+    return NULL;
+}

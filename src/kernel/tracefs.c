@@ -1,0 +1,64 @@
+#include "kernel/tracefs.h"
+
+#include "kernel/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/mount.h>
+
+/* Where tracefs is not mounted, root can have a mount that no path leads to, and so change nothing. */
+static int open_events_directory(void)
+{
+    const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+    int events = open("/sys/kernel/tracing/events", flags);
+    if (events >= 0 || errno != ENOENT)
+        return events;
+    AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+    if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
+        return -1;
+    AUTO_CLOSE int mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
+    return openat(mount, "events", flags);
+}
+
+static Error *refusal(int number)
+{
+    return error_advise(error_system(number, "cannot read the list of tracepoints"),
+                        "Tracepoints need root, or access to /sys/kernel/tracing: run sear with sudo.");
+}
+
+static Error *add_event(const char *format_path, size_t prefix_length, TracefsEvents *found)
+{
+    char *format = procfs_read("%s", format_path);
+    if (!format)
+        return refusal(errno);
+    const char *id = strstr(format, "\nID:");
+    char *name = string_copy(format_path + prefix_length);
+    *strrchr(name, '/') = '\0';
+    *strchr(name, '/') = ':';
+    vector_push(found, (TracefsEvent){name, format, id ? strtoull(id + 4, NULL, 10) : 0});
+    return NULL;
+}
+
+Error *tracefs_find(const char *system, const char *event, TracefsEvents *found)
+{
+    AUTO_CLOSE int events = open_events_directory();
+    if (events < 0)
+        return refusal(errno);
+    AUTO_FREE char *prefix = string_format("/proc/self/fd/%d/", events);
+    AUTO_FREE char *pattern = string_format("%s%s/%s/format", prefix, system, event);
+    AUTO(globfree) glob_t matches = {0};
+    if (*system != '.' && *event != '.' && glob(pattern, 0, NULL, &matches) == 0)
+        for (size_t i = 0; i < matches.gl_pathc; i++)
+            TRY(add_event(matches.gl_pathv[i], strlen(prefix), found));
+    return NULL;
+}
+
+void tracefs_events_deinit(TracefsEvents *events)
+{
+    vector_each(event, events) {
+        free(event->name);
+        free(event->format);
+    }
+    vector_free(events);
+}

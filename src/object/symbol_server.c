@@ -1,0 +1,76 @@
+#include "object/symbol_server.h"
+
+#include "base/clock.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <errno.h>
+
+enum { USUAL_PATIENCE_SECONDS = 10, MOST_SECONDS = 300 };
+
+#define FUNCTION(name) __typeof__(debuginfod_##name) *name
+
+/* The library brings curl and TLS with it, so it is loaded only when it is asked for. */
+struct SymbolServer {
+    FUNCTION(end);
+    FUNCTION(find_debuginfo);
+    debuginfod_client *client;
+    uint64_t patience_ns, deadline_ns, last_progress_ns;
+    long received;
+    bool has_timed_out;
+};
+
+static SymbolServer *active; /* The library's callback has no room for it. */
+
+static int watch_progress(debuginfod_client *client, long received, long expected)
+{
+    (void)client, (void)expected;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (received != active->received)
+        active->last_progress_ns = now_ns;
+    active->received = received;
+    active->has_timed_out |=
+        now_ns > active->deadline_ns || now_ns > active->last_progress_ns + active->patience_ns;
+    return active->has_timed_out;
+}
+
+Error *symbol_server_create(const char *urls, SymbolServer **result)
+{
+    if (urls)
+        setenv(DEBUGINFOD_URLS_ENV_VAR, urls, true);
+    urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+    if (!urls || !*urls)
+        return error_advise(error_new("--debuginfod names no server"),
+                            "Give --debuginfod=URL, or set DEBUGINFOD_URLS.");
+    void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
+    if (!library)
+        return error_advise(error_new("--debuginfod: %s", dlerror()), "On Debian, install libdebuginfod1.");
+    FUNCTION(begin) = dlsym(library, "debuginfod_begin");
+    FUNCTION(set_progressfn) = dlsym(library, "debuginfod_set_progressfn");
+    const char *patience = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
+    active = *result = NEW(SymbolServer);
+    *active = (SymbolServer){dlsym(library, "debuginfod_end"), dlsym(library, "debuginfod_find_debuginfo"),
+                           allocated(begin()),
+                           NS_PER_SECOND * (patience && atoi(patience) > 0 ? atoi(patience) : USUAL_PATIENCE_SECONDS),
+                           .deadline_ns = clock_ns(CLOCK_MONOTONIC) + MOST_SECONDS * NS_PER_SECOND};
+    set_progressfn(active->client, watch_progress);
+    return NULL;
+}
+
+void symbol_server_destroy(SymbolServer *client)
+{
+    if (client)
+        client->end(client->client);
+    free(client);
+}
+
+Error *symbol_server_fetch(SymbolServer *client, const char *build_id, char **path)
+{
+    *path = NULL;
+    client->last_progress_ns = clock_ns(CLOCK_MONOTONIC);
+    int result = client->find_debuginfo(client->client, (const unsigned char *)build_id, 0, path);
+    close_at_scope_exit(&result);
+    if (result < 0 && client->has_timed_out)
+        return error_new("gave up on debuginfod, which is too slow to answer");
+    return result >= 0 || result == -ENOENT ? NULL : error_system(-result, "debuginfod failed");
+}

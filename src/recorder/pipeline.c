@@ -1,0 +1,212 @@
+#include "recorder/pipeline.h"
+
+#include "base/channel.h"
+#include "base/clock.h"
+#include "base/thread.h"
+#include "format/sear_writer.h"
+#include "resolve/builder.h"
+#include "resolve/resolver.h"
+
+enum {
+    HAND_OVER_MS = 50,
+    LARGEST_PARCEL = 1 << 20,
+    LARGEST_BACKLOG = 512 << 20,
+    MOST_CHAINS_HELD = 1 << 18, /* 6 MB of them; the file numbers them afresh past that */
+};
+
+/* What the first stage hands to the second. */
+typedef struct Parcel {
+    Arena memory;
+    VECTOR(Trace) traces;
+    size_t size;
+    uint64_t lost, throttles; /* so far */
+} Parcel;
+
+struct Pipeline {
+    uint64_t started_ns;
+    pthread_t writing_thread;
+    Channel parcels;
+    atomic_size_t backlog_size;
+
+    /* The first stage's. */
+    Resolver resolver;
+    Parcel filling;
+    uint64_t hand_over_ns;
+
+    /* The second stage's. */
+    Profile profile;
+    Builder builder;
+    SearWriter writer;
+    Trust trust;
+    Error *write_error;
+
+    pthread_mutex_t status_lock;
+    PipelineStatus status;
+};
+
+static void pack_trace(void *context, const Trace *trace)
+{
+    Pipeline *pipeline = context;
+    Parcel *parcel = &pipeline->filling;
+    if (atomic_load_explicit(&pipeline->backlog_size, memory_order_relaxed) > LARGEST_BACKLOG) {
+        pipeline->resolver.lost++;
+        return;
+    }
+    vector_push(&parcel->traces, *trace);
+    parcel->size += trace_move_to(&vector_last(&parcel->traces), &parcel->memory);
+}
+
+static void send_parcel(Pipeline *pipeline)
+{
+    Parcel *parcel = NEW(Parcel);
+    *parcel = pipeline->filling;
+    pipeline->filling = (Parcel){0};
+    parcel->lost = pipeline->resolver.lost;
+    parcel->throttles = pipeline->resolver.throttles;
+    atomic_fetch_add(&pipeline->backlog_size, parcel->size);
+    channel_send(&pipeline->parcels, parcel);
+}
+
+void pipeline_hand_over(Pipeline *pipeline)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    if (pipeline->filling.size < LARGEST_PARCEL && now_ns < pipeline->hand_over_ns)
+        return;
+    send_parcel(pipeline);
+    pipeline->hand_over_ns = now_ns + HAND_OVER_MS * NS_PER_MS;
+}
+
+static void publish_status(Pipeline *pipeline)
+{
+    pthread_mutex_lock(&pipeline->status_lock);
+    pipeline->status = (PipelineStatus){pipeline->trust, pipeline->profile.totals,
+                                        pipeline->writer.file_size, pipeline->write_error != NULL};
+    /* Those samples are gone, so which of them gained a name cannot be counted. */
+    if (pipeline->profile.renames.count)
+        pipeline->status.trust.unnamed = 0;
+    pthread_mutex_unlock(&pipeline->status_lock);
+}
+
+static void unpack(Pipeline *pipeline, Parcel *parcel)
+{
+    Profile *profile = &pipeline->profile;
+    pipeline->builder.generated.epoch++;
+    vector_each(trace, &parcel->traces) {
+        builder_accept(&pipeline->builder, trace);
+        trust_add(&pipeline->trust, profile, &vector_last(&profile->samples));
+    }
+    profile->totals.lost = parcel->lost;
+    profile->totals.throttles = parcel->throttles;
+    atomic_fetch_sub(&pipeline->backlog_size, parcel->size);
+    arena_deinit(&parcel->memory);
+    vector_free(&parcel->traces);
+    free(parcel);
+}
+
+static void write_chunk(Pipeline *pipeline)
+{
+    Profile *profile = &pipeline->profile;
+    generated_catch_up(&pipeline->builder.generated, profile);
+    if (!pipeline->write_error)
+        pipeline->write_error = sear_writer_append(&pipeline->writer, profile);
+    profile->samples.count = 0;
+    sear_writer_forget_samples(&pipeline->writer);
+    if (profile->stacks.count + profile->labels.count + profile->branches.count > MOST_CHAINS_HELD) {
+        builder_clear_chains(&pipeline->builder);
+        sear_writer_forget_chains(&pipeline->writer);
+    }
+}
+
+static void *write_samples(void *context)
+{
+    Pipeline *pipeline = context;
+    uint64_t due_ns = pipeline->started_ns + NS_PER_SECOND;
+    for (Parcel *parcel; (parcel = channel_receive(&pipeline->parcels));) {
+        unpack(pipeline, parcel);
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        if (now_ns >= due_ns) {
+            pipeline->profile.totals.duration_ns = now_ns - pipeline->started_ns;
+            write_chunk(pipeline);
+            due_ns = now_ns + NS_PER_SECOND;
+        }
+        publish_status(pipeline);
+    }
+    return NULL;
+}
+
+Pipeline *pipeline_create(const DebugSearch *search, OutputFile *file)
+{
+    Pipeline *pipeline = NEW(Pipeline);
+    pthread_mutex_init(&pipeline->status_lock, NULL);
+    channel_init(&pipeline->parcels);
+    resolver_init(&pipeline->resolver, arch_native(), search, (TraceSink){pack_trace, pipeline});
+    profile_init(&pipeline->profile);
+    builder_init(&pipeline->builder, &pipeline->profile);
+    sear_writer_init(&pipeline->writer, file);
+    return pipeline;
+}
+
+Profile *pipeline_profile(Pipeline *pipeline)
+{
+    return &pipeline->profile;
+}
+
+void pipeline_add_event(Pipeline *pipeline, SampledEvent event, const Tracepoint *tracepoint)
+{
+    vector_push(&pipeline->profile.events, event);
+    vector_push(&pipeline->resolver.tracepoints, tracepoint);
+}
+
+Error *pipeline_start(Pipeline *pipeline)
+{
+    pipeline->profile.totals.started_unix_ns = clock_ns(CLOCK_REALTIME);
+    TRY(sear_writer_append(&pipeline->writer, &pipeline->profile));
+    pipeline->started_ns = clock_ns(CLOCK_MONOTONIC);
+    return thread_start(&pipeline->writing_thread, "sear-write", write_samples, pipeline);
+}
+
+EventSink pipeline_sink(Pipeline *pipeline)
+{
+    return (EventSink){resolver_accept, &pipeline->resolver};
+}
+
+void pipeline_stop(Pipeline *pipeline)
+{
+    if (!pipeline->writing_thread)
+        return;
+    uint64_t stopped_ns = clock_ns(CLOCK_MONOTONIC);
+    send_parcel(pipeline);
+    channel_close(&pipeline->parcels);
+    thread_join(&pipeline->writing_thread);
+    pipeline->profile.totals.duration_ns = stopped_ns - pipeline->started_ns;
+}
+
+Error *pipeline_finish(Pipeline *pipeline)
+{
+    pipeline->profile.totals.is_finished = true;
+    write_chunk(pipeline);
+    publish_status(pipeline);
+    Error *error = pipeline->write_error;
+    pipeline->write_error = NULL;
+    return error;
+}
+
+PipelineStatus pipeline_status(Pipeline *pipeline)
+{
+    pthread_mutex_lock(&pipeline->status_lock);
+    PipelineStatus status = pipeline->status;
+    pthread_mutex_unlock(&pipeline->status_lock);
+    return status;
+}
+
+void pipeline_destroy(Pipeline *pipeline)
+{
+    pipeline_stop(pipeline);
+    sear_writer_deinit(&pipeline->writer);
+    builder_deinit(&pipeline->builder);
+    profile_deinit(&pipeline->profile);
+    resolver_deinit(&pipeline->resolver);
+    channel_deinit(&pipeline->parcels);
+    error_destroy(pipeline->write_error);
+    free(pipeline);
+}

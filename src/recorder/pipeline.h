@@ -1,0 +1,48 @@
+/* From events to a .sear file, in two stages:
+ *
+ *     events --> unwind --sites--> name and write
+ *
+ * The first runs on whichever thread feeds the sink. It needs only unwind tables, which cost
+ * nothing to open, and shrinks each sample a hundredfold. So the second, a thread that reads symbols
+ * and DWARF and writes to the disk, can stall for seconds without a sample being lost. */
+#pragma once
+
+#include "analysis/trust.h"
+#include "base/output_file.h"
+#include "event/tracepoint.h"
+
+typedef struct PipelineStatus {
+    Trust trust;
+    Totals totals;
+    uint64_t file_size;
+    bool has_failed;
+} PipelineStatus;
+
+typedef struct Pipeline Pipeline;
+
+/* Both must outlive it. */
+Pipeline *pipeline_create(const DebugSearch *search, OutputFile *file);
+void pipeline_destroy(Pipeline *pipeline);
+
+/* Its tables, without the samples. For use before the start and after the stop. */
+Profile *pipeline_profile(Pipeline *pipeline);
+
+/* Before the start. The tracepoint may be null, and is borrowed. */
+void pipeline_add_event(Pipeline *pipeline, SampledEvent event, const Tracepoint *tracepoint);
+
+/* Writes the head of the file, and starts the second stage. */
+MUST_USE Error *pipeline_start(Pipeline *pipeline);
+
+EventSink pipeline_sink(Pipeline *pipeline);
+
+/* The feeding thread calls this between batches, even empty ones. */
+void pipeline_hand_over(Pipeline *pipeline);
+
+/* Once feeding has ended: waits until every sample has been named. */
+void pipeline_stop(Pipeline *pipeline);
+
+/* Writes the last chunk. Gives the first write that failed. */
+MUST_USE Error *pipeline_finish(Pipeline *pipeline);
+
+/* May be called at any time. */
+PipelineStatus pipeline_status(Pipeline *pipeline);
