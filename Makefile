@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 MESON_FLAGS ?=
 PYTHON := /usr/bin/python3 -B
 
-.PHONY: all packages demo test bench lint format install clean
+.PHONY: all packages demo test test-guests bench lint format install clean
 
 all: $(BUILD)/build.ninja
 	@ninja -C $(BUILD) sear
@@ -28,11 +28,18 @@ test:
 	@ninja -C $(BUILD) tests/unit-tests tests/elfutils-oracle
 	@scripts/with-perf-rights $(PYTHON) -m pytest tests --build=$(BUILD) $(TESTS)
 
+# What reads or changes a whole machine, and all of arm64, is tested in QEMU.
+test-guests:
+	@scripts/install-packages build test guests
+	@$(MAKE) --no-print-directory all
+	@$(PYTHON) -m pytest tests/guests --build=$(BUILD) $(TESTS)
+
 # ROWS narrows the run, as in: make bench ROWS='pause start_up'
 bench:
 	@scripts/install-packages build bench
 	@$(MAKE) --no-print-directory all
-	@scripts/with-perf-rights $(PYTHON) bench/run.py $(BUILD)/sear $(ROWS)
+	@ninja -C $(BUILD) tests/replay
+	@scripts/with-perf-rights $(PYTHON) bench/run.py $(BUILD) $(ROWS)
 
 lint:
 	@scripts/install-packages build test lint

@@ -44,12 +44,12 @@ def process_cpu_seconds(pid: int) -> float:
 
 
 class Bench:
-    def __init__(self, directory: Path, sear: Path) -> None:
+    def __init__(self, directory: Path, build: Path) -> None:
         self.directory = directory
-        directory.chmod(0o777)
         shutil.copytree(ROOT / "examples", directory, dirs_exist_ok=True, copy_function=shutil.copy)
         directory.chmod(0o777)
-        self.sear = str(shutil.copy(sear, directory))
+        self.sear = str(shutil.copy(build / "sear", directory))
+        self.build_directory = build.resolve()
 
     def build(self, source: str, *flags: str) -> str:
         program = f"./{Path(source).stem}{''.join(flags)}"

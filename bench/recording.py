@@ -49,14 +49,19 @@ def shares(bench: Bench) -> Iterator[Row]:
     yield Row("File size, split.c", f"{size:.1f} B/sample", "", "", "<= 8 B", size <= 8)
 
 
-def pause(bench: Bench) -> Iterator[Row]:
+def pause_row(bench: Bench, ordinary: bool) -> Row:
     plain, framed = bench.build("pause.c"), bench.build("pause.c", "-fno-omit-frame-pointer")
     ours, theirs = medians(
-        5,
-        lambda: bench.record("-F", "4999", plain, "50", "1", ordinary=True)
+        7,
+        lambda: bench.record("-F", "4999", plain, "50", "1", ordinary=ordinary)
         .figure("median_pause_us"),
         lambda: bench.perf_record("-F", "4999", "-g", framed, "50", "1").figure("median_pause_us"))
-    yield ratio_row("Pause per sample, any user", ours, theirs, "us", 1.2)
+    return ratio_row(f"Pause per sample, {'any user' if ordinary else 'with BPF'}", ours, theirs,
+                     "us", 1.2 if ordinary else 1)
+
+
+def pause(bench: Bench) -> Iterator[Row]:
+    yield pause_row(bench, ordinary=True)
 
 
 def own_cpu(bench: Bench) -> Iterator[Row]:

@@ -1,17 +1,19 @@
-"""Measures sear beside its peers. Usage: run.py SEAR [BENCHMARK...]"""
+"""Measures sear beside its peers. Usage: run.py BUILD_DIRECTORY [BENCHMARK...]"""
 
 import sys
 import tempfile
 from pathlib import Path
 
 import recording
+import rooted
 from harness import Bench
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in recording.BENCHMARKS}
+BENCHMARKS = {benchmark.__name__: benchmark
+              for group in (recording, rooted) for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 
 
-def main(sear: str, *names: str) -> int:
+def main(build: str, *names: str) -> int:
     unknown = [name for name in names if name not in BENCHMARKS]
     if unknown:
         print(f"no benchmark {unknown[0]}; there are: {', '.join(BENCHMARKS)}", file=sys.stderr)
@@ -19,7 +21,7 @@ def main(sear: str, *names: str) -> int:
     print(LAYOUT.format("Work", "sear", "Peer", "Ratio", "Target", ""))
     misses = 0
     with tempfile.TemporaryDirectory(prefix="sear-bench-") as directory:
-        bench = Bench(Path(directory), Path(sear))
+        bench = Bench(Path(directory), Path(build))
         for name in names or BENCHMARKS:
             for row in BENCHMARKS[name](bench):
                 misses += not row.holds

@@ -37,7 +37,8 @@ def programs(request):
     with tempfile.TemporaryDirectory(prefix="sear-programs-") as name:
         Path(name).chmod(0o755)
         for program in ("sear", "tests/unit-tests", "tests/elfutils-oracle"):
-            shutil.copy(build_directory(request.config) / program, name)
+            if (build_directory(request.config) / program).exists():
+                shutil.copy(build_directory(request.config) / program, name)
         yield Path(name)
 
 

@@ -4,6 +4,8 @@ import json
 import os
 import platform
 import re
+import resource
+import shutil
 import subprocess
 import time
 from collections import Counter
@@ -16,16 +18,27 @@ ROOT = Path(__file__).resolve().parent.parent
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}  # It cannot work under strace.
 INCOMPLETE = "[incomplete]"
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="x86-64 only")
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 
 
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program, path=PATH), reason=f"needs {program}")
+
+
 def figure(text, name):
     """The number that a program printed after `name`."""
     words = text.split()
     return float(words[words.index(name) + 1])
+
+
+def limited(kind, soft, hard=None):
+    """Options that run a command under a resource limit."""
+    return {"preexec_fn": lambda: resource.setrlimit(kind, (soft, soft if hard is None else hard))}
 
 
 def wait_until(condition, seconds=20):
@@ -94,7 +107,7 @@ class Lab:
         self.directory, self.program, self.is_ordinary = directory, program, is_ordinary
         self.processes = []
         self.environment = {
-            "PATH": "/usr/bin:/bin:/usr/sbin:/sbin", "LC_ALL": "C.UTF-8", "HOME": str(directory),
+            "PATH": PATH, "LC_ALL": "C.UTF-8", "HOME": str(directory),
             "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
             "ASAN_OPTIONS": "allocator_may_return_null=1"}
 
@@ -138,6 +151,17 @@ class Lab:
 
     def build_library(self, source, output, *flags):
         return self.build(source, "-shared", "-fPIC", *flags, output=output)
+
+    def copy(self, *names):
+        for name in names:
+            (self / name).write_bytes(self.source(name).read_bytes())
+
+    def move(self, source, destination):
+        (self / destination).parent.mkdir(parents=True, exist_ok=True)
+        (self / source).rename(self / destination)
+
+    def build_id(self, program):
+        return re.search(r"Build ID: (\w+)", self.tool("readelf", "-n", program))[1]
 
     def sear(self, *arguments, **options):
         return self.run(self.program, *arguments, **options)

@@ -6,6 +6,8 @@ import shutil
 
 import pytest
 
+from lab import NO_LEAK_CHECK, needs
+
 THREE = ("first", "second", "third")
 
 
@@ -50,26 +52,21 @@ def split_debug_file(lab, *flags):
 
 
 def build_id_path(lab, program):
-    build_id = re.search(r"Build ID: (\w+)", lab.tool("readelf", "-n", program))[1]
+    build_id = lab.build_id(program)
     return f"tree/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
-
-
-def move(lab, source, destination):
-    (lab / destination).parent.mkdir(parents=True, exist_ok=True)
-    (lab / source).rename(lab / destination)
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 @pytest.mark.parametrize("place", ["three.debug", ".debug/three.debug"])
 def test_debug_files_by_link(lab, place, build_id):
     program = split_debug_file(lab, f"-Wl,--build-id={build_id}")
-    move(lab, "three.debug", place)
+    lab.move("three.debug", place)
     assert_three_equal_parts(lab.record(program), "main")
 
 
 def test_debug_files_by_build_id(lab):
     program = split_debug_file(lab)
-    move(lab, "three.debug", build_id_path(lab, program))
+    lab.move("three.debug", build_id_path(lab, program))
     recording = lab.record("--symbols", "tree", program)
     assert_three_equal_parts(recording, "main")
     assert recording.module("/three")["lines"]
@@ -78,14 +75,14 @@ def test_debug_files_by_build_id(lab):
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_wrong_debug_files_are_passed_over_and_listed(lab, build_id):
     split_debug_file(lab, f"-Wl,--build-id={build_id}", "-Dfirst=stale")
-    move(lab, "three.debug", "old.debug")
+    lab.move("three.debug", "old.debug")
     program = split_debug_file(lab, f"-Wl,--build-id={build_id}")
-    move(lab, "three.debug", ".debug/three.debug")
-    move(lab, "old.debug", "three.debug")
+    lab.move("three.debug", ".debug/three.debug")
+    lab.move("old.debug", "three.debug")
     (lab / "tree").mkdir()
     if build_id != "none":
         shutil.copy(lab / program, lab / "copy")
-        move(lab, "copy", build_id_path(lab, program))
+        lab.move("copy", build_id_path(lab, program))
     assert_three_equal_parts(lab.record("--symbols", "tree", program), "main")
 
     (lab / ".debug/three.debug").unlink()
@@ -156,7 +153,7 @@ def test_rust_names(lab, scheme):
 def test_naming_starts_no_helper(lab):
     program = lab.build("names.cpp", cc="g++")
     lab.run("strace", "-f", "-e", "trace=execve", "-o", "calls", "env", "PATH=", lab.program,
-            "flame", "-o", "names.svg", "--", program, env={"ASAN_OPTIONS": "detect_leaks=0"})
+            "flame", "-o", "names.svg", "--", program, env=NO_LEAK_CHECK)
     started = re.findall(r'execve\("(.*?)"', (lab / "calls").read_text())
     assert started[1:] == [str(lab.program), program]
     assert "shop::Cart::weigh" in (lab / "names.svg").read_text()
@@ -175,3 +172,102 @@ def test_kernel_frames_sit_on_user_frames(root_lab):
     assert stacks.total() > 20
     assert all("__libc_start_main" in stack and "ksys_read" in stack for stack in stacks)
     assert "[k] " in recording.view("report", "--no-children")
+
+
+def test_mini_debug_info(lab):
+    library = lab.build_library("three.c", "libthree.so", "-Dmain=entry")
+    lab.tool("objcopy", "--only-keep-debug", library, "mini")
+    lab.tool("objcopy", "--strip-all", *[f"--keep-symbol={name}" for name in THREE], "mini")
+    lab.tool("xz", "mini")
+    lab.tool("objcopy", "--strip-all", "--add-section", ".gnu_debugdata=mini.xz", library)
+    assert_three_equal_parts(lab.record(lab.build("call_library.c", library)), "main", "entry")
+
+
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+def test_split_dwarf(lab, version):
+    for name in ("ping", "pong"):
+        lab.build(f"{name}.c", "-c", version, "-gsplit-dwarf", output=f"{name}.o")
+    lab.tool("gcc", "ping.o", "pong.o", "-o", "ping")
+    lab.record("./ping").assert_whole("ping", "ping_outer", "ping_inner")
+
+    if version == "-gdwarf-4":  # llvm-dwp 14 never finishes on gcc's DWARF 5.
+        lab.tool("llvm-dwp", "ping.dwo", "pong.dwo", "-o", "ping.dwp")
+    for name in ("ping.dwo", "pong.dwo"):
+        (lab / name).unlink()
+    recording = lab.record("./ping")
+    recording.assert_whole("main", "ping", "pong", "ping", "pong")
+    assert "packed in a .dwp" in recording.view("info")
+    assert "ping.c:" in recording.view("script", "-F", "+srcline")
+
+
+@needs("dwz")
+def test_dwz(lab):
+    for name in ("one", "two"):
+        lab.build("names.cpp", cc="g++", output=name)
+    lab.tool("dwz", "-m", lab / "common.debug", "one", "two")
+    lab.record("./one").assert_whole("main", "shop::Cart::weigh")
+    (lab / "common.debug").unlink()
+    recording = lab.record("./one")
+    recording.assert_whole("main", "shop::Cart::operator()")
+    assert "the file that dwz made is missing" in recording.view("info")
+
+
+@pytest.mark.parametrize("form", ["zlib", "zlib-gnu", "zstd"])
+def test_compressed_debug_sections(lab, form):
+    program = lab.build("ping.c", lab.source("pong.c"))
+    lab.tool("objcopy", f"--compress-debug-sections={form}", program, "packed")
+    places = places_by_address(lab.record("./packed"), "/packed")
+    assert len(places) > 4
+    for address, chain in places.items():
+        assert chain == llvm_places(lab, program, address)
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_program_deleted_and_rebuilt_while_it_runs(lab, build_id):
+    target = lab.start(lab.build("split.c", f"-Wl,--build-id={build_id}"), "20")
+    (lab / "split").unlink()
+    lab.build("three.c", output="split")
+    lab.record("-p", target.pid, "--", "sleep", "0.4").assert_whole("main", "shallow_leaf")
+
+
+def test_a_program_overwritten_between_two_runs(lab):
+    lab.build("three.c")
+    lab.build("three.c", "-Dfirst=other", "-Dsecond=another", output="later")
+    recording = lab.record("sh", "-c", "cp three app; ./app; sleep 0.6; cp later app; ./app")
+    assert recording.count("first") == pytest.approx(recording.count("other"), rel=0.3)
+    assert recording.count("first") > 20
+
+
+def test_a_program_run_from_a_memfd(lab):
+    script = ("import os; memory = os.memfd_create('hidden');"
+              "os.write(memory, open('three', 'rb').read()); os.execve(memory, ['x'], {})")
+    lab.build("three.c")
+    assert_three_equal_parts(lab.record("python3", "-c", script), "main")
+
+
+def test_runs_at_different_addresses_share_their_frames(lab):
+    program = lab.build("frames.c")
+    recording = lab.record("sh", "-c", f"for i in 1 2 3; do {program} recurse 3; done")
+    (count,) = recording.through("leaf").values()
+    assert count == pytest.approx(300, rel=0.25)
+    assert len(set(re.findall(r"(\w+) main", recording.view("script", "-S", "leaf")))) == 1
+
+
+@pytest.mark.parametrize("option, place", [
+    ("--symbols", "any-name"), ("--symbols", "tree"), ("--symfs", "own path")])
+def test_debug_files_found_after_recording(lab, option, place):
+    program = lab.build("ping.c", lab.source("pong.c"))
+    lab.tool("objcopy", "--only-keep-debug", program, "kept")
+    lab.tool("strip", program)
+    recording = lab.record(program)
+    assert recording.count("pong") == 0 and "stripped" in recording.view("info")
+
+    (lab / "tree").mkdir()
+    lab.build("three.c", output="tree/ping")
+    assert recording.fold(option, "tree") == recording.fold()
+    lab.move("kept", {"tree": build_id_path(lab, program), "own path": f"tree{lab / 'ping'}"}.get(
+        place, f"tree/{place}"))
+    named = recording.fold("--count", option, "tree")
+    assert named.total() == recording.info["samples"]
+    assert any(stack[-3:] == ("ping", "pong", "pong_inner") for stack in named)
+    assert "stripped" not in recording.view("info", option, "tree")

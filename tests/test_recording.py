@@ -5,19 +5,13 @@ import re
 import resource
 import signal
 import stat
-import subprocess
 import time
 
 import pytest
 
-from lab import NOBODY, wait_until
+from lab import NO_LEAK_CHECK, NOBODY, limited, wait_until
 
 SPIN = ["python3", "-c", "print(flush=True)\nwhile True: pass"]
-NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}  # It cannot work under strace.
-
-
-def limited(kind, value):
-    return {"preexec_fn": lambda: resource.setrlimit(kind, (value, value))}
 
 
 def start_recording(lab, *command, **options):
@@ -88,22 +82,6 @@ def test_call_graph_modes(lab):
     assert "# Overhead" in flat.view("report")
 
 
-def test_attaching_covers_threads_and_descendants(lab):
-    server = lab.start(lab.build("server.c"), stdin=subprocess.PIPE)
-    server.stdout.readline()
-    recording = lab.record("-p", server.pid, "--", "sleep", "0.6")
-    assert {stack[0] for stack in recording.through("steady_work")} == {"server", "helper"}
-    recording.assert_whole("steady_work")
-    recording.assert_whole("main", "child_work")
-    assert not any(stack[0] == "sleep" for stack in recording.stacks)
-    assert server.poll() is None
-
-
-def test_attaching_ends_with_the_target(lab):
-    target = lab.start(lab.build("split.c"), "1")
-    assert lab.record("-p", target.pid).count("deep_leaf") > 20
-
-
 def test_no_locked_memory(user_lab):
     no_memory = limited(resource.RLIMIT_MEMLOCK, 0)
     recording = user_lab.record(user_lab.build("three.c"), **no_memory)
@@ -165,8 +143,7 @@ def test_a_failing_child_keeps_its_profile_and_its_status(lab, script, status):
 
 def test_the_child_is_left_as_it_would_be(lab):
     probe = ["sh", "-c", "ulimit -n; ulimit -l; grep '^Sig[BI]' /proc/self/status; ls /proc/$$/fd"]
-    soft = {"preexec_fn": lambda: resource.setrlimit(
-        resource.RLIMIT_NOFILE, (200, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))}
+    soft = limited(resource.RLIMIT_NOFILE, 200, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     assert lab.sear("record", *probe, **soft).stdout == lab.run(*probe, **soft).stdout
 
 

@@ -11,16 +11,11 @@ LINKERS = ["bfd", "gold", "lld", "mold"]
 CLANG = ["clang++", "-O2", "-c", "templates.cpp", "-o", os.devnull]
 
 
-def copy_examples(lab):
-    for name in ("templates.cpp", "index.sql", "parse.py"):
-        (lab / name).write_bytes(lab.source(name).read_bytes())
-
-
 @pytest.mark.parametrize("command, least", [
     (CLANG, 0.97), (["sqlite3", ":memory:", ".read index.sql"], 0.995),
     (["python3", "parse.py"], 0.995)], ids=["clang", "sqlite3", "python"])
 def test_real_programs_as_an_ordinary_user(user_lab, command, least):
-    copy_examples(user_lab)
+    user_lab.copy("templates.cpp", "index.sql", "parse.py")
     recording = user_lab.record("--", *command)
     info = recording.info
     assert info["complete"] >= least * info["samples"] > 200
@@ -41,7 +36,7 @@ def test_shares_and_depth_of_split(lab):
     CLANG, ["python3", "parse.py"], ["./signals", "handler"], ["./frames", "realigned", "99"],
     ["./frames", "with_33k"]], ids=lambda command: " ".join(command[:2]))
 def test_agrees_with_elfutils(lab, programs, command):
-    copy_examples(lab)
+    lab.copy("templates.cpp", "index.sql", "parse.py")
     lab.build("signals.c")
     lab.build("frames.c")
     counts = lab.run(programs / "elfutils-oracle", *command).stdout

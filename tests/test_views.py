@@ -3,12 +3,13 @@
 import json
 import os
 import re
-import shutil
 from collections import Counter
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import pytest
+
+from lab import needs
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -185,7 +186,7 @@ document.documentElement.setAttribute("data-seen", encodeURIComponent(JSON.strin
 ]]></script></svg>"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+@needs("chromium")
 def test_zoom_search_and_hover_in_a_browser(family):
     lab = family.lab
     (lab / "driven.svg").write_text(family.view("flame").replace("</svg>", DRIVER))
@@ -259,7 +260,7 @@ def test_a_bad_file_is_named_and_the_output_is_kept(family, spoil, words):
     (["report", "--time", "soon"], 2, "cannot read --time 'soon'"),
     (["report", "-g", "fractal"], 2, "'fractal'"),
     (["report", "--hierarchy"], 2, "--hierarchy"),
-    (["script", "-F", "brstack"], 2, "unknown field 'brstack'"),
+    (["script", "-F", "iregs"], 2, "unknown field 'iregs'"),
     (["fold", "--event", "cycles"], 1, "no event 'cycles'"),
     (["fold", "-o", "profile.sear"], 1, "also the output"),
     (["fold", "-o", "/dev/full"], 1, "No space left"),

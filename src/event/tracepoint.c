@@ -116,9 +116,10 @@ static FieldValue decode_field(const Tracepoint *tracepoint, const struct tep_fo
                             (uint64_t)cursor_signed(&cursor, is_int ? 4 : bytes.size), NULL};
     uint64_t number = cursor_unsigned(&cursor, bytes.size);
     if (is_path(tracepoint, field)) {
-        const struct tep_format_field *text = text_of(tracepoint, field);
-        const char *path = text ? as_text(contents_of(text, sample->raw), texts)
-                                : string_in(&sample->stack, number);
+        /* The kernel's own copy comes second: it is cut short, and has dots for odd bytes. */
+        const char *path = string_in(&sample->stack, number);
+        if (!path && text_of(tracepoint, field))
+            path = as_text(contents_of(text_of(tracepoint, field), sample->raw), texts);
         if (path && *path)
             return (FieldValue){field->name, VALUE_TEXT, 0, arena_string(texts, path, strlen(path))};
     }

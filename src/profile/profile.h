@@ -113,6 +113,7 @@ typedef struct Totals {
     uint64_t lost, throttles;
     uint64_t target_cpu_ns, recorder_cpu_ns; /* 0 until it is finished */
     uint64_t is_finished;
+    uint64_t suspended_ns; /* while the machine slept, which sample times leave out */
 } Totals;
 
 typedef struct Profile {

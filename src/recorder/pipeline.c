@@ -11,6 +11,8 @@ enum {
     HAND_OVER_MS = 50,
     LARGEST_PARCEL = 1 << 20,
     LARGEST_BACKLOG = 512 << 20,
+    MOST_SITES_HELD = 80000, /* 6 MB of them */
+    LEAST_SECONDS_HELD = 10,
     MOST_CHAINS_HELD = 1 << 18, /* 6 MB of them; the file numbers them afresh past that */
 };
 
@@ -18,12 +20,13 @@ enum {
 typedef struct Parcel {
     Arena memory;
     VECTOR(Trace) traces;
+    VECTOR(Arena) retired_sites; /* no later parcel points into them */
     size_t size;
     uint64_t lost, throttles; /* so far */
 } Parcel;
 
 struct Pipeline {
-    uint64_t started_ns;
+    uint64_t started_ns, started_boottime_ns;
     pthread_t writing_thread;
     Channel parcels;
     atomic_size_t backlog_size;
@@ -31,7 +34,7 @@ struct Pipeline {
     /* The first stage's. */
     Resolver resolver;
     Parcel filling;
-    uint64_t hand_over_ns;
+    uint64_t hand_over_ns, retirement_ns;
 
     /* The second stage's. */
     Profile profile;
@@ -67,11 +70,27 @@ static void send_parcel(Pipeline *pipeline)
     channel_send(&pipeline->parcels, parcel);
 }
 
+/* Most addresses in a large program are hit once. The hot ones are soon worked out again. */
+static void retire_sites(Pipeline *pipeline)
+{
+    size_t count = 0;
+    vector_each(code, &pipeline->resolver.code.all)
+        count += (*code)->sites.count;
+    if (count < MOST_SITES_HELD)
+        return;
+    vector_each(code, &pipeline->resolver.code.all)
+        vector_push(&pipeline->filling.retired_sites, code_map_retire_sites(*code));
+}
+
 void pipeline_hand_over(Pipeline *pipeline)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (pipeline->filling.size < LARGEST_PARCEL && now_ns < pipeline->hand_over_ns)
         return;
+    if (now_ns >= pipeline->retirement_ns) {
+        retire_sites(pipeline);
+        pipeline->retirement_ns = now_ns + LEAST_SECONDS_HELD * NS_PER_SECOND;
+    }
     send_parcel(pipeline);
     pipeline->hand_over_ns = now_ns + HAND_OVER_MS * NS_PER_MS;
 }
@@ -98,6 +117,11 @@ static void unpack(Pipeline *pipeline, Parcel *parcel)
     profile->totals.lost = parcel->lost;
     profile->totals.throttles = parcel->throttles;
     atomic_fetch_sub(&pipeline->backlog_size, parcel->size);
+    if (parcel->retired_sites.count)
+        builder_forget_sites(&pipeline->builder);
+    vector_each(sites, &parcel->retired_sites)
+        arena_deinit(sites);
+    vector_free(&parcel->retired_sites);
     arena_deinit(&parcel->memory);
     vector_free(&parcel->traces);
     free(parcel);
@@ -106,6 +130,8 @@ static void unpack(Pipeline *pipeline, Parcel *parcel)
 static void write_chunk(Pipeline *pipeline)
 {
     Profile *profile = &pipeline->profile;
+    uint64_t awake_ns = clock_ns(CLOCK_MONOTONIC) - pipeline->started_ns;
+    profile->totals.suspended_ns = clock_ns(CLOCK_BOOTTIME) - pipeline->started_boottime_ns - awake_ns;
     generated_catch_up(&pipeline->builder.generated, profile);
     if (!pipeline->write_error)
         pipeline->write_error = sear_writer_append(&pipeline->writer, profile);
@@ -161,6 +187,7 @@ Error *pipeline_start(Pipeline *pipeline)
 {
     pipeline->profile.totals.started_unix_ns = clock_ns(CLOCK_REALTIME);
     TRY(sear_writer_append(&pipeline->writer, &pipeline->profile));
+    pipeline->started_boottime_ns = clock_ns(CLOCK_BOOTTIME);
     pipeline->started_ns = clock_ns(CLOCK_MONOTONIC);
     return thread_start(&pipeline->writing_thread, "sear-write", write_samples, pipeline);
 }

@@ -101,9 +101,14 @@ void builder_accept(void *context, const Trace *trace)
     vector_push(&builder->profile->samples, sample);
 }
 
+void builder_forget_sites(Builder *builder)
+{
+    array_each(recent, builder->recent)
+        recent->frames.count = 0;
+}
+
 void builder_clear_chains(Builder *builder)
 {
     profile_clear_chains(builder->profile);
-    array_each(recent, builder->recent)
-        recent->frames.count = 0;
+    builder_forget_sites(builder);
 }

@@ -30,5 +30,8 @@ void builder_deinit(Builder *builder);
 /* A TraceSink's function. */
 void builder_accept(void *builder, const Trace *trace);
 
+/* Call it before sites that it has seen are freed. */
+void builder_forget_sites(Builder *builder);
+
 /* Calls profile_clear_chains. No sample may be left in the profile. */
 void builder_clear_chains(Builder *builder);

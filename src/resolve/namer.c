@@ -85,6 +85,9 @@ static Function function_at(Profile *profile, const Site *site, ModuleId module)
         const char *name = target.name ? target.name : resolver ? resolver->name : NULL;
         return (Function){stub.start, name ? intern_symbol(profile, name, "@plt") : 0, module};
     }
+    GoCode go;
+    if (go_table_find(&site->binary->go, site->address, &go))
+        return (Function){go.start, profile_intern(profile, go.function), module};
     const Symbol *symbol = symbols_find(symbols, site->address, site->function_start);
     if (symbol)
         return (Function){symbol->start, intern_symbol(profile, symbol->name, ""), module};
@@ -102,11 +105,11 @@ LocationId namer_location(Namer *namer, const Site *site)
     vector_each(problem, &module->problems)
         profile_add_note(profile, module->id, NOTE_PROBLEM, *problem);
     string_list_deinit(&module->problems);
-    GoCode go = {0};
-    if (!places->count && !go_table_find(&site->binary->go, site->address, &go))
-        go = (GoCode){0};
-    if (!places->count)
+    GoCode go;
+    if (!places->count && go_table_find(&site->binary->go, site->address, &go))
         vector_push(places, (SourcePlace){go.function, go.file, go.line});
+    if (!places->count)
+        vector_push(places, (SourcePlace){0});
 
     Function function = function_at(profile, site, module->id);
     if (!function.symbol)

@@ -10,7 +10,7 @@ typedef struct TracedBranch {
     uint16_t cycles, flags;
 } TracedBranch;
 
-/* The arrays are borrowed, and the sites last. */
+/* The arrays and the sites are borrowed. */
 typedef struct Trace {
     Sample sample; /* without its stack and its thread */
     uint32_t pid, tid;

@@ -20,9 +20,18 @@ void code_map_destroy(CodeMap *map)
         cfi_deinit(table);
     map_deinit(&map->sites);
     map_deinit(&map->rules);
+    arena_deinit(&map->site_memory);
     arena_deinit(&map->memory);
     binary_destroy(map->binary);
     free(map);
+}
+
+Arena code_map_retire_sites(CodeMap *map)
+{
+    Arena retired = map->site_memory;
+    map->site_memory = (Arena){0};
+    map_deinit(&map->sites);
+    return retired;
 }
 
 /* A few hundred distinct rules serve a whole library, and stay in the cache. */
@@ -153,7 +162,7 @@ static bool find_rule(CodeMap *map, Site *site, Rule *rule)
 Site *code_map_add_site(CodeMap *map, uint64_t file_offset)
 {
     const ElfFile *file = map->binary->file;
-    Site *site = arena_allocate(&map->memory, sizeof *site);
+    Site *site = arena_allocate(&map->site_memory, sizeof *site);
     *site = (Site){.binary = map->binary,
                    .address = file ? elf_file_address_of(file, file_offset) : file_offset};
     Rule rule;

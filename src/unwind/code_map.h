@@ -1,6 +1,6 @@
 /* What is known about each address of one binary that a stack has passed through.
  *
- * A site is made on first use and never moves or goes away, so a huge library costs nothing up
+ * A site is made on first use and never moves, so a huge library costs nothing up
  * front, a warm frame costs one hash lookup, and a stack is just an array of site pointers.
  * One thread makes sites; once it has handed a pointer on, another may read the site. */
 #pragma once
@@ -23,7 +23,7 @@ typedef struct CodeMap {
     Binary *binary;
     const Arch *arch;
     Map sites, rules;
-    Arena memory;
+    Arena site_memory, memory;
     Cfi tables[3]; /* .eh_frame, .debug_frame, and the debug file's .debug_frame */
     size_t opened_tables;
 } CodeMap;
@@ -31,6 +31,9 @@ typedef struct CodeMap {
 /* Takes over the binary. */
 CodeMap *code_map_create(Binary *binary);
 void code_map_destroy(CodeMap *map);
+
+/* Forgets every site. They stay readable for as long as the caller keeps the arena. */
+Arena code_map_retire_sites(CodeMap *map);
 
 Site *code_map_add_site(CodeMap *map, uint64_t file_offset);
 

@@ -100,6 +100,9 @@ void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all
     if (!totals->is_finished)
         add(warnings, string_format("the recording is cut short: only its first %s can be read",
                                     figure_duration(totals->duration_ns).text));
+    if (totals->suspended_ns >= NS_PER_SECOND)
+        add(warnings, string_format("the machine was suspended for %s, which is left out of all times",
+                                    figure_duration(totals->suspended_ns).text));
     if (totals->lost)
         add(warnings, string_format("%s of the samples were lost; raise -m, or lower -F",
                                     figure_share(totals->lost, totals->lost + all->samples).text));

@@ -25,7 +25,7 @@ static void grow_randomly(Profile *profile)
         vector_push(&profile->samples,
                     (Sample){unit_random(), unit_random() >> 10, unit_below(profile->stacks.count),
                              unit_below(profile->threads.count), unit_below(500), 0,
-                             (uint8_t)unit_below(STACK_END_COUNT), 1});
+                             (uint8_t)unit_below(STACK_END_COUNT), 1, 0, 0});
     }
     profile->totals.lost += unit_below(5);
 }

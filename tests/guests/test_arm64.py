@@ -1,0 +1,106 @@
+"""arm64, with a PMU and pointer authentication. The recordings are read on this machine."""
+
+import pytest
+
+from conftest import build_directory
+from machine import arm64, outcome, recording
+from test_runtimes import assert_go_stacks
+from test_unwinding import assert_handler_sits_on
+
+PROGRAMS = {name: (f"{name}.c",) for name in (
+    "split", "frames", "signals", "clocks", "fibers", "toy_jit")} | {
+    "signed": ("frames.c", "-mbranch-protection=standard"),
+    "inlined": ("ping.c", "pong.o"),
+    "bare": ("ping.c", "bare_pong.o", "-fno-omit-frame-pointer"),
+    "libempty.so": ("empty_library.c", "-shared", "-fPIC"),
+    "stubs": ("call_library.c", "-Lroot/bin", "-Wl,-rpath,/bin", "-lempty"),
+    "loops": ("loops.go", "-ldflags=-s -w")}
+SCRIPT = """
+sysctl -qw kernel.perf_event_paranoid=2
+for who in record as_user; do
+    $who $who-split split 0.5
+    $who $who-signed signed recurse 50
+    $who $who-handler signals handler
+    $who $who-loops loops
+done
+record deep frames recurse 5000
+record wide frames with_500k
+record altstack signals altstack
+record clocks clocks
+record fibers fibers
+record jit toy_jit dump
+record inlined inlined
+record bare bare
+record stubs stubs often
+record group -e '{cycles,cpu-clock,cache-misses}' frames recurse 1
+record raw -e r11 -e armv8_pmuv3/cpu_cycles/u frames recurse 1
+"""
+
+
+@pytest.fixture(scope="module")
+def guest(request, shared_lab):
+    machine = arm64(build_directory(request.config))
+    machine.fetch()
+    for name, flags in (("pong.o", []), ("bare_pong.o", [
+            "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"])):
+        shared_lab.build("pong.c", "-c", *machine.compiler[1:], *flags, cc="clang", output=name)
+    machine.prepare(shared_lab, PROGRAMS)
+    machine.boot(shared_lab, SCRIPT, "-cpu", "max,pauth-impdef=on")
+    return shared_lab
+
+
+@pytest.mark.parametrize("who", ["record", "as_user"])
+class TestAsRootAndAsAnOrdinaryUser:
+    def test_cycles_give_the_true_shares(self, guest, who):
+        profile = recording(guest, f"{who}-split")
+        assert profile.info["events"][0]["name"] == ("cycles" if who == "record" else "cycles:u")
+        assert ("BPF" in profile.info["origin"]["recorder"]) == (who == "record")
+        profile.assert_whole("main", "deep", *["descend"] * 200, "deep_leaf")
+        for line in (guest / f"{who}-split.out").read_text().splitlines():
+            leaf, share = line.split()
+            assert profile.fold("-S", leaf).total() / profile.fold().total() == pytest.approx(
+                float(share), abs=0.04)
+
+    def test_signed_return_addresses(self, guest, who):
+        assert "paciasp" in guest.tool("llvm-objdump", "-d", "root/bin/signed")
+        recording(guest, f"{who}-signed").assert_whole("main", *["recurse"] * 50, "leaf")
+
+    def test_signal_handlers(self, guest, who):
+        assert_handler_sits_on(recording(guest, f"{who}-handler"), "main", "interrupted")
+
+    def test_stripped_go(self, guest, who):
+        assert_go_stacks(recording(guest, f"{who}-loops"))
+
+
+def test_deep_and_wide_stacks(guest):
+    recording(guest, "deep").assert_whole("main", *["recurse"] * 5000, "leaf")
+    recording(guest, "wide").assert_whole("main", "with_500k", "leaf")
+    assert_handler_sits_on(recording(guest, "altstack"), "main", "interrupted")
+
+
+def test_the_vdso(guest):
+    profile = recording(guest, "clocks")
+    assert profile.module("[vdso]")["samples"] > 20
+    assert profile.count("middle") > 0.9 * profile.info["samples"]
+
+
+def test_fibers_and_generated_code(guest):
+    recording(guest, "fibers").assert_whole("fiber", "work")
+    recording(guest, "jit").assert_whole("main", "stage 2", "for_b")
+
+
+@pytest.mark.parametrize("name", ["inlined", "bare"])
+def test_with_and_without_unwind_data(guest, name):
+    recording(guest, name).assert_whole("main", *["ping", "pong"] * 2, "ping", "ping_outer")
+    assert (recording(guest, name).info["guessed"] > 100) == (name == "bare")
+
+
+def test_plt_stubs(guest):
+    recording(guest, "stubs").assert_whole("main", "call_often", "entry@plt", least=5)
+
+
+def test_groups_raw_events_and_terms(guest):
+    assert "cannot sample cache-misses" in outcome(guest, "group")
+    for name in ("group", "raw"):
+        events = recording(guest, name).info["events"]
+        assert len(events) == 2 and all(event["samples"] > 50 for event in events)

@@ -1,0 +1,162 @@
+"""Debian's stock kernel: each paranoid level, whole machines, cgroups and hotplug."""
+
+import pytest
+
+from conftest import build_directory
+from machine import outcome, recording, x86_64
+from test_events import counts_by
+
+CONTAINER = "0123456789abcdef" * 4
+PROGRAMS = {name: (f"{name}.c",) for name in (
+    "three", "frames", "split", "opens", "busy_bpf", "server", "signals")}
+SCRIPT = f"""
+run default cat /proc/sys/kernel/perf_event_paranoid
+for level in 3 2 1 0; do
+    sysctl -qw kernel.perf_event_paranoid=$level
+    as_user own$level sh -c "'three; dd if=/dev/zero of=/dev/null bs=64k count=2000'"
+    as_user all$level -a sleep 0.2
+done
+sysctl -qw kernel.perf_event_paranoid=3
+
+record deep -F 200 frames recurse 5000
+record wide -F 200 frames with_500k
+record altstack signals altstack
+record paths -e 'syscalls:sys_enter_open*' opens
+run no_btf unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; sear record -o no_btf.sear three'
+
+taskset -c 1 split 1000 & background=$!
+record machine -F 200 -a taskset -c 0 three
+record cpu0 -F 200 -C 0 taskset -c 0 three
+
+mount -t cgroup2 none /sys/fs/cgroup
+scope=/sys/fs/cgroup/system.slice/docker-{CONTAINER}.scope
+mkdir -p $scope/inner
+record moved_in -F 200 -G system.slice sh -c "echo $background > $scope/inner/cgroup.procs; three; sleep 1"
+record by_id -F 200 --container {CONTAINER[:12]} sh -c 'three; sleep 1'
+record by_pid -F 200 --container $background sh -c 'three; sleep 1'
+kill $background
+
+mkfifo /tmp/input; server 2000 </tmp/input >/tmp/ready & server=$!
+exec 3>/tmp/input; until [ -s /tmp/ready ]; do sleep 0.2; done
+run crowd sh -c "ulimit -n 256; sear record -F 200 -o crowd.sear -p $server -- sh -c 'three; sleep 1'"
+exec 3>&-; wait
+
+cpu=/sys/devices/system/cpu/cpu1/online
+echo 0 > $cpu
+record plugged sh -c "echo 1 > $cpu; taskset -c 1 three"
+echo 0 > $cpu
+record replugged -F 200 -a sh -c "echo 1 > $cpu; sleep 2; taskset -c 1 frames with_31k;
+    echo 0 > $cpu; echo 1 > $cpu; sleep 2; taskset -c 1 three"
+
+record late_code sh -c 'dd if=/dev/zero of=/dev/null count=2000; sleep 1; insmod /brd.ko*;
+    busy_bpf; for i in 1 2 3 4; do dd if=/dev/zero of=/dev/ram0 bs=64k count=200 conv=fsync; done'
+sysctl -qw kernel.kptr_restrict=2
+record hidden dd if=/dev/zero of=/dev/null bs=64k count=4000
+sysctl -qw kernel.kptr_restrict=0
+
+record suspended sh -c 'three; echo +4 > /sys/class/rtc/rtc0/wakealarm; echo mem > /sys/power/state'
+
+sysctl -qw kernel.perf_event_max_sample_rate=500
+record lowered three
+record throttled -e cpu-clock -c 20000 three
+"""
+
+
+@pytest.fixture(scope="module")
+def guest(request, shared_lab):
+    machine = x86_64(build_directory(request.config))
+    machine.prepare(shared_lab, PROGRAMS)
+    machine.boot(shared_lab, SCRIPT)
+    return shared_lab
+
+
+def names_of_threads(profile):
+    return {stack[0] for stack in profile.stacks}
+
+
+def test_debians_default_refuses_with_the_one_command_needed(guest):
+    assert (guest / "default.out").read_text() == "3\n"
+    said = outcome(guest, "own3", 125)
+    assert "perf_event_paranoid is 3" in said and "sysctl kernel.perf_event_paranoid=2" in said
+    assert not (guest / "own3.sear").exists()
+
+
+@pytest.mark.parametrize("level", [2, 1, 0])
+def test_own_programs_at_each_level(guest, level):
+    profile = recording(guest, f"own{level}")
+    profile.assert_whole("main", "first")
+    assert (profile.info["in_kernel"] > 0) == (level < 2)
+    assert ("user space only" in outcome(guest, f"own{level}")) == (level == 2)
+
+
+def test_the_whole_machine_needs_level_0(guest):
+    for level in (3, 2, 1):
+        assert "sysctl kernel.perf_event_paranoid=0" in outcome(guest, f"all{level}", 125)
+    assert "swapper" in names_of_threads(recording(guest, "all0"))
+
+
+def test_bpf_loads_on_the_stock_kernel(guest):
+    recording(guest, "deep").assert_whole("main", *["recurse"] * 5000, "leaf", least=5)
+    recording(guest, "wide").assert_whole("main", "with_500k", "leaf", least=5)
+    recording(guest, "altstack").assert_whole("handler", "in_handler")
+
+
+def test_without_btf_sear_falls_back_and_says_why(guest):
+    assert "this kernel has no BTF" in outcome(guest, "no_btf")
+    recording(guest, "no_btf").assert_whole("main", "first")
+
+
+def test_paths_are_copied_where_the_kernel_gives_only_pointers(guest):
+    paths = counts_by(recording(guest, "paths"), "filename", "--event", "syscalls:sys_enter_openat")
+    assert (paths["/no/such/one"], paths[r"/no/such/\x1btwo"]) == (30, 10)
+
+
+def test_the_whole_machine_and_one_cpu(guest):
+    machine, cpu0 = recording(guest, "machine"), recording(guest, "cpu0")
+    machine.assert_whole("main", "shallow_leaf", least=5)
+    machine.assert_whole("main", "second", least=5)
+    assert set(cpu0.view("script", "-F", "cpu").split()) == {"[000]"}
+    assert "three" in names_of_threads(cpu0) and "split" not in names_of_threads(cpu0)
+
+
+@pytest.mark.parametrize("name", ["moved_in", "by_id", "by_pid"])
+def test_cgroups_and_containers(guest, name):
+    profile = recording(guest, name)
+    profile.assert_whole("main", "shallow_leaf")
+    assert names_of_threads(profile) == {"split"}
+
+
+def test_two_thousand_threads_under_a_low_hard_limit(guest):
+    profile = recording(guest, "crowd")
+    profile.assert_whole("steady_work")
+    assert names_of_threads(profile) == {"server"}
+
+
+def test_cpus_that_come_online(guest):
+    for name, leaves in (("plugged", ["first"]), ("replugged", ["leaf", "first"])):
+        for leaf in leaves:
+            assert recording(guest, name).fold("--count", "--cpu", "1", "-S", leaf).total() >= 5
+
+
+def test_modules_and_bpf_programs_loaded_half_way(guest):
+    profile = recording(guest, "late_code")
+    assert profile.count(r"bpf_prog_\w+_busy") > 20 and profile.module("[bpf]")
+    assert profile.count("brd_.*") > 0 and profile.module("[brd]")
+
+
+def test_hidden_kernel_symbols_give_one_frame(guest):
+    profile = recording(guest, "hidden")
+    stacks = profile.through(r"\[kernel\]")
+    assert stacks.total() == profile.info["in_kernel"] > 20
+    assert all(stack.count("[kernel]") == 1 for stack in stacks)
+    assert "kptr_restrict" in profile.view("info")
+
+
+def test_a_suspend_shows_as_a_gap(guest):
+    assert "the machine was suspended for" in recording(guest, "suspended").view("report")
+
+
+def test_the_kernels_limit_on_the_rate(guest):
+    assert "sampling at 500 Hz, not 999" in outcome(guest, "lowered")
+    report = recording(guest, "throttled").view("report")
+    assert "CPU time has no samples: the kernel throttled sampling" in report
