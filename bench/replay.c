@@ -61,7 +61,8 @@ static void start_processes(const Original *original, EventSink sink)
 static Event sample_at(const Original *original, uint32_t cpu, uint32_t tick)
 {
     uint32_t process = (cpu + tick / 10 * CPUS) % PROCESSES;
-    Event event = *original->samples.events.items[(process * 97 + tick) % original->samples.events.count];
+    Event event =
+        *original->samples.events.items[(process * 97 + tick) % original->samples.events.count];
     event.pid = event.tid = FIRST_PID + process;
     event.time_ns = tick * NS_PER_SECOND / DEFAULT_FREQUENCY_HZ + cpu * 7000;
     event.sample.cpu = cpu;

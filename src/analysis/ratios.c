@@ -6,7 +6,9 @@ enum { FEWEST_SAMPLES = 10 };
 static char *plain_name(const Profile *profile, int event)
 {
     const char *name = profile_string(profile, profile->events.items[event].name);
-    name = string_starts_with(name, "cpu-cycles") ? "cycles" : string_starts_with(name, "branch-instructions") ? "branches" : name;
+    name = string_starts_with(name, "cpu-cycles")            ? "cycles"
+           : string_starts_with(name, "branch-instructions") ? "branches"
+                                                             : name;
     return allocated(strndup(name, strcspn(name, ":/")));
 }
 
@@ -37,8 +39,10 @@ static void add_miss_rate(Ratios *ratios, const Profile *profile, int event)
     if (!string_ends_with(name, "-misses"))
         return;
     name[strlen(name) - strlen("-misses")] = '\0';
-    AUTO_FREE char *accesses = string_format("%s%s", name, string_equals(name, "cache")    ? "-references"
-                                                           : string_equals(name, "branch") ? "es" : "s");
+    AUTO_FREE char *accesses = string_format("%s%s", name,
+                                             string_equals(name, "cache")    ? "-references"
+                                             : string_equals(name, "branch") ? "es"
+                                                                             : "s");
     const char *denominators[] = {accesses, "instructions", "cycles"};
     static const char *const units[] = {"%", "/1k insn", "/1k cycles"};
     for (size_t i = 0; i < LENGTH(units); i++) {
@@ -54,7 +58,8 @@ static void tabulate(Ratios *ratios, const Table *like, int event)
     if (ratios->tables.items[event])
         return;
     EventTable *other = ratios->tables.items[event] = NEW(EventTable);
-    error_destroy(selection_init(&other->selection, like->selection->names, like->selection->filter, event, MATCH_NO_FRAME));
+    error_destroy(selection_init(&other->selection, like->selection->names, like->selection->filter,
+                                 event, MATCH_NO_FRAME));
     table_init(&other->table, &other->selection, like->parts, NULL);
 }
 

@@ -1,4 +1,5 @@
-/* Figures such as instructions per cycle, for each row of a table, from two of a recording's events. */
+/* Figures such as instructions per cycle, for each row of a table, from two of a recording's
+ * events. */
 #pragma once
 
 #include "analysis/table.h"

@@ -50,12 +50,15 @@ static void add_branches(Table *table, const uint32_t *label_of_location)
         RowKey group = group_of(table, sample);
         for (BranchId id = sample->branches; id; id = profile->branches.items[id].previous) {
             const Branch *branch = &profile->branches.items[id];
-            FunctionId target = profile->locations.items[selection_location(selection, branch->to)].function;
+            FunctionId target =
+                profile->locations.items[selection_location(selection, branch->to)].function;
             group.target_function = kept(table, KEY_TARGET_FUNCTION, target);
-            group.target_module = kept(table, KEY_TARGET_MODULE, profile->functions.items[target].module);
+            group.target_module =
+                kept(table, KEY_TARGET_MODULE, profile->functions.items[target].module);
             group.prediction = kept(table, KEY_PREDICTION, branch->flags);
             NodeId node = call_tree_child(&table->tree, 0, intern(&table->labels, group));
-            node = call_tree_child(&table->tree, node, label_of_location[selection_location(selection, branch->from)]);
+            node = call_tree_child(&table->tree, node,
+                                   label_of_location[selection_location(selection, branch->from)]);
             weight_add(&table->tree.self.items[node], (Weight){1, 1});
         }
     }
@@ -77,7 +80,8 @@ static void build_tree(Table *table)
     if (table->parts & KEY_BRANCH)
         add_branches(table, labels);
     else
-    call_tree_add_samples(&table->tree, table->selection, &(TreeLabels){labels, root_of, table});
+        call_tree_add_samples(&table->tree, table->selection,
+                              &(TreeLabels){labels, root_of, table});
     call_tree_finish(&table->tree);
 }
 

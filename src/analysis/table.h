@@ -63,7 +63,8 @@ typedef struct Table {
 } Table;
 
 /* `field_names` lists the strings that name the fields to group by; it is needed only meanwhile. */
-void table_init(Table *table, const Selection *selection, unsigned parts, const IdList *field_names);
+void table_init(Table *table, const Selection *selection, unsigned parts,
+                const IdList *field_names);
 void table_deinit(Table *table);
 
 /* False for the root and for the nodes that stand for threads. */

@@ -22,7 +22,10 @@ static inline bool registers_have(const Registers *registers, uint64_t number)
 }
 
 /* Machine code in a table. */
-#define CODE(literal) {(const uint8_t *)(literal), sizeof(literal) - 1}
+#define CODE(literal)                                                                              \
+    {                                                                                              \
+        (const uint8_t *)(literal), sizeof(literal) - 1                                            \
+    }
 
 typedef struct Call {
     enum { CALL_NONE, CALL_INDIRECT, CALL_DIRECT } kind;
@@ -54,7 +57,7 @@ typedef struct Arch {
     uint16_t signal_offsets[REGISTER_COUNT];
 
     Bytes fiber_ends[3]; /* what a fiber would return into: makecontext's code, and Boost's */
-    Bytes frame_setup; /* the instruction that points the frame pointer at the stack */
+    Bytes frame_setup;   /* the instruction that points the frame pointer at the stack */
 
     /* The call, if any, that `code` ends with. `end` is the address just past it. */
     Call (*call_before)(Bytes code, uint64_t end);

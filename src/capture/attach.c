@@ -15,8 +15,9 @@ static const Subject everything = {SUBJECT_EVERYTHING, .is_sampled = true};
 static Error *explain(const Probes *probes, int number, PerfScope scope)
 {
     if (probes->was_filter_refused)
-        return error_advise(error_new("the kernel refuses the filter for %s", probes->failed_event),
-                            "A filter compares a tracepoint's fields, as in  'fd == 1 && count > 8'.");
+        return error_advise(
+            error_new("the kernel refuses the filter for %s", probes->failed_event),
+            "A filter compares a tracepoint's fields, as in  'fd == 1 && count > 8'.");
     return perf_event_error(number, probes->failed_event ? probes->failed_event : "dummy", scope);
 }
 
@@ -28,7 +29,8 @@ static size_t descriptors_needed(const Probes *probes, const Target *target, siz
     vector_each(pid, &pids)
         procfs_threads(*pid, &tids);
     *thread_count = tids.count;
-    return OTHER_DESCRIPTORS + (tids.count * (probes->plan->events.count + 1) + 2) * probes->rings->count;
+    return OTHER_DESCRIPTORS +
+           (tids.count * (probes->plan->events.count + 1) + 2) * probes->rings->count;
 }
 
 static size_t descriptor_limit(void)
@@ -38,7 +40,8 @@ static size_t descriptor_limit(void)
     return limit.rlim_cur;
 }
 
-static Error *explain_for_process(const Probes *probes, const Target *target, int number, uint32_t pid)
+static Error *explain_for_process(const Probes *probes, const Target *target, int number,
+                                  uint32_t pid)
 {
     if (number == EMFILE) {
         size_t threads, needed = descriptors_needed(probes, target, &threads);
@@ -125,8 +128,10 @@ static Error *probe_tasks(Attachment *attachment, const Target *target, Probes *
     if (needed > MIN(descriptor_limit(), MOST_DESCRIPTORS_WORTHWHILE)) {
         attachment->sees_strangers = probes_add(probes, everything) == 0;
         if (attachment->sees_strangers) {
-            vector_push(notices, string_format("sampling whole CPUs and keeping the target's share, "
-                                               "since it has %zu threads", threads));
+            vector_push(notices,
+                        string_format("sampling whole CPUs and keeping the target's share, "
+                                      "since it has %zu threads",
+                                      threads));
             return NULL;
         }
         probes_remove_all(probes);
@@ -143,7 +148,9 @@ static Error *probe_cgroups(Attachment *attachment, const Target *target, Probes
         if (descriptor < 0)
             return error_system(errno, "cannot open the cgroup %s", *directory);
         vector_push(&attachment->cgroups, descriptor);
-        number = number ? number : probes_add(probes, (Subject){SUBJECT_CGROUP, descriptor, .is_sampled = true});
+        number =
+            number ? number
+                   : probes_add(probes, (Subject){SUBJECT_CGROUP, descriptor, .is_sampled = true});
     }
     if (!number || probes->failed_event)
         return number ? explain(probes, number, PERF_SCOPE_MACHINE) : NULL;
@@ -157,6 +164,9 @@ static Error *probe_cgroups(Attachment *attachment, const Target *target, Probes
                                            strerror(number)));
         return NULL;
     }
+    if (number == ENOENT)
+        return error_new(
+            "the cgroup is empty, and cannot be watched: it lacks the perf_event controller");
     return explain(probes, number, PERF_SCOPE_MACHINE);
 }
 
@@ -168,8 +178,9 @@ Error *attachment_init(Attachment *attachment, const Target *target, Probes *pro
         return probe_cgroups(attachment, target, probes, notices);
     if (target_names_tasks(target))
         return probe_tasks(attachment, target, probes, notices);
-    int number = probes_add(probes, target->is_everything ? everything
-                                                          : (Subject){SUBJECT_THREAD, (int)target->child, true, false});
+    int number = probes_add(
+        probes, target->is_everything ? everything
+                                      : (Subject){SUBJECT_THREAD, (int)target->child, true, false});
     if (number && !target->is_everything)
         return explain_for_process(probes, target, number, target->child);
     return number ? explain(probes, number, PERF_SCOPE_MACHINE) : NULL;

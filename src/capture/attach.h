@@ -8,9 +8,9 @@
 #include "capture/probes.h"
 
 typedef struct Attachment {
-    VECTOR(int) cgroups;  /* their descriptors */
-    bool may_have_twins;  /* a thread that appeared meanwhile may be both probed and inheriting */
-    bool sees_strangers;  /* whole CPUs are sampled for a target that is less than that */
+    VECTOR(int) cgroups; /* their descriptors */
+    bool may_have_twins; /* a thread that appeared meanwhile may be both probed and inheriting */
+    bool sees_strangers; /* whole CPUs are sampled for a target that is less than that */
 } Attachment;
 
 /* On failure it must still be deinitialised. */

@@ -128,8 +128,10 @@ bool capture_deliver(Capture *capture)
         send_last_losses(capture);
         return false;
     }
-    /* Now, for this haul's own samples; and again next time, as its records are older than /proc. */
-    if (atomic_exchange(&capture->needs_introductions, haul->may_lack_tasks) || haul->may_lack_tasks)
+    /* Now, for this haul's own samples; and again next time, as its records are older than /proc.
+     */
+    if (atomic_exchange(&capture->needs_introductions, haul->may_lack_tasks) ||
+        haul->may_lack_tasks)
         sieve_introduce_all(&capture->sieve);
     order_feed(&capture->order, &haul->batch, (EventSink){sieve_accept, &capture->sieve});
     drain_recycle(&capture->drain, haul);

@@ -31,7 +31,8 @@ static uint32_t slots_for_each(const CopierOptions *options)
 {
     size_t wanted = options->ring_size ? options->ring_size / SLOT_SIZE : USUAL_SLOTS;
     uint32_t count = FEWEST_SLOTS;
-    while (count < wanted && (options->ring_size || 2 * count * options->cpus->count <= MOST_SLOTS_IN_ALL))
+    while (count < wanted &&
+           (options->ring_size || 2 * count * options->cpus->count <= MOST_SLOTS_IN_ALL))
         count *= 2;
     return count;
 }
@@ -43,7 +44,8 @@ static struct bpf_map *map_named(const Copier *copier, const char *name)
 
 static void *share_map(const Copier *copier, const char *name, size_t size, int protection)
 {
-    void *memory = mmap(NULL, size, protection, MAP_SHARED, bpf_map__fd(map_named(copier, name)), 0);
+    void *memory =
+        mmap(NULL, size, protection, MAP_SHARED, bpf_map__fd(map_named(copier, name)), 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -73,12 +75,14 @@ static Error *load(Copier *copier, const CopierOptions *options)
     copier->stack_program = bpf_program__fd(stacks);
     copier->path_program = bpf_program__fd(paths);
     copier->slots = share_map(copier, "slots", (size_t)copier->slot_count * SLOT_SIZE, PROT_READ);
-    copier->rings = share_map(copier, "rings", copier->ring_count * sizeof(StackRing), PROT_READ | PROT_WRITE);
+    copier->rings =
+        share_map(copier, "rings", copier->ring_count * sizeof(StackRing), PROT_READ | PROT_WRITE);
     copier->doorbell = ring_buffer__new(copier_doorbell(copier), ignore_ring, NULL, NULL);
     if (!copier->slots || !copier->rings || !copier->doorbell)
         return error_system(errno, "cannot map its rings");
     for (uint32_t i = 0; i < options->cpus->count; i++)
-        copier->rings[options->cpus->items[i]] = (StackRing){i * slots_each, .slot_count = slots_each};
+        copier->rings[options->cpus->items[i]] =
+            (StackRing){i * slots_each, .slot_count = slots_each};
     return NULL;
 }
 
@@ -204,8 +208,9 @@ void copier_join(Copier *copier, const Arch *arch, Event *event)
     release(copier);
     Registers registers;
     arch_registers_from_perf(arch, sample->register_mask, sample->registers, &registers);
-    const CopyHead *head = find_copy(copier, event->time_ns,
-                                     registers_have(&registers, arch->sp) ? &registers.value[arch->sp] : NULL);
+    const CopyHead *head =
+        find_copy(copier, event->time_ns,
+                  registers_have(&registers, arch->sp) ? &registers.value[arch->sp] : NULL);
     sample->stack.is_cut_at_limit |= head ? head->is_cut_at_limit : !sample->stack.count;
     if (!head)
         return;

@@ -44,7 +44,8 @@ static bool admit_sample(Round *round, Event *event)
         sample->stack = (StackCopy){.is_cut_at_limit = true};
     for (uint32_t i = 0; i < sample->stack.count; i++)
         round->haul->size += sample->stack.pieces[i].bytes.size;
-    round->haul->size += sample->callchain.size + sample->registers.size + sample->raw.size + sample->branches.size;
+    round->haul->size +=
+        sample->callchain.size + sample->registers.size + sample->raw.size + sample->branches.size;
     return true;
 }
 

@@ -18,7 +18,8 @@ static struct perf_event_attr tracker_for(const Target *target)
     return (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
-        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+        .sample_type =
+            PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
         .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
         .disabled = true,
         .enable_on_exec = target->child != 0,
@@ -51,7 +52,8 @@ static Settling begin_settling(const Plan *plan, const CaptureOptions *options, 
 {
     Settling settling = {options, allowed_frequency(options, notices), .common = plan->tracker};
     settling.common.enable_on_exec &= !options->delay_ms;
-    /* Since Linux 6.0 an event can be asked how many samples it lost, even those at the very end. */
+    /* Since Linux 6.0 an event can be asked how many samples it lost, even those at the very end.
+     */
     settling.common.read_format |= PERF_FORMAT_LOST;
     if (settle_probe(&settling.common) != 0)
         settling.common.read_format = plan->tracker.read_format;
@@ -64,8 +66,10 @@ static bool needs_counter(const EventSpec *spec)
     return type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW;
 }
 
-static Error *refusal_of(const EventSpec *spec, int number)
+static Error *refusal_of(const EventSpec *spec, int number, const Target *target)
 {
+    if (target->is_everything)
+        return perf_event_error(number, spec->name, PERF_SCOPE_MACHINE);
     return perf_event_error(number, spec->name,
                             spec->chose_privilege && !spec->attr.exclude_kernel ? PERF_SCOPE_KERNEL
                                                                                 : PERF_SCOPE_USER);
@@ -73,7 +77,9 @@ static Error *refusal_of(const EventSpec *spec, int number)
 
 static void adopt(Plan *plan, EventSpec *spec)
 {
-    vector_push(&plan->events, (PlannedEvent){*spec, .tracepoint = spec->format ? tracepoint_create(spec->format) : NULL});
+    vector_push(
+        &plan->events,
+        (PlannedEvent){*spec, .tracepoint = spec->format ? tracepoint_create(spec->format) : NULL});
     *spec = (EventSpec){0};
 }
 
@@ -94,7 +100,7 @@ static Error *settle_all(Plan *plan, Settling *settling, EventSpecList *specs, B
             continue;
         }
         if (!needs_counter(spec))
-            return refusal_of(spec, refusal);
+            return refusal_of(spec, refusal, &settling->options->target);
         has_lost_leader |= !spec->follows_leader;
         buffer_format(missing, "%s%s", missing->count ? ", " : "", spec->name);
         replaced = !replaced || event_follows_cpu_time(&spec->attr) ? spec : replaced;
@@ -102,13 +108,16 @@ static Error *settle_all(Plan *plan, Settling *settling, EventSpecList *specs, B
     if (!replaced || has_clock || (plan->events.count && !event_follows_cpu_time(&replaced->attr)))
         return NULL;
     AUTO(event_specs_deinit) EventSpecList clock = {0};
-    TRY(event_parser_parse(&clock, replaced->attr.exclude_kernel ? "cpu-clock:u"
-                                   : replaced->attr.exclude_user ? "cpu-clock:k" : "cpu-clock",
+    TRY(event_parser_parse(&clock,
+                           replaced->attr.exclude_kernel ? "cpu-clock:u"
+                           : replaced->attr.exclude_user ? "cpu-clock:k"
+                                                         : "cpu-clock",
                            PMU_DIRECTORY));
     return settle_all(plan, settling, &clock, missing);
 }
 
-static void explain(const Plan *plan, const Settling *settling, Buffer *missing, StringList *notices)
+static void explain(const Plan *plan, const Settling *settling, Buffer *missing,
+                    StringList *notices)
 {
     AUTO_VECTOR Buffer line = {0};
     if (missing->count)
@@ -150,8 +159,9 @@ static void use_bpf_if_permitted(Plan *plan, const CaptureOptions *options, Stri
         return;
     Error *error = copier_create(&copying, &plan->copier);
     if (error) {
-        vector_push(notices, string_format("not using BPF, so at most 64 KB of a stack is copied: %s",
-                                           error->message));
+        vector_push(notices,
+                    string_format("not using BPF, so at most 64 KB of a stack is copied: %s",
+                                  error->message));
         error_destroy(error);
         return;
     }

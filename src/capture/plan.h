@@ -7,8 +7,8 @@
 #include "event/tracepoint.h"
 
 typedef struct PlannedEvent {
-    EventSpec spec;          /* with complete attributes */
-    Tracepoint *tracepoint;  /* null for other events */
+    EventSpec spec;         /* with complete attributes */
+    Tracepoint *tracepoint; /* null for other events */
     bool has_bpf_stacks;
     unsigned bpf_paths; /* the arguments whose paths BPF copies */
 } PlannedEvent;

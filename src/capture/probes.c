@@ -96,8 +96,10 @@ static int open_probe(Probes *probes, Probe *probe)
 {
     const IdList *cpus = probes->sampled_cpus;
     probes->failed_event = NULL;
-    int number = open_event(probe, probes->plan->tracker, -1, &probe->rings->tasks, &probe->tracker);
-    if (!number && probe->subject.is_sampled && (!cpus->count || id_list_contains(cpus, probe->rings->cpu)))
+    int number =
+        open_event(probe, probes->plan->tracker, -1, &probe->rings->tasks, &probe->tracker);
+    if (!number && probe->subject.is_sampled &&
+        (!cpus->count || id_list_contains(cpus, probe->rings->cpu)))
         number = open_samplers(probes, probe);
     if (number)
         close_probe(probe);
@@ -160,8 +162,9 @@ bool probes_revive(Probes *probes)
             break; /* A thread's events wait for it on any CPU. */
         /* A cgroup's clock also stands still while it idles, so there only being offline counts. */
         uint64_t tracked_ns = read_event(probe->tracker).running_ns;
-        bool is_dead = probe->subject.kind == SUBJECT_EVERYTHING ? tracked_ns == probe->tracked_ns
-                                                                 : !procfs_is_cpu_online(probe->rings->cpu);
+        bool is_dead = probe->subject.kind == SUBJECT_EVERYTHING
+                           ? tracked_ns == probe->tracked_ns
+                           : !procfs_is_cpu_online(probe->rings->cpu);
         probe->tracked_ns = tracked_ns;
         if (is_dead)
             close_probe(probe);
@@ -177,9 +180,8 @@ bool probes_revive(Probes *probes)
 uint64_t probes_cpu_time_ns(const Probes *probes)
 {
     size_t timing = 0;
-    while (timing < probes->layout.attrs.count && !event_follows_cpu_time(&probes->layout.attrs.items[timing]))
-        timing++;
-    timing %= probes->layout.attrs.count;
+    for (size_t index = probes->layout.attrs.count; index-- > 0;)
+        timing = event_follows_cpu_time(&probes->layout.attrs.items[index]) ? index : timing;
     uint64_t total = 0;
     vector_each(probe, &probes->all)
         if (probe->subject.kind == SUBJECT_THREAD && probe->samplers.count)

@@ -17,9 +17,9 @@ typedef struct Subject {
 typedef struct Probe {
     Subject subject;
     const CpuRings *rings;
-    int tracker; /* -1 while its CPU is offline */
+    int tracker;          /* -1 while its CPU is offline */
     VECTOR(int) samplers; /* by event; -1 where there is none */
-    uint64_t tracked_ns; /* when last checked */
+    uint64_t tracked_ns;  /* when last checked */
 } Probe;
 
 typedef struct Probes {

@@ -30,7 +30,8 @@ static size_t default_size(const Plan *plan, size_t cpu_count)
     size_t needed =
         plan->bytes_per_second ? plan->bytes_per_second * BUFFERED_MS / 1000 : LARGEST_DEFAULT;
     size_t least = plan->sample_size * SAMPLES_HELD;
-    size_t size = power_of_two_above(MIN(MAX(needed, MAX(least, SMALLEST_UNREMARKABLE)), LARGEST_DEFAULT));
+    size_t size =
+        power_of_two_above(MIN(MAX(needed, MAX(least, SMALLEST_UNREMARKABLE)), LARGEST_DEFAULT));
     while (size > SMALLEST_UNREMARKABLE && size * cpu_count > LARGEST_DEFAULT_TOTAL)
         size /= 2;
     return size;
@@ -80,8 +81,7 @@ static char *describe_limits(void)
                          procfs_setting("perf_event_mlock_kb", 0));
 }
 
-Error *rings_init(Rings *rings, const Plan *plan, size_t size,
-                  StringList *notices)
+Error *rings_init(Rings *rings, const Plan *plan, size_t size, StringList *notices)
 {
     size_t least = power_of_two_above(2 * plan->sample_size);
     size_t wanted = size ? power_of_two_above(size) : default_size(plan, plan->cpus.count);

@@ -33,7 +33,8 @@ SEC("tracepoint")
 int sear_paths(__u64 *record)
 {
     StackRing *ring = own_ring();
-    CopyHead *head = ring ? copy_begin(ring, saved_register(bpf_get_current_task_btf(), SP_INDEX)) : NULL;
+    CopyHead *head =
+        ring ? copy_begin(ring, saved_register(bpf_get_current_task_btf(), SP_INDEX)) : NULL;
     if (!head)
         return KEEP_SAMPLE;
     __u64 paths = bpf_get_attach_cookie(record);

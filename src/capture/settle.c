@@ -69,7 +69,8 @@ static bool concede(EventSpec *spec, int refusal)
     return true;
 }
 
-static int try_with(const Settling *settling, EventSpec *spec, StackMode mode, uint64_t branch_filter)
+static int try_with(const Settling *settling, EventSpec *spec, StackMode mode,
+                    uint64_t branch_filter)
 {
     struct perf_event_attr *attr = &spec->attr, asked = *attr;
     set_common(attr, &settling->common);
@@ -97,13 +98,15 @@ int settle_event(Settling *settling, EventSpec *spec)
     const CaptureOptions *options = settling->options;
     int refusal = try_with(settling, spec, options->stacks, options->branch_filter);
     if (refusal && (options->stacks == STACKS_LBR || options->branch_filter)) {
-        refusal = try_with(settling, spec, options->stacks == STACKS_LBR ? STACKS_WHOLE : options->stacks, 0);
+        refusal = try_with(settling, spec,
+                           options->stacks == STACKS_LBR ? STACKS_WHOLE : options->stacks, 0);
         settling->lacks_lbr |= !refusal && options->stacks == STACKS_LBR;
         settling->lacks_branches |= !refusal && options->branch_filter;
     }
     if (!refusal && spec->attr.exclude_kernel && !spec->chose_privilege) {
         AUTO_FREE char *name = spec->name;
-        bool has_modifiers = strchr(name, '/') || (strchr(name, ':') && !string_starts_with(name, "mem:"));
+        bool has_modifiers =
+            strchr(name, '/') || (strchr(name, ':') && !string_starts_with(name, "mem:"));
         spec->name = string_format("%s%su", name, has_modifiers ? "" : ":");
         settling->skips_kernel = true;
     }

@@ -57,8 +57,8 @@ static bool is_wanted(Sieve *sieve, const Event *event)
     uint64_t standing = map_get(&sieve->introduced, event->pid);
     if (sieve->attachment->sees_strangers)
         return standing == WHOLE ||
-               (standing == SOME_THREADS &&
-                (event->kind != EVENT_SAMPLE || id_list_contains(&sieve->target->tids, event->tid)));
+               (standing == SOME_THREADS && (event->kind != EVENT_SAMPLE ||
+                                             id_list_contains(&sieve->target->tids, event->tid)));
     /* A process can be moved into a cgroup, with mappings that were made outside it. */
     if (event->kind == EVENT_NAME && event->name.is_exec)
         map_put(&sieve->introduced, event->pid, WHOLE);
@@ -71,8 +71,8 @@ void sieve_accept(void *context, const Event *event)
 {
     Sieve *sieve = context;
     bool is_about_task = event->kind <= EVENT_EXIT;
-    if (is_about_task &&
-        (!is_wanted(sieve, event) || (sieve->attachment->may_have_twins && is_second_twin(sieve, event))))
+    if (is_about_task && (!is_wanted(sieve, event) ||
+                          (sieve->attachment->may_have_twins && is_second_twin(sieve, event))))
         return;
     event_sink_send(sieve->sink, event);
 }

@@ -178,7 +178,8 @@ static __always_inline __u64 stack_top(struct task_struct *task, __u64 sp)
     __u64 goroutine = saved_register(task, GOROUTINE_INDEX);
     if ((goroutine ^ sp) >> 36 == 0) {
         __u64 bottom = user_word(goroutine), size = user_word(goroutine + sizeof top) - bottom;
-        if (sp - bottom < size && size <= LARGEST_COPY && (size & (size - 1)) == 0 && bottom % 2048 == 0)
+        if (sp - bottom < size && size <= LARGEST_COPY && (size & (size - 1)) == 0 &&
+            bottom % 2048 == 0)
             return bottom + size;
     }
     /* A thread library puts each thread's own block just above its stack. */
@@ -200,7 +201,8 @@ static __always_inline __u64 interrupted_sp(__u64 bottom, __u64 top)
     return sp;
 }
 
-static __always_inline void copy_user_stack(StackRing *ring, CopyHead *head, struct task_struct *task)
+static __always_inline void copy_user_stack(StackRing *ring, CopyHead *head,
+                                            struct task_struct *task)
 {
     __u64 sp = head->sp, bottom = task->sas_ss_sp, size = task->sas_ss_size;
     if (sp - bottom < size) {

@@ -36,7 +36,10 @@ static const struct argp_option options[] = {
     {"cpu", 'C', "LIST", 0, "On these CPUs", 0},
     {"dsos", 'd', "NAME,...", 0, "In these programs and libraries", 0},
     {"functions", 'S', "NAME,...", 0, "In these functions", 0},
-    {"symbols", OPTION_SYMBOLS, "DIR", 0, "Name what the recording could not, from the debug files in DIR. What is not a directory is taken as perf takes it: like -S", 0},
+    {"symbols", OPTION_SYMBOLS, "DIR", 0,
+     "Name what the recording could not, from the debug files in DIR. What is not a directory is "
+     "taken as perf takes it: like -S",
+     0},
     {"time", OPTION_TIME, "SPAN", 0,
      "In this time: START,END as timestamps, +1.5,+3 from the first sample, or 0%-10%", 0},
     {0},

@@ -15,10 +15,12 @@ static const struct argp_option options[] = {
      "What to sample: cycles by default, or cpu-clock without hardware counters. "
      "Add :u for user space only, :k for the kernel, and :p, :pp, :ppp or :P for precision",
      0},
-    {"filter", OPTION_FILTER, "TEST", 0, "Keep only the records of the tracepoints just named that pass, as in 'fd == 1'", 0},
+    {"filter", OPTION_FILTER, "TEST", 0,
+     "Keep only the records of the tracepoints just named that pass, as in 'fd == 1'", 0},
     {"delay", 'D', "MS", 0, "Start sampling after so many milliseconds", 0},
     {"branch-any", 'b', NULL, 0, "Record the branches taken before each sample", 0},
-    {"branch-filter", 'j', "KIND,...", 0, "The same, for any, any_call, any_ret, call, ind_call, ind_jmp or cond, in u or k", 0},
+    {"branch-filter", 'j', "KIND,...", 0,
+     "The same, for any, any_call, any_ret, call, ind_call, ind_jmp or cond, in u or k", 0},
     {"freq", 'F', "HZ", 0, "Samples a second on each CPU, or max (999)", 0},
     {"count", 'c', "N", 0, "Sample every Nth event, or every N ns of a clock", 0},
     {NULL, 'g', NULL, 0, "Whole call stacks, which is the default", 0},
@@ -68,10 +70,14 @@ static uint64_t parse_branch_filter(const char *text)
     static const struct {
         const char *name;
         uint64_t bit;
-    } kinds[] = {{"u", PERF_SAMPLE_BRANCH_USER}, {"k", PERF_SAMPLE_BRANCH_KERNEL},
-                 {"any", PERF_SAMPLE_BRANCH_ANY}, {"any_call", PERF_SAMPLE_BRANCH_ANY_CALL},
-                 {"any_ret", PERF_SAMPLE_BRANCH_ANY_RETURN}, {"ind_call", PERF_SAMPLE_BRANCH_IND_CALL},
-                 {"call", PERF_SAMPLE_BRANCH_CALL}, {"cond", PERF_SAMPLE_BRANCH_COND},
+    } kinds[] = {{"u", PERF_SAMPLE_BRANCH_USER},
+                 {"k", PERF_SAMPLE_BRANCH_KERNEL},
+                 {"any", PERF_SAMPLE_BRANCH_ANY},
+                 {"any_call", PERF_SAMPLE_BRANCH_ANY_CALL},
+                 {"any_ret", PERF_SAMPLE_BRANCH_ANY_RETURN},
+                 {"ind_call", PERF_SAMPLE_BRANCH_IND_CALL},
+                 {"call", PERF_SAMPLE_BRANCH_CALL},
+                 {"cond", PERF_SAMPLE_BRANCH_COND},
                  {"ind_jmp", PERF_SAMPLE_BRANCH_IND_JUMP}};
     uint64_t filter = 0;
     AUTO_FREE char *copy = string_copy(text);
@@ -83,7 +89,8 @@ static uint64_t parse_branch_filter(const char *text)
             arguments_check(error_new("unknown kind of branch '%s'", name));
         filter |= bit;
     }
-    return filter & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL ? filter : filter | PERF_SAMPLE_BRANCH_ANY;
+    return filter & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL ? filter
+                                                          : filter | PERF_SAMPLE_BRANCH_ANY;
 }
 
 static void parse_events(RecordOptions *record, const char *text)
@@ -101,9 +108,12 @@ static void parse_filter(RecordOptions *record, const char *text)
     EventSpecList *events = &record->recorder.capture.events;
     if (!events->count || !vector_last(events).format)
         arguments_check(error_new("--filter must follow an -e that names tracepoints"));
-    for (EventSpec *spec = events->items + record->latest_events; spec <= &vector_last(events); spec++) {
+    for (EventSpec *spec = events->items + record->latest_events; spec <= &vector_last(events);
+         spec++) {
         AUTO_FREE char *earlier = spec->filter;
-        spec->filter = !spec->format ? NULL : earlier ? string_format("(%s) && (%s)", earlier, text) : string_copy(text);
+        spec->filter = !spec->format ? NULL
+                       : earlier     ? string_format("(%s) && (%s)", earlier, text)
+                                     : string_copy(text);
     }
 }
 
@@ -155,7 +165,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         if (capture->frequency_hz && capture->period)
             arguments_check(error_new("-F and -c both set the rate: give only one"));
         if (capture->branch_filter && capture->stacks == STACKS_LBR)
-            arguments_check(error_new("-b and --call-graph lbr need the same hardware: give only one"));
+            arguments_check(
+                error_new("-b and --call-graph lbr need the same hardware: give only one"));
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -8,7 +8,8 @@
 enum { OPTION_SYMFS = 0x180, OPTION_DEBUGINFOD };
 
 static const struct argp_option options[] = {
-    {"symfs", OPTION_SYMFS, "DIR", 0, "Look for binaries and debug files in this copy of a file system", 0},
+    {"symfs", OPTION_SYMFS, "DIR", 0,
+     "Look for binaries and debug files in this copy of a file system", 0},
     {"debuginfod", OPTION_DEBUGINFOD, "URLS", OPTION_ARG_OPTIONAL,
      "Download missing debug files, from these servers or those in DEBUGINFOD_URLS", 0},
     {0},

@@ -12,7 +12,8 @@ static const struct argp_option options[] = {
     {"pid", 'p', "PID,...", 0, "Running processes, with their descendants", 0},
     {"tid", 't', "TID,...", 0, "Running threads, alone", 0},
     {"cgroup", 'G', "NAME,...", 0, "Everything in these control groups", 0},
-    {"container", OPTION_CONTAINER, "ID", 0, "A container, by its id or by the pid of anything in it", 0},
+    {"container", OPTION_CONTAINER, "ID", 0,
+     "A container, by its id or by the pid of anything in it", 0},
     {"all-cpus", 'a', NULL, 0, "Everything on the machine", 0},
     {"cpu", 'C', "LIST", 0, "Only these CPUs; with no other target, everything on them", 0},
     {0},
@@ -46,7 +47,8 @@ static void parse_cgroups(Target *target, const char *text)
 static void settle(Target *target)
 {
     if (target_names_tasks(target) && (target->is_everything || target->cgroups.count))
-        arguments_check(error_new("give processes and threads, or -a or cgroups, but not both kinds"));
+        arguments_check(
+            error_new("give processes and threads, or -a or cgroups, but not both kinds"));
     /* perf wants -a beside -G. */
     target->is_everything = !target->cgroups.count && !target_names_tasks(target) &&
                             (target->is_everything || target->cpus.count);
@@ -80,7 +82,8 @@ static void describe_tasks(Buffer *text, const IdList *ids, const char *kind)
 {
     for (size_t i = 0; i < MIN(ids->count, MOST_DESCRIBED); i++) {
         AUTO_FREE char *name = procfs_read("/proc/%u/comm", ids->items[i]);
-        buffer_format(text, "%s%s (%s %u)", text->count ? ", " : "", name ? name : "?", kind, ids->items[i]);
+        buffer_format(text, "%s%s (%s %u)", text->count ? ", " : "", name ? name : "?", kind,
+                      ids->items[i]);
     }
     if (ids->count > MOST_DESCRIBED)
         buffer_format(text, " and %zu more", ids->count - MOST_DESCRIBED);
@@ -94,6 +97,7 @@ char *target_options_describe(const Target *target)
     vector_each(directory, &target->cgroups)
         buffer_format(&text, "%scgroup %s", text.count ? ", " : "", basename(*directory));
     if (target->is_everything)
-        buffer_append_string(&text, target->cpus.count ? "everything on some CPUs" : "the whole machine");
+        buffer_append_string(&text,
+                             target->cpus.count ? "everything on some CPUs" : "the whole machine");
     return buffer_string(&text);
 }

@@ -34,14 +34,16 @@ int verb_record(int argc, char **argv)
 {
     static const struct argp_child children[] = {{.argp = &record_argp}, {0}};
     static const struct argp argp = {
-        options, parse_option, "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a [-- sleep SECONDS]",
+        options, parse_option,
+        "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a [-- sleep SECONDS]",
         "Sample a command and all that it starts, or running processes, with whole stacks.\v"
         "The exit status is the command's, or 125 if sear itself fails.",
         .children = children};
     AUTO(record_options_deinit) RecordOptions record = {.output = DEFAULT_RECORDING};
     arguments_parse(&argp, argc, argv, &record);
     if (!record.command && !record_options_have_target(&record))
-        arguments_check(error_advise(error_new("nothing to record"),
-                                     "Give a command, as in  sear record -- ./app,  or -p PID, or -a."));
+        arguments_check(
+            error_advise(error_new("nothing to record"),
+                         "Give a command, as in  sear record -- ./app,  or -p PID, or -a."));
     return recording_run(&record, false).exit_status;
 }

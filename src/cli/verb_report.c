@@ -28,7 +28,9 @@ static const struct argp_option options[] = {
     {"stdio", OPTION_STDIO, NULL, 0, "Print text", 0},
     {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
     {"sort", 's', "KEY,...", 0,
-     "Group by comm, pid, tid, tgid, cpu, dso, symbol, srcline, srcfile or a tracepoint's field (comm,dso,symbol)", 0},
+     "Group by comm, pid, tid, tgid, cpu, dso, symbol, srcline, srcfile or a tracepoint's field "
+     "(comm,dso,symbol)",
+     0},
     {"no-children", OPTION_NO_CHILDREN, NULL, 0, "Rank by each function's own samples", 0},
     {"children", OPTION_CHILDREN, NULL, OPTION_HIDDEN, NULL, 0},
     {"call-graph", 'g', "HOW,...", OPTION_ARG_OPTIONAL,
@@ -152,9 +154,11 @@ static Error *run(ReportVerb *report)
 {
     Reading *reading = &report->reading;
     TRY(reading_open(reading));
-    const char *usual = report->shows_branches
-                            ? "comm,dso_from,symbol_from,symbol_to" : "comm,dso,symbol";
-    Error *error = sort_keys_parse(&report->view.keys, report->sort.count ? buffer_string(&report->sort) : usual, &reading->names);
+    const char *usual =
+        report->shows_branches ? "comm,dso_from,symbol_from,symbol_to" : "comm,dso,symbol";
+    Error *error =
+        sort_keys_parse(&report->view.keys,
+                        report->sort.count ? buffer_string(&report->sort) : usual, &reading->names);
     if (error)
         output_file_close(&reading->file);
     arguments_check(error);

@@ -13,7 +13,8 @@ enum { OPTION_NS = 0x300, OPTION_MAX_STACK };
 
 static const struct argp_option options[] = {
     {"fields", 'F', "FIELD,...", 0,
-     "Of comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline, trace, brstack and brstacksym; "
+     "Of comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline, trace, brstack "
+     "and brstacksym; "
      "+FIELD and -FIELD change the usual ones",
      0},
     {"ns", OPTION_NS, NULL, 0, "Print times to the nanosecond", 0},

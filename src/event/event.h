@@ -12,7 +12,7 @@ typedef enum EventKind {
     EVENT_MAPPING,
     EVENT_NAME,
     EVENT_FORK,
-    EVENT_EXIT, /* this and those above are about one task */
+    EVENT_EXIT,        /* this and those above are about one task */
     EVENT_KERNEL_CODE, /* a mapping in the kernel, whose path is its one symbol */
     EVENT_LOST,
     EVENT_THROTTLE,

@@ -48,7 +48,8 @@ static void decode_branches(Cursor *cursor, const struct perf_event_attr *attr, 
 
 static StackSource stack_source_of(const struct perf_event_attr *attr)
 {
-    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK && attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
+    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+        attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         return STACK_FROM_BRANCHES;
     if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
         return STACK_FROM_NOWHERE;

@@ -91,7 +91,8 @@ static const char *as_hex(Bytes bytes, Arena *texts)
 /* Null unless the whole string was copied. */
 static const char *string_in(const StackCopy *memory, uint64_t address)
 {
-    for (const StackPiece *piece = memory->pieces; piece && piece < memory->pieces + memory->count; piece++) {
+    for (const StackPiece *piece = memory->pieces; piece && piece < memory->pieces + memory->count;
+         piece++) {
         Cursor cursor = cursor_at(piece->bytes, address - piece->address);
         const char *text = cursor_string(&cursor);
         if (!cursor.failed)
@@ -104,7 +105,8 @@ static FieldValue decode_field(const Tracepoint *tracepoint, const struct tep_fo
                                const SampleEvent *sample, Arena *texts)
 {
     Bytes bytes = contents_of(field, sample->raw);
-    if (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !bytes.size || bytes.size > 8) {
+    if (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !bytes.size ||
+        bytes.size > 8) {
         bool is_text = field->flags & TEP_FIELD_IS_STRING && strstr(field->type, "char");
         return (FieldValue){field->name, VALUE_TEXT, 0, (is_text ? as_text : as_hex)(bytes, texts)};
     }
@@ -121,9 +123,11 @@ static FieldValue decode_field(const Tracepoint *tracepoint, const struct tep_fo
         if (!path && text_of(tracepoint, field))
             path = as_text(contents_of(text_of(tracepoint, field), sample->raw), texts);
         if (path && *path)
-            return (FieldValue){field->name, VALUE_TEXT, 0, arena_string(texts, path, strlen(path))};
+            return (FieldValue){field->name, VALUE_TEXT, 0,
+                                arena_string(texts, path, strlen(path))};
     }
-    return (FieldValue){field->name, field->flags & TEP_FIELD_IS_POINTER ? VALUE_ADDRESS : VALUE_UNSIGNED,
+    return (FieldValue){field->name,
+                        field->flags & TEP_FIELD_IS_POINTER ? VALUE_ADDRESS : VALUE_UNSIGNED,
                         number, NULL};
 }
 

@@ -23,7 +23,8 @@ Tracepoint *tracepoint_create(const char *format);
 void tracepoint_destroy(Tracepoint *tracepoint);
 
 /* A bit for each argument of a system call that points to a path, if the kernel does not itself
- * put the paths in the record. They are then read from the memory that was copied with the sample. */
+ * put the paths in the record. They are then read from the memory that was copied with the sample.
+ */
 unsigned tracepoint_path_arguments(const Tracepoint *tracepoint);
 
 /* Appends the sample's fields. Their texts go in the arena. */

@@ -31,7 +31,8 @@ typedef enum SectionKind {
 } SectionKind;
 
 /* The tables that a recorder may empty, to keep its memory flat. */
-#define sear_each_chain(kind) for (SectionKind kind = SECTION_STACKS; kind <= SECTION_BRANCHES; kind++)
+#define sear_each_chain(kind)                                                                      \
+    for (SectionKind kind = SECTION_STACKS; kind <= SECTION_BRANCHES; kind++)
 
 /* Each makes the usual value small, for the varint and then for zstd. */
 typedef enum Coding {

@@ -28,7 +28,8 @@ static Hierarchy find_hierarchy(void)
     Hierarchy found = {0};
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     for (struct mntent *mount; mounts && (mount = getmntent(mounts));) {
-        bool has_claimed = string_equals(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
+        bool has_claimed =
+            string_equals(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
         if (has_claimed || (!found.directory && string_equals(mount->mnt_type, "cgroup2"))) {
             free(found.directory);
             found = (Hierarchy){string_copy(mount->mnt_dir), has_claimed ? "perf_event:" : "\n0::"};

@@ -33,7 +33,8 @@ static Error *parse_value(const char *text, uint64_t *value)
     char *end;
     errno = 0;
     *value = strtoull(text, &end, 0);
-    return *end || end == text || errno || *text == '-' ? error_new("'%s' is not a number", text) : NULL;
+    return *end || end == text || errno || *text == '-' ? error_new("'%s' is not a number", text)
+                                                        : NULL;
 }
 
 static Error *apply_modifiers(EventSpec *spec, const char *modifiers)
@@ -118,15 +119,18 @@ static Error *add_tracepoints(Parser *parser, const char *system)
         return error_new("unknown event '%s:%s': no tracepoint matches it", system, event);
     vector_each(tracepoint, &found) {
         /* Without the kernel, a tracepoint would be opened and never fire. */
-        vector_push(parser->specs, (EventSpec){tracepoint->name,
-                                               {.type = PERF_TYPE_TRACEPOINT, .config = tracepoint->id},
-                                               .format = tracepoint->format, .chose_privilege = true});
+        vector_push(parser->specs,
+                    (EventSpec){tracepoint->name,
+                                {.type = PERF_TYPE_TRACEPOINT, .config = tracepoint->id},
+                                .format = tracepoint->format,
+                                .chose_privilege = true});
         *tracepoint = (TracefsEvent){0};
     }
     return NULL;
 }
 
-/* Appends the events that a name stands for. Sets `is_pmu` if it names a unit, whose terms follow. */
+/* Appends the events that a name stands for. Sets `is_pmu` if it names a unit, whose terms follow.
+ */
 static Error *add_named(Parser *parser, const char *name, bool *is_pmu)
 {
     EventSpec spec = {0};
@@ -138,13 +142,15 @@ static Error *add_named(Parser *parser, const char *name, bool *is_pmu)
     } else if (*parser->at == '/' && *name && pmus_add(&spec.pmus, parser->pmu_directory, name)) {
         spec.attr.type = spec.pmus.items[0].type;
         *is_pmu = true;
-    } else if (*parser->at == ':' && !strchr(",}", parser->at[1 + strspn(parser->at + 1, "ukhpP")])) {
+    } else if (*parser->at == ':' &&
+               !strchr(",}", parser->at[1 + strspn(parser->at + 1, "ukhpP")])) {
         parser->at++;
         return add_tracepoints(parser, name);
     } else {
-        return error_advise(error_new("unknown %s '%s'", *parser->at == '/' ? "PMU or event" : "event", name),
-                            "Common events are cpu-clock, page-faults, context-switches, cycles, "
-                            "instructions, cache-misses and branch-misses.");
+        return error_advise(
+            error_new("unknown %s '%s'", *parser->at == '/' ? "PMU or event" : "event", name),
+            "Common events are cpu-clock, page-faults, context-switches, cycles, "
+            "instructions, cache-misses and branch-misses.");
     }
     vector_push(parser->specs, spec);
     return NULL;

@@ -22,8 +22,8 @@ typedef struct RootSet {
 /* The set owns the result. OWN_ROOT when the task shares sear's, or cannot be looked at. */
 int root_set_of_task(RootSet *roots, uint32_t tid);
 
-/* A root's /tmp, held open apart: it is often a mount of its own, which would go with its namespace.
- * OWN_ROOT for OWN_ROOT, and -1 if there is none. */
+/* A root's /tmp, held open apart: it is often a mount of its own, which would go with its
+ * namespace. OWN_ROOT for OWN_ROOT, and -1 if there is none. */
 int root_set_temporary_files(RootSet *roots, int root);
 
 void root_set_deinit(RootSet *roots);

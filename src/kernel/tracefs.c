@@ -7,7 +7,8 @@
 #include <glob.h>
 #include <sys/mount.h>
 
-/* Where tracefs is not mounted, root can have a mount that no path leads to, and so change nothing. */
+/* Where tracefs is not mounted, root can have a mount that no path leads to, and so change nothing.
+ */
 static int open_events_directory(void)
 {
     const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
@@ -23,8 +24,9 @@ static int open_events_directory(void)
 
 static Error *refusal(int number)
 {
-    return error_advise(error_system(number, "cannot read the list of tracepoints"),
-                        "Tracepoints need root, or access to /sys/kernel/tracing: run sear with sudo.");
+    return error_advise(
+        error_system(number, "cannot read the list of tracepoints"),
+        "Tracepoints need root, or access to /sys/kernel/tracing: run sear with sudo.");
 }
 
 static Error *add_event(const char *format_path, size_t prefix_length, TracefsEvents *found)

@@ -4,14 +4,10 @@ Binary *binary_create(BinaryKind kind, const char *path, int root, const DebugSe
                       ElfFile *file, Error *problem)
 {
     Binary *binary = NEW(Binary);
-    *binary = (Binary){kind,
-                       string_copy(path),
-                       root,
-                       search,
-                       file,
-                       problem ? string_copy(problem->message) : NULL,
-                       .jit.dump = -1,
- .lock = PTHREAD_MUTEX_INITIALIZER};
+    *binary = (Binary){kind,           string_copy(path),
+                       root,           search,
+                       file,           problem ? string_copy(problem->message) : NULL,
+                       .jit.dump = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (file)
         go_table_init(&binary->go, file);
     error_destroy(problem);

@@ -70,8 +70,7 @@ static void try_build_id(Hunt *hunt)
         return;
     AUTO_FREE char *id = elf_file_build_id(&(ElfFile){.build_id = hunt->build_id});
     AUTO_FREE char *tail = string_format(".build-id/%.2s/%s.debug", id, id + 2);
-    vector_each(directory, &hunt->query->search->directories)
-    {
+    vector_each(directory, &hunt->query->search->directories) {
         try_path(hunt, OWN_ROOT, "%s/%s", *directory, tail);
         try_path(hunt, OWN_ROOT, "%s" SYSTEM_DIRECTORY "/%s", *directory, tail);
     }
@@ -91,7 +90,8 @@ static void try_directories(Hunt *hunt)
         try_path(hunt, OWN_ROOT, "%s%s.debug", *directory, path);
         try_path(hunt, OWN_ROOT, "%s" SYSTEM_DIRECTORY "%s.debug", *directory, path);
         DIR *listing = opendir(*directory);
-        for (struct dirent *entry; listing && hunt->best_worth != WORTH_DWARF && (entry = readdir(listing));) {
+        for (struct dirent *entry;
+             listing && hunt->best_worth != WORTH_DWARF && (entry = readdir(listing));) {
             AUTO_FREE char *candidate = string_format("%s/%s", *directory, entry->d_name);
             consider(hunt, OWN_ROOT, candidate);
         }

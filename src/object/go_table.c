@@ -7,7 +7,8 @@ void go_table_init(GoTable *table, const ElfFile *file)
     const uint32_t go_1_18 = 0xfffffff0, go_1_20 = 0xfffffff1;
     *table = (GoTable){0};
     Section *section = elf_file_section(file, ".gopclntab");
-    Bytes whole = elf_file_contents(file, section ? section : elf_file_section(file, ".data.rel.ro.gopclntab"));
+    Bytes whole = elf_file_contents(
+        file, section ? section : elf_file_section(file, ".data.rel.ro.gopclntab"));
     const Section *text = elf_file_section(file, ".text");
     Cursor header = cursor_over(whole);
     uint32_t magic = cursor_u32(&header);
@@ -24,7 +25,8 @@ void go_table_init(GoTable *table, const ElfFile *file)
     table->text_start = cursor_unsigned(&header, word);
     if (!table->text_start) /* Left for the loader to fill in. */
         table->text_start = text->header.sh_addr;
-    Bytes *parts[] = {&table->names, &table->units, &table->files, &table->values, &table->functions};
+    Bytes *parts[] = {&table->names, &table->units, &table->files, &table->values,
+                      &table->functions};
     array_each(part, parts)
         **part = bytes_slice(whole, cursor_unsigned(&header, word), SIZE_MAX);
 }
@@ -35,7 +37,8 @@ static uint32_t word_at(Bytes bytes, uint64_t offset)
     return cursor_u32(&cursor);
 }
 
-/* A value that changes along a function is a list of (change, distance) pairs. -1 if it has none. */
+/* A value that changes along a function is a list of (change, distance) pairs. -1 if it has none.
+ */
 static int32_t value_at(const GoTable *table, uint32_t list, uint64_t offset_in_function)
 {
     Cursor cursor = cursor_at(table->values, list);
@@ -68,17 +71,23 @@ bool go_table_find(const GoTable *table, uint64_t elf_address, GoCode *code)
     Cursor record = cursor_at(table->functions, word_at(table->functions, low * ROW_SIZE - 4));
     uint32_t start = cursor_u32(&record), name = cursor_u32(&record);
     cursor_take(&record, 8);
-    uint32_t frame_sizes = cursor_u32(&record), files = cursor_u32(&record), lines = cursor_u32(&record);
+    uint32_t frame_sizes = cursor_u32(&record), files = cursor_u32(&record),
+             lines = cursor_u32(&record);
     cursor_u32(&record);
     uint64_t unit = cursor_u32(&record);
     cursor_take(&record, (table->has_start_lines ? 4 : 0) + 1);
     uint8_t flags = cursor_u8(&record);
 
     int32_t frame_size = value_at(table, frame_sizes, offset - start);
-    int32_t file = value_at(table, files, offset - start), line = value_at(table, lines, offset - start);
-    *code = (GoCode){bytes_string_at(table->names, name),
-                     file < 0 ? NULL : bytes_string_at(table->files, word_at(table->units, 4 * (unit + file))),
-                     table->text_start + start, (uint32_t)MAX(line, 0), (uint32_t)frame_size,
-                     flags & FLAG_TOP_FRAME, flags & FLAG_WRITES_SP};
+    int32_t file = value_at(table, files, offset - start),
+            line = value_at(table, lines, offset - start);
+    *code = (GoCode){
+        bytes_string_at(table->names, name),
+        file < 0 ? NULL : bytes_string_at(table->files, word_at(table->units, 4 * (unit + file))),
+        table->text_start + start,
+        (uint32_t)MAX(line, 0),
+        (uint32_t)frame_size,
+        flags & FLAG_TOP_FRAME,
+        flags & FLAG_WRITES_SP};
     return !record.failed && frame_size >= 0;
 }

@@ -20,13 +20,16 @@ enum {
     TAIL_SIZE = 256,
 };
 
-static void table_add(JitTable *table, uint64_t start, uint64_t size, uint64_t time_ns, const char *name)
+static void table_add(JitTable *table, uint64_t start, uint64_t size, uint64_t time_ns,
+                      const char *name)
 {
     if (!size || size > LONGEST_CODE || start + size < start || table->links.count > MOST_LINKS)
         return;
-    vector_push(&table->entries, (JitEntry){start, start + size, time_ns,
-                                            arena_string(&table->text, name, strnlen(name, LONGEST_NAME))});
-    for (uint64_t bucket = start >> BUCKET_SHIFT; bucket <= (start + size - 1) >> BUCKET_SHIFT; bucket++) {
+    vector_push(&table->entries,
+                (JitEntry){start, start + size, time_ns,
+                           arena_string(&table->text, name, strnlen(name, LONGEST_NAME))});
+    for (uint64_t bucket = start >> BUCKET_SHIFT; bucket <= (start + size - 1) >> BUCKET_SHIFT;
+         bucket++) {
         vector_push(&table->links, (JitLink){(uint32_t)table->entries.count - 1,
                                              (uint32_t)map_get(&table->newest_link, bucket)});
         map_put(&table->newest_link, bucket, table->links.count);
@@ -34,11 +37,13 @@ static void table_add(JitTable *table, uint64_t start, uint64_t size, uint64_t t
 }
 
 /* The newest entry that held by then; failing that, the oldest. */
-static const char *table_find(const JitTable *table, uint64_t address, uint64_t time_ns, bool *is_ambiguous)
+static const char *table_find(const JitTable *table, uint64_t address, uint64_t time_ns,
+                              bool *is_ambiguous)
 {
     const JitEntry *found = NULL, *too_new = NULL;
     uint64_t link = map_get(&table->newest_link, address >> BUCKET_SHIFT);
-    for (int tried = 0; link && tried < MOST_ENTRIES_TRIED; tried++, link = table->links.items[link - 1].next) {
+    for (int tried = 0; link && tried < MOST_ENTRIES_TRIED;
+         tried++, link = table->links.items[link - 1].next) {
         const JitEntry *entry = &table->entries.items[table->links.items[link - 1].entry];
         if (address < entry->start || address >= entry->end)
             continue;
@@ -77,7 +82,8 @@ static void read_map(JitNames *names, int descriptor)
     for (size_t used = 1; used && table->read_size < LARGEST_MAP; table->read_size += used) {
         Bytes text = read_at(descriptor, table->read_size, READ_SIZE, &buffer);
         char *first = (char *)buffer.items, *line = first;
-        for (char *end; (end = memchr(line, '\n', text.size - (size_t)(line - first))); line = end + 1) {
+        for (char *end; (end = memchr(line, '\n', text.size - (size_t)(line - first)));
+             line = end + 1) {
             end[end > line && end[-1] == '\r' ? -1 : 0] = '\0';
             char *name;
             uint64_t start = strtoull(line, &name, 16), size = strtoull(name, &name, 16);
@@ -108,8 +114,8 @@ static const char *objection_to_map(int descriptor, const JitSource *source)
 
 static void refresh_map(JitNames *names, const JitSource *source)
 {
-    AUTO_FREE char *name = string_format("%sperf-%u.map", source->temporary_files == OWN_ROOT ? "/tmp/" : "",
-                                         source->inner_pid);
+    AUTO_FREE char *name = string_format(
+        "%sperf-%u.map", source->temporary_files == OWN_ROOT ? "/tmp/" : "", source->inner_pid);
     AUTO_CLOSE int descriptor = root_open_file(source->temporary_files, name, O_NOFOLLOW);
     const char *objection = objection_to_map(descriptor, source);
     if (objection)
@@ -149,7 +155,8 @@ static void refresh_dump(JitNames *names, int descriptor)
     bool is_timed = !(flags & DUMP_USES_CYCLE_COUNTER);
     table->read_size = MAX(table->read_size, header_size);
     for (uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);;) {
-        Cursor record = cursor_over(read_at(descriptor, table->read_size, 56 + LONGEST_NAME, &buffer));
+        Cursor record =
+            cursor_over(read_at(descriptor, table->read_size, 56 + LONGEST_NAME, &buffer));
         uint32_t kind = cursor_u32(&record), size = cursor_u32(&record);
         uint64_t time_ns = cursor_u64(&record);
         if (record.failed || size < 16 || table->read_size + size > (uint64_t)status.st_size)

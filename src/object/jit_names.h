@@ -12,9 +12,9 @@
 typedef struct JitSource {
     uint32_t pid, inner_pid;
     uint32_t uid;
-    double started;         /* in seconds since 1970 */
-    int temporary_files;    /* its /tmp; borrowed */
-    atomic_int dump;        /* the jitdump that it has mapped, or -1; owned */
+    double started;      /* in seconds since 1970 */
+    int temporary_files; /* its /tmp; borrowed */
+    atomic_int dump;     /* the jitdump that it has mapped, or -1; owned */
 } JitSource;
 
 typedef struct JitEntry {

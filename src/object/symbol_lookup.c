@@ -13,15 +13,17 @@ struct SymbolLookup {
 
 SymbolLookup *symbol_lookup_create(void)
 {
-    struct bpf_object *object = bpf_is_permitted() ? bpf_open_embedded(BYTES(symbol_lookup_bpf_o)) : NULL;
+    struct bpf_object *object =
+        bpf_is_permitted() ? bpf_open_embedded(BYTES(symbol_lookup_bpf_o)) : NULL;
     if (!object || bpf_object__load(object) != 0) {
         bpf_object__close(object);
         return NULL;
     }
     const struct bpf_map *answer = bpf_object__find_map_by_name(object, "answer");
     SymbolLookup *lookup = NEW(SymbolLookup);
-    *lookup = (SymbolLookup){object, bpf_program__fd(bpf_object__next_program(object, NULL)), bpf_map__fd(answer),
-                             .answer = NEW_ARRAY(char, bpf_map__value_size(answer))};
+    *lookup =
+        (SymbolLookup){object, bpf_program__fd(bpf_object__next_program(object, NULL)),
+                       bpf_map__fd(answer), .answer = NEW_ARRAY(char, bpf_map__value_size(answer))};
     return lookup;
 }
 
@@ -45,7 +47,10 @@ const KernelSymbol *symbol_lookup_find(SymbolLookup *lookup, uint64_t address)
     const char *name = strsep(&rest, "+");
     if (!rest)
         return NULL;
-    const char *module = string_starts_with(name, "bpf_prog_") && strspn(name + 9, "0123456789abcdef") == 16 ? "[bpf]" : strchr(rest, '[');
+    const char *module =
+        string_starts_with(name, "bpf_prog_") && strspn(name + 9, "0123456789abcdef") == 16
+            ? "[bpf]"
+            : strchr(rest, '[');
     lookup->symbol = (KernelSymbol){address - strtoull(rest, NULL, 16), name, module};
     return &lookup->symbol;
 }

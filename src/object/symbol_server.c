@@ -44,15 +44,17 @@ Error *symbol_server_create(const char *urls, SymbolServer **result)
                             "Give --debuginfod=URL, or set DEBUGINFOD_URLS.");
     void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
     if (!library)
-        return error_advise(error_new("--debuginfod: %s", dlerror()), "On Debian, install libdebuginfod1.");
+        return error_advise(error_new("--debuginfod: %s", dlerror()),
+                            "On Debian, install libdebuginfod1.");
     FUNCTION(begin) = dlsym(library, "debuginfod_begin");
     FUNCTION(set_progressfn) = dlsym(library, "debuginfod_set_progressfn");
     const char *patience = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
     active = *result = NEW(SymbolServer);
-    *active = (SymbolServer){dlsym(library, "debuginfod_end"), dlsym(library, "debuginfod_find_debuginfo"),
-                           allocated(begin()),
-                           NS_PER_SECOND * (patience && atoi(patience) > 0 ? atoi(patience) : USUAL_PATIENCE_SECONDS),
-                           .deadline_ns = clock_ns(CLOCK_MONOTONIC) + MOST_SECONDS * NS_PER_SECOND};
+    *active = (SymbolServer){
+        dlsym(library, "debuginfod_end"), dlsym(library, "debuginfod_find_debuginfo"),
+        allocated(begin()),
+        NS_PER_SECOND * (patience && atoi(patience) > 0 ? atoi(patience) : USUAL_PATIENCE_SECONDS),
+        .deadline_ns = clock_ns(CLOCK_MONOTONIC) + MOST_SECONDS * NS_PER_SECOND};
     set_progressfn(active->client, watch_progress);
     return NULL;
 }

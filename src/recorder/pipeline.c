@@ -131,13 +131,15 @@ static void write_chunk(Pipeline *pipeline)
 {
     Profile *profile = &pipeline->profile;
     uint64_t awake_ns = clock_ns(CLOCK_MONOTONIC) - pipeline->started_ns;
-    profile->totals.suspended_ns = clock_ns(CLOCK_BOOTTIME) - pipeline->started_boottime_ns - awake_ns;
+    profile->totals.suspended_ns =
+        clock_ns(CLOCK_BOOTTIME) - pipeline->started_boottime_ns - awake_ns;
     generated_catch_up(&pipeline->builder.generated, profile);
     if (!pipeline->write_error)
         pipeline->write_error = sear_writer_append(&pipeline->writer, profile);
     profile->samples.count = 0;
     sear_writer_forget_samples(&pipeline->writer);
-    if (profile->stacks.count + profile->labels.count + profile->branches.count > MOST_CHAINS_HELD) {
+    if (profile->stacks.count + profile->labels.count + profile->branches.count >
+        MOST_CHAINS_HELD) {
         builder_clear_chains(&pipeline->builder);
         sear_writer_forget_chains(&pipeline->writer);
     }

@@ -3,8 +3,8 @@
  *     events --> unwind --sites--> name and write
  *
  * The first runs on whichever thread feeds the sink. It needs only unwind tables, which cost
- * nothing to open, and shrinks each sample a hundredfold. So the second, a thread that reads symbols
- * and DWARF and writes to the disk, can stall for seconds without a sample being lost. */
+ * nothing to open, and shrinks each sample a hundredfold. So the second, a thread that reads
+ * symbols and DWARF and writes to the disk, can stall for seconds without a sample being lost. */
 #pragma once
 
 #include "analysis/trust.h"

@@ -15,7 +15,8 @@ static void describe_events(Pipeline *pipeline, const Plan *plan)
                               (attr->exclude_kernel ? EVENT_SKIPS_KERNEL : 0) |
                                   (attr->exclude_user ? EVENT_SKIPS_USER : 0) |
                                   (event_follows_cpu_time(attr) ? EVENT_FOLLOWS_CPU_TIME : 0),
-                              attr->freq ? attr->sample_freq : 0, attr->freq ? 0 : attr->sample_period};
+                              attr->freq ? attr->sample_freq : 0,
+                              attr->freq ? 0 : attr->sample_period};
         pipeline_add_event(pipeline, event, planned->tracepoint);
     }
 }
@@ -28,7 +29,8 @@ static void describe_origin(Profile *profile, const Plan *plan, const char *subj
     profile_add_note(profile, 0, "host", machine.nodename);
     profile_add_note(profile, 0, "kernel", machine.release);
     profile_add_note(profile, 0, "machine", machine.machine);
-    profile_add_note(profile, 0, "recorder", plan->copier ? "sear " SEAR_RELEASE ", with BPF" : "sear " SEAR_RELEASE);
+    profile_add_note(profile, 0, "recorder",
+                     plan->copier ? "sear " SEAR_RELEASE ", with BPF" : "sear " SEAR_RELEASE);
 }
 
 Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *subject,

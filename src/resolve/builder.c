@@ -73,7 +73,9 @@ static LabelId labels_of(Profile *profile, const Trace *trace)
     for (size_t i = 0; i < trace->field_count; i++) {
         const FieldValue *field = &trace->fields[i];
         StringId name = profile_intern(profile, field->name);
-        last = intern(&profile->labels, (Label){field->number, name, profile_intern(profile, field->text), field->kind, last});
+        last = intern(
+            &profile->labels,
+            (Label){field->number, name, profile_intern(profile, field->text), field->kind, last});
     }
     return last;
 }
@@ -83,8 +85,10 @@ static BranchId branches_of(Builder *builder, const Trace *trace, Sample *sample
     BranchId last = 0;
     for (size_t i = trace->branch_count; i-- > 0;) {
         const TracedBranch *branch = &trace->branches[i];
-        FrameId from = frame_of(builder, branch->from, sample), to = frame_of(builder, branch->to, sample);
-        last = intern(&builder->profile->branches, (Branch){from, to, last, branch->cycles, branch->flags});
+        FrameId from = frame_of(builder, branch->from, sample),
+                to = frame_of(builder, branch->to, sample);
+        last = intern(&builder->profile->branches,
+                      (Branch){from, to, last, branch->cycles, branch->flags});
     }
     return last;
 }

@@ -54,18 +54,24 @@ CodeMap *code_set_add_anonymous(CodeSet *set, const Event *event)
     int root = root_set_of_task(&set->roots, event->tid);
     AUTO_FREE char *path = string_format("/tmp/perf-%u.map", status.inner_pid);
     CodeMap *code = add(set, BINARY_ANONYMOUS, path, root, NULL, NULL);
-    code->binary->jit = (JitSource){event->pid, status.inner_pid, status.uid, started > 0 ? started : set->started,
-                                    root_set_temporary_files(&set->roots, root), -1};
+    code->binary->jit = (JitSource){event->pid,
+                                    status.inner_pid,
+                                    status.uid,
+                                    started > 0 ? started : set->started,
+                                    root_set_temporary_files(&set->roots, root),
+                                    -1};
     return code;
 }
 
 CodeMap *code_set_add_kernel_function(CodeSet *set, const MappingEvent *function)
 {
     const char *name = function->path;
-    CodeMap *code = add(set, BINARY_KERNEL, string_starts_with(name, "bpf_") ? "[bpf]" : set->kernel->binary->path,
+    CodeMap *code = add(set, BINARY_KERNEL,
+                        string_starts_with(name, "bpf_") ? "[bpf]" : set->kernel->binary->path,
                         OWN_ROOT, NULL, NULL);
-    vector_push(&code->binary->symbols, (Symbol){function->start, function->end,
-                                                 .name = arena_string(&code->memory, name, strlen(name))});
+    vector_push(&code->binary->symbols,
+                (Symbol){function->start, function->end,
+                         .name = arena_string(&code->memory, name, strlen(name))});
     return code;
 }
 
@@ -148,7 +154,8 @@ void code_set_open_jitdump(CodeSet *set, const Event *event, CodeMap *anonymous_
 {
     JitSource *source = &anonymous_code->binary->jit;
     if (source->dump < 0)
-        source->dump = open_mapped_file(event, root_set_of_task(&set->roots, event->tid), &(struct stat){0});
+        source->dump =
+            open_mapped_file(event, root_set_of_task(&set->roots, event->tid), &(struct stat){0});
 }
 
 /* cp keeps the inode and replaces what is in it. */

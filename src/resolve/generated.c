@@ -47,7 +47,8 @@ static Runtime *runtime_of(Generated *generated, Profile *profile, const Binary 
     if (!runtime) {
         map_put_pointer(&generated->runtimes, (uintptr_t)binary, runtime = NEW(Runtime));
         runtime->source = &binary->jit;
-        runtime->module = intern(&profile->modules, (Module){profile_intern(profile, binary->path), 0, binary->kind, 0});
+        runtime->module = intern(
+            &profile->modules, (Module){profile_intern(profile, binary->path), 0, binary->kind, 0});
     }
     if (runtime->epoch <= generated->epoch)
         refresh(runtime, profile);
@@ -61,7 +62,8 @@ static LocationId location_of(Runtime *runtime, Profile *profile, const char *na
     LocationId location = (LocationId)map_get(&runtime->locations, (uintptr_t)name);
     if (location)
         return location;
-    FunctionId function = intern(&profile->functions, (Function){0, profile_intern(profile, name), runtime->module});
+    FunctionId function =
+        intern(&profile->functions, (Function){0, profile_intern(profile, name), runtime->module});
     location = intern(&profile->locations, (Location){.function = function});
     map_put(&runtime->locations, (uintptr_t)name, location);
     return location;
@@ -71,14 +73,16 @@ FrameId generated_frame(Generated *generated, Profile *profile, const Site *site
 {
     Runtime *runtime = runtime_of(generated, profile, site->binary);
     bool is_ambiguous = false;
-    const char *name = jit_names_find(&runtime->names, site->address, sample->time_ns, &is_ambiguous);
+    const char *name =
+        jit_names_find(&runtime->names, site->address, sample->time_ns, &is_ambiguous);
     sample->flags |= is_ambiguous ? SAMPLE_AMBIGUOUS : 0;
     Frame frame = {site->address, location_of(runtime, profile, name), 0};
     if (name)
         return intern(&profile->frames, frame);
     if (!map_get(&runtime->nameless_frames, site->address)) {
         map_put(&runtime->nameless_frames, site->address, profile->frames.count);
-        vector_push(&runtime->nameless, (Nameless){(FrameId)profile->frames.count, sample->time_ns});
+        vector_push(&runtime->nameless,
+                    (Nameless){(FrameId)profile->frames.count, sample->time_ns});
         vector_push(&profile->frames, frame);
     }
     return (FrameId)map_get(&runtime->nameless_frames, site->address);

@@ -139,7 +139,8 @@ static FrameId kernel_frame(Namer *namer, const Site *site)
 {
     Profile *profile = namer->profile;
     const Symbol *announced = symbols_find(&site->binary->symbols, site->address, 0);
-    KernelSymbol own = announced ? (KernelSymbol){announced->start, announced->name, NULL} : (KernelSymbol){0};
+    KernelSymbol own =
+        announced ? (KernelSymbol){announced->start, announced->name, NULL} : (KernelSymbol){0};
     const KernelSymbol *symbol = announced ? &own : kernel_symbol(namer, site->address);
     bool is_hidden = namer->kallsyms.is_hidden;
     ModuleId module =

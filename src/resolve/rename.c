@@ -13,7 +13,8 @@ typedef struct Renaming {
 
 static const Function *real_function(const Profile *profile, FrameId frame)
 {
-    return profile_function_at(profile, profile_outermost(profile, profile->frames.items[frame].location));
+    return profile_function_at(profile,
+                               profile_outermost(profile, profile->frames.items[frame].location));
 }
 
 static ElfFile *download(Renaming *renaming, const DebugQuery *query, const char *build_id)
@@ -28,7 +29,8 @@ static ElfFile *download(Renaming *renaming, const DebugQuery *query, const char
     }
     ElfFile *file = path ? debug_file_check(query, path, build_id) : NULL;
     if (path && !file) {
-        vector_push(renaming->notices, string_format("debuginfod sent the wrong file for %s", query->path));
+        vector_push(renaming->notices,
+                    string_format("debuginfod sent the wrong file for %s", query->path));
         unlink(path); /* Or the cache would give it again. */
     }
     return file;
@@ -43,9 +45,12 @@ static void rename_frames(Profile *profile, const IdList *frames, Binary *binary
         /* A debug file has no code, so it cannot say where a stub leads. */
         if (string_ends_with(profile_string(profile, old.symbol), "@plt"))
             continue;
-        Site site = {.binary = binary, .address = profile->frames.items[*frame].address, .function_start = old.start};
+        Site site = {.binary = binary,
+                     .address = profile->frames.items[*frame].address,
+                     .function_start = old.start};
         LocationId location = namer_location(&namer, &site);
-        if (!old.symbol || profile_function_at(profile, profile_outermost(profile, location))->symbol)
+        if (!old.symbol ||
+            profile_function_at(profile, profile_outermost(profile, location))->symbol)
             profile_rename(profile, *frame, location);
     }
 }
@@ -54,7 +59,8 @@ static void rename_module(Renaming *renaming, Module module, const IdList *frame
 {
     const char *build_id = profile_string(renaming->profile, module.build_id);
     AUTO(string_list_deinit) StringList log = {0};
-    DebugQuery query = {renaming->search, OWN_ROOT, profile_string(renaming->profile, module.path), &log};
+    DebugQuery query = {renaming->search, OWN_ROOT, profile_string(renaming->profile, module.path),
+                        &log};
     ElfFile *file = debug_file_find_by_id(&query, build_id);
     if (!file && renaming->server)
         file = download(renaming, &query, build_id);
@@ -76,7 +82,8 @@ Error *rename_modules(Profile *profile, const DebugSearch *search, StringList *n
         vector_push(&frames[real_function(profile, frame)->module], frame);
     for (ModuleId id = 0; id < count; id++) {
         Module module = profile->modules.items[id];
-        if (frames[id].count && module.build_id && module.kind != BINARY_KERNEL && !(module.flags & MODULE_HAS_LINES))
+        if (frames[id].count && module.build_id && module.kind != BINARY_KERNEL &&
+            !(module.flags & MODULE_HAS_LINES))
             rename_module(&renaming, module, &frames[id]);
         vector_free(&frames[id]);
     }

@@ -46,7 +46,8 @@ static void apply_mapping(Resolver *resolver, const Event *event)
 static void apply_kernel_code(Resolver *resolver, const MappingEvent *code)
 {
     address_space_map(&resolver->kernel_extras,
-                      (Mapping){code->start, code->end, code->start, code_set_add_kernel_function(&resolver->code, code)});
+                      (Mapping){code->start, code->end, code->start,
+                                code_set_add_kernel_function(&resolver->code, code)});
 }
 
 static Site *kernel_site(Resolver *resolver, uint64_t address)
@@ -57,7 +58,8 @@ static Site *kernel_site(Resolver *resolver, uint64_t address)
 
 static Site *any_site(Resolver *resolver, Process *process, uint64_t address)
 {
-    Site *site = (int64_t)address < 0 ? kernel_site(resolver, address) : address_space_locate(&process->space, address);
+    Site *site = (int64_t)address < 0 ? kernel_site(resolver, address)
+                                      : address_space_locate(&process->space, address);
     return site ? site : code_map_site(resolver->code.unknown, 0);
 }
 
@@ -112,7 +114,8 @@ static StackEnd add_lbr_frames(Resolver *resolver, Process *process, const Sampl
         uint64_t from = cursor_u64(&calls), to = cursor_u64(&calls);
         cursor_u64(&calls);
         if (is_first)
-            vector_push(&resolver->sites, any_site(resolver, process, sample->in_kernel ? to : sample->ip));
+            vector_push(&resolver->sites,
+                        any_site(resolver, process, sample->in_kernel ? to : sample->ip));
         Site *site = any_site(resolver, process, from);
         vector_push(&resolver->sites, site);
         if (site->rule && site->rule->is_entry)
@@ -134,8 +137,12 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     arch_registers_from_perf(arch, sample->register_mask, sample->registers, &registers);
     if (!registers_have(&registers, arch->pc) || !registers_have(&registers, arch->sp))
         return STACK_NOT_COPIED;
-    Walk walk = {arch, address_space_locate, &process->space, &sample->stack,
- process->space.mappings.count ? vector_last(&process->space.mappings).end - 1 : 0, false};
+    Walk walk = {arch,
+                 address_space_locate,
+                 &process->space,
+                 &sample->stack,
+                 process->space.mappings.count ? vector_last(&process->space.mappings).end - 1 : 0,
+                 false};
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     result->flags |= walk.has_guessed ? SAMPLE_GUESSED : 0;
     return end;
@@ -162,15 +169,18 @@ static StackEnd add_user_frames(Resolver *resolver, Process *process, const Samp
     return end;
 }
 
-static void add_branches(Resolver *resolver, Process *process, const SampleEvent *sample, Trace *trace)
+static void add_branches(Resolver *resolver, Process *process, const SampleEvent *sample,
+                         Trace *trace)
 {
     resolver->branches.count = 0;
-    for (Cursor cursor = cursor_over(sample->branches); cursor.left && sample->stack_source != STACK_FROM_BRANCHES;) {
+    for (Cursor cursor = cursor_over(sample->branches);
+         cursor.left && sample->stack_source != STACK_FROM_BRANCHES;) {
         uint64_t from = cursor_u64(&cursor), to = cursor_u64(&cursor), bits = cursor_u64(&cursor);
         if (from || to) /* Hardware pads the list with zeros. */
             vector_push(&resolver->branches,
-                        (TracedBranch){any_site(resolver, process, from), any_site(resolver, process, to),
-                                       (uint16_t)(bits >> 4), bits & (BRANCH_MISPREDICTED | BRANCH_PREDICTED)});
+                        (TracedBranch){any_site(resolver, process, from),
+                                       any_site(resolver, process, to), (uint16_t)(bits >> 4),
+                                       bits & (BRANCH_MISPREDICTED | BRANCH_PREDICTED)});
     }
     trace->branches = resolver->branches.items;
     trace->branch_count = (uint32_t)resolver->branches.count;
@@ -178,27 +188,37 @@ static void add_branches(Resolver *resolver, Process *process, const SampleEvent
 
 static void add_fields(Resolver *resolver, const SampleEvent *sample, Trace *trace)
 {
-    if (sample->event_index >= resolver->tracepoints.count || !resolver->tracepoints.items[sample->event_index])
+    if (sample->event_index >= resolver->tracepoints.count ||
+        !resolver->tracepoints.items[sample->event_index])
         return;
     resolver->fields.count = 0;
     arena_reset(&resolver->field_texts);
-    tracepoint_decode(resolver->tracepoints.items[sample->event_index], sample, &resolver->field_texts, &resolver->fields);
+    tracepoint_decode(resolver->tracepoints.items[sample->event_index], sample,
+                      &resolver->field_texts, &resolver->fields);
     trace->fields = resolver->fields.items;
     trace->field_count = (uint32_t)resolver->fields.count;
+}
+
+static const char *name_of(const Task *task, uint32_t tid, const SampleEvent *sample)
+{
+    /* Whatever lies outside sear's own pid namespace has the id 0, as the idle task does. */
+    if (!tid)
+        return sample->register_mask ? "[outside]" : "swapper";
+    return tid == UINT32_MAX ? "[exiting]" : task->name;
 }
 
 static void resolve_sample(Resolver *resolver, const Event *event)
 {
     const SampleEvent *sample = &event->sample;
-    const Task *task = tasks_get(&resolver->tasks, event->pid, event->tid);
+    /* Far into its exit, a thread has given up its id, and then so has its process. */
+    uint32_t tid = event->tid == UINT32_MAX ? event->pid : event->tid;
+    const Task *task = tasks_get(&resolver->tasks, event->pid, tid);
     Trace trace = {.sample = {event->time_ns, sample->period, .cpu = sample->cpu,
                               .event = sample->event_index},
                    .pid = event->pid,
-                   .tid = event->tid};
-    memcpy(trace.thread_name, task->name, sizeof trace.thread_name);
-    /* Whatever lies outside sear's own pid namespace has the id 0, as the idle task does. */
-    if (!event->tid)
-        strcpy(trace.thread_name, sample->register_mask ? "[outside]" : "swapper");
+                   .tid = tid};
+    const char *name = name_of(task, tid, sample);
+    memcpy(trace.thread_name, name, strlen(name));
     resolver->sites.count = 0;
     if (sample->in_kernel)
         add_kernel_frames(resolver, sample);

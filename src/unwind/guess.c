@@ -128,3 +128,24 @@ StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, Stack
     stack->missed_address = missed_address;
     return missed_address ? STEP_MISSING_MEMORY : STEP_BAD_RULE;
 }
+
+bool guess_frameless_path(const Walk *walk, const Site *site, StepResult result, StackReader *stack,
+                          const Registers *frame, Registers *caller)
+{
+    const Arch *arch = walk->arch;
+    if (!arch->has_link_register || !registers_have(frame, arch->return_address) ||
+        site->rule->is_signal_frame)
+        return false;
+    /* In a function with a frame, it holds the saved address or one that a call returned to. */
+    uint64_t link = frame->value[arch->return_address] & ~stack->signature_bits;
+    const Site *linked = walk->locate(walk->context, link - 1);
+    if ((result == STEP_DONE && caller->value[arch->pc] == link) || !linked ||
+        (linked->binary == site->binary && linked->function_start == site->function_start))
+        return false;
+    Search search = {walk, site, true, stack, frame, caller, WRONG, false};
+    Rule rule = rule_for_leaf(arch, 0);
+    uint64_t missed_address = stack->missed_address;
+    consider(&search, &rule, CERTAIN);
+    stack->missed_address = missed_address;
+    return search.best_score != WRONG;
+}

@@ -11,3 +11,9 @@
 
 StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, StackReader *stack,
                         const Registers *frame, Registers *caller);
+
+/* Before version 15, clang describes only the body of an arm64 function, and not the paths that
+ * never set up its frame. Corrects the `result` of such a rule from the link register, and says so.
+ */
+bool guess_frameless_path(const Walk *walk, const Site *site, StepResult result, StackReader *stack,
+                          const Registers *frame, Registers *caller);

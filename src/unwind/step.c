@@ -84,8 +84,7 @@ StepResult step_to_caller(const Arch *arch, const Rule *rule, bool is_exact, Sta
     uint64_t needed = register_bit(rule->return_address_register) | register_bit(arch->sp);
     if ((known & needed) != needed)
         return stack->missed_address ? STEP_MISSING_MEMORY : STEP_BAD_RULE;
-    caller->value[arch->pc] =
-        caller->value[rule->return_address_register] & ~stack->signature_bits;
+    caller->value[arch->pc] = caller->value[rule->return_address_register] & ~stack->signature_bits;
     caller->known = (known & ~register_bit(rule->return_address_register)) | register_bit(arch->pc);
 
     /* Every step must climb, or a bad rule could repeat one frame for ever. */

@@ -26,7 +26,8 @@ static void sharpen_sp(const Arch *arch, const Rule *rule, Registers *frame)
     for (size_t i = 0; i < rule->count && rule->cfa_register == arch->sp; i++) {
         const Recovery *saved = &rule->recoveries[i];
         if (saved->target == arch->fp && saved->kind == RECOVER_AT_CFA)
-            frame->value[arch->sp] = frame->value[arch->fp] - (uint64_t)((int64_t)saved->operand + rule->cfa_offset);
+            frame->value[arch->sp] =
+                frame->value[arch->fp] - (uint64_t)((int64_t)saved->operand + rule->cfa_offset);
     }
 }
 
@@ -56,6 +57,10 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         Registers *caller = &pair[depth % 2];
         StepResult result = rule ? step_to_caller(arch, rule, is_exact, &stack, frame, caller)
                                  : guess_caller(walk, site, is_exact, &stack, frame, caller);
+        if (rule && is_exact && guess_frameless_path(walk, site, result, &stack, frame, caller)) {
+            walk->has_guessed = true;
+            result = STEP_DONE;
+        }
         uint64_t sp = frame->value[arch->sp];
         if (result == STEP_MISSING_MEMORY)
             return explain_miss(walk->stack, stack.missed_address, sp, has_jumped);

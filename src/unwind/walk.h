@@ -19,7 +19,7 @@ typedef struct Walk {
     void *context;
     const StackCopy *stack;
     uint64_t highest_code_address; /* in the process; any bit above its own is a signature */
-    bool has_guessed; /* set when a step had no unwind data behind it */
+    bool has_guessed;              /* set when a step had no unwind data behind it */
 } Walk;
 
 /* Appends the frames, innermost first. */

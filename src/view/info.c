@@ -81,21 +81,26 @@ static void find_problems(const Selection *selection, const ModuleUse *use, Stri
     const Module *module = &selection->profile->modules.items[use->id];
     find_notes(selection, use->id, NOTE_PROBLEM, problems);
     bool is_explained = problems->count != 0;
-    if (module->kind == BINARY_FILE && !(module->flags & MODULE_HAS_SYMBOLS) && !is_explained)
+    if (module->kind == BINARY_FILE && !(module->flags & MODULE_HAS_SYMBOLS) && use->unnamed &&
+        !is_explained)
         vector_push(problems,
                     string_format("stripped: %s of all samples lack a name here; install its debug "
                                   "package and add --symbols /usr/lib/debug, or add --debuginfod",
                                   figure_share(use->unnamed, selection->trust.samples).text));
     if (module->kind == BINARY_ANONYMOUS && use->unnamed && !is_explained)
-        vector_push(problems, string_format("%s of all samples lack a name here; have the runtime write this "
-                                            "map: node --perf-basic-prof, python -X perf, or for Java "
-                                            "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
-                                            figure_share(use->unnamed, selection->trust.samples).text));
+        vector_push(
+            problems,
+            string_format(
+                "%s of all samples lack a name here; have the runtime write this "
+                "map: node --perf-basic-prof, python -X perf, or for Java "
+                "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+                figure_share(use->unnamed, selection->trust.samples).text));
     if (use->stacks_cut)
         vector_push(problems,
                     string_format("%s of stacks end here: %s; %s",
                                   figure_share(use->stacks_cut, selection->trust.samples).text,
-                                  stack_end_texts[STACK_NO_RULE].cause, stack_end_texts[STACK_NO_RULE].cure));
+                                  stack_end_texts[STACK_NO_RULE].cause,
+                                  stack_end_texts[STACK_NO_RULE].cure));
 }
 
 static void print_module(FILE *out, const Selection *selection, const ModuleUse *use,
@@ -110,8 +115,7 @@ static void print_module(FILE *out, const Selection *selection, const ModuleUse 
             figure_count(use->samples).text, knowledge,
             names_string(selection->names, module->path));
     AUTO(string_list_deinit) StringList problems = {0}, searched = {0};
-    if (use->unnamed || use->stacks_cut || module->flags & MODULE_HAS_SYMBOLS || module->kind == BINARY_ANONYMOUS || is_verbose)
-        find_problems(selection, use, &problems);
+    find_problems(selection, use, &problems);
     vector_each(problem, &problems)
         fprintf(out, "%30s%s\n", "", *problem);
     if (!is_verbose)

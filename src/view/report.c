@@ -59,7 +59,8 @@ static void report_init(Report *report, const Selection *selection, const Report
         parts |= key->parts;
         vector_push(&field_names, key->field);
     }
-    bool has_stacks = selection->trust.ends[STACK_NOT_ASKED_FOR] < selection->trust.samples && !(parts & KEY_BRANCH);
+    bool has_stacks = selection->trust.ends[STACK_NOT_ASKED_FOR] < selection->trust.samples &&
+                      !(parts & KEY_BRANCH);
     *report = (Report){options, selection->names,
                        .with_children = has_stacks && chosen(options->children, true),
                        .with_graphs = has_stacks && chosen(options->graphs, !options->separator)};
@@ -91,7 +92,8 @@ static const char *key_text(Report *report, const SortKey *key, RowId row)
 
 static bool ratio_of(const Report *report, const Ratio *ratio, RowId row, double *value)
 {
-    return ratios_value(&report->ratios, ratio, &report->table.keys.items[row], report->with_children, value);
+    return ratios_value(&report->ratios, ratio, &report->table.keys.items[row],
+                        report->with_children, value);
 }
 
 typedef enum ColumnKind { CHILDREN, SELF, COUNT, PERIOD, RATIO, KEY } ColumnKind;
@@ -137,7 +139,7 @@ static const char *cell_text(Report *report, const TextColumn *column, RowId id)
     if (column->kind == KEY)
         return key_text(report, column->subject, id);
     report->cell.count = 0;
-    double value;
+    double value = 0;
     if (column->kind == RATIO && !ratio_of(report, column->subject, id, &value))
         return "-";
     if (column->kind == RATIO)
@@ -251,7 +253,9 @@ static json_t *row_json(Report *report, RowId id)
     double value;
     vector_each(ratio, &report->ratios.all)
         if (ratio_of(report, ratio, id, &value))
-            json_object_set_new(object, names_text(report->names, names_add(report->names, ratio->heading)), json_real(value));
+            json_object_set_new(object,
+                                names_text(report->names, names_add(report->names, ratio->heading)),
+                                json_real(value));
     if (report->table.parts & KEY_FUNCTION)
         json_object_set_new(object, "inlined", json_boolean(key->is_inlined));
     json_object_set_new(object, "self", weight_json(report, report->table.rows.items[id].self));

@@ -25,9 +25,9 @@ typedef enum Field {
     FIELD_COUNT
 } Field;
 
-static const char *const field_names[FIELD_COUNT] = {"comm", "pid",    "tid",   "cpu",
-                                                     "time", "period", "event", "ip",
-                                                     "sym",  "symoff", "dso",   "srcline", "trace", "brstack", "brstacksym"};
+static const char *const field_names[FIELD_COUNT] = {
+    "comm", "pid",    "tid", "cpu",     "time",  "period",  "event",     "ip",
+    "sym",  "symoff", "dso", "srcline", "trace", "brstack", "brstacksym"};
 
 enum {
     USUAL_FIELDS = 1 << COMM | 1 << TID | 1 << TIME | 1 << PERIOD | 1 << EVENT | 1 << IP |
@@ -73,9 +73,11 @@ static void add_branch_end(Printer *printer, FrameId id)
 {
     const Profile *profile = printer->selection->profile;
     const Frame *frame = &profile->frames.items[id];
-    FunctionId function = profile->locations.items[profile_outermost(profile, frame->location)].function;
+    FunctionId function =
+        profile->locations.items[profile_outermost(profile, frame->location)].function;
     if (shows(printer, BRSTACKSYM))
-        buffer_format(&printer->text, "%s+0x%" PRIx64 "/", names_function(printer->selection->names, function),
+        buffer_format(&printer->text, "%s+0x%" PRIx64 "/",
+                      names_function(printer->selection->names, function),
                       frame->address - profile->functions.items[function].start);
     else
         buffer_format(&printer->text, "0x%" PRIx64 "/", frame->address);
@@ -88,7 +90,11 @@ static void add_branches(Printer *printer, const Sample *sample)
         unsigned flags = branches[id].flags;
         add_branch_end(printer, branches[id].from);
         add_branch_end(printer, branches[id].to);
-        buffer_format(&printer->text, "%c/-/-/%u ", flags & BRANCH_MISPREDICTED ? 'M' : flags ? 'P' : '-', branches[id].cycles);
+        buffer_format(&printer->text, "%c/-/-/%u ",
+                      flags & BRANCH_MISPREDICTED ? 'M'
+                      : flags                     ? 'P'
+                                                  : '-',
+                      branches[id].cycles);
     }
 }
 

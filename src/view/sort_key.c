@@ -27,8 +27,8 @@ void format_labels(Buffer *text, Names *names, const Label *labels, LabelId last
 }
 
 #define FORMATTER(name)                                                                            \
-    static void name(Buffer *cell, const Table *table, __attribute__((unused)) const SortKey *sort, \
-                     const RowKey *key)
+    static void name(Buffer *cell, const Table *table,                                             \
+                     __attribute__((unused)) const SortKey *sort, const RowKey *key)
 
 FORMATTER(format_thread_name)
 {
@@ -37,7 +37,8 @@ FORMATTER(format_thread_name)
 
 FORMATTER(format_thread)
 {
-    buffer_format(cell, "%7d:%s", (int)key->tid, names_string(table->selection->names, key->thread_name));
+    buffer_format(cell, "%7d:%s", (int)key->tid,
+                  names_string(table->selection->names, key->thread_name));
 }
 
 FORMATTER(format_number)
@@ -51,7 +52,9 @@ FORMATTER(format_number)
 
 FORMATTER(format_module)
 {
-    buffer_append_string(cell, names_module(table->selection->names, sort->parts & KEY_TARGET_MODULE ? key->target_module : key->module));
+    buffer_append_string(cell, names_module(table->selection->names, sort->parts & KEY_TARGET_MODULE
+                                                                         ? key->target_module
+                                                                         : key->module));
 }
 
 FORMATTER(format_symbol)
@@ -59,14 +62,17 @@ FORMATTER(format_symbol)
     const Profile *profile = table->selection->profile;
     bool is_target = sort->parts & KEY_TARGET_FUNCTION;
     FunctionId function = is_target ? key->target_function : key->function;
-    bool in_kernel = profile->modules.items[profile->functions.items[function].module].kind == BINARY_KERNEL;
-    buffer_format(cell, "[%c] %s%s", in_kernel ? 'k' : '.', names_function(table->selection->names, function),
+    bool in_kernel =
+        profile->modules.items[profile->functions.items[function].module].kind == BINARY_KERNEL;
+    buffer_format(cell, "[%c] %s%s", in_kernel ? 'k' : '.',
+                  names_function(table->selection->names, function),
                   key->is_inlined && !is_target ? " (inlined)" : "");
 }
 
 FORMATTER(format_file)
 {
-    buffer_append_string(cell, key->file ? basename(names_string(table->selection->names, key->file)) : "??");
+    buffer_append_string(
+        cell, key->file ? basename(names_string(table->selection->names, key->file)) : "??");
 }
 
 FORMATTER(format_line)
@@ -80,7 +86,9 @@ FORMATTER(format_line)
 FORMATTER(format_prediction)
 {
     (void)table;
-    buffer_append_string(cell, key->prediction & BRANCH_MISPREDICTED ? "Y" : key->prediction ? "N" : "N/A");
+    buffer_append_string(cell, key->prediction & BRANCH_MISPREDICTED ? "Y"
+                               : key->prediction                     ? "N"
+                                                                     : "N/A");
 }
 
 FORMATTER(format_field)
@@ -108,7 +116,8 @@ static const SortKey sort_keys[] = {
     {"dso_to", "dso_to", "Target Shared Object", KEY_BRANCH | KEY_TARGET_MODULE, format_module, 0},
     {"symbol_from", "sym_from", "Source Symbol", KEY_BRANCH | KEY_FUNCTION, format_symbol, 0},
     {"symbol_to", "sym_to", "Target Symbol", KEY_BRANCH | KEY_TARGET_FUNCTION, format_symbol, 0},
-    {"mispredict", "mispredict", "Branch Mispredicted", KEY_BRANCH | KEY_PREDICTION, format_prediction, 0},
+    {"mispredict", "mispredict", "Branch Mispredicted", KEY_BRANCH | KEY_PREDICTION,
+     format_prediction, 0},
 };
 
 static bool find(Names *names, const char *name, SortKey *found)
@@ -137,13 +146,15 @@ Error *sort_keys_parse(SortKeys *keys, const char *text, Names *names)
         if (string_equals(name, "overhead"))
             continue; /* Rows are always in that order. */
         if (!find(names, name, &key))
-            return error_advise(error_new("unknown sort key '%s'", name),
-                                "The keys are comm, pid, tid, tgid, cpu, dso, symbol, srcline and "
-                                "srcfile;\ntrace or any field, for tracepoints;\nand dso_from, dso_to, "
-                                "symbol_from, symbol_to and mispredict, for branches.");
+            return error_advise(
+                error_new("unknown sort key '%s'", name),
+                "The keys are comm, pid, tid, tgid, cpu, dso, symbol, srcline and "
+                "srcfile;\ntrace or any field, for tracepoints;\nand dso_from, dso_to, "
+                "symbol_from, symbol_to and mispredict, for branches.");
         if (key.parts & KEY_BRANCH && names->profile->branches.count == 1)
-            return error_advise(error_new("the sort key '%s' needs branches, and the recording has none", name),
-                                "Record with -b.");
+            return error_advise(
+                error_new("the sort key '%s' needs branches, and the recording has none", name),
+                "Record with -b.");
         vector_push(keys, key);
     }
     return NULL;

@@ -10,10 +10,12 @@ enum { ENOUGH_SAMPLES = 100, NOTABLE_PERCENT = 1, LARGE_PERCENT = 10, MEASURABLE
 const StackEndText stack_end_texts[STACK_END_COUNT] = {
     [STACK_WHOLE] = {"whole", "reached the thread's entry", NULL},
     [STACK_NOT_ASKED_FOR] = {"not_recorded", "recorded without call stacks", NULL},
-    [STACK_PAST_COPY] = {"larger_than_copy", "the stack is larger than the copy of it",
-                         "sear copies 64 KB of it, or 1.5 MB with the rights to use BPF, as root has"},
-    [STACK_UNTOUCHED_PAGE] = {"untouched_page", "the copy ends at a stack page that was never used",
-                              "a large, unused local buffer does this; as root, sear reads past it"},
+    [STACK_PAST_COPY] =
+        {"larger_than_copy", "the stack is larger than the copy of it",
+         "sear copies 64 KB of it, or 1.5 MB with the rights to use BPF, as root has"},
+    [STACK_UNTOUCHED_PAGE] =
+        {"untouched_page", "the copy ends at a stack page that was never used",
+         "a large, unused local buffer does this; as root, sear reads past it"},
     [STACK_RED_ZONE] = {"red_zone", "the code keeps its frame below the stack pointer",
                         "as root, sear copies that part too"},
     [STACK_ELSEWHERE] = {"another_stack", "the callers are on another stack",
@@ -28,7 +30,7 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
     [STACK_NOT_COPIED] = {"not_copied", "the stack was not kept",
                           "if sear fell behind, a lower -F helps"},
     [STACK_CHAIN_ENDS] = {"chain_ends", "the chain of frame pointers or calls ends early",
- "without --call-graph, sear needs neither"},
+                          "without --call-graph, sear needs neither"},
 };
 
 char *trust_summary(const Trust *trust, const Totals *totals)
@@ -101,8 +103,9 @@ void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all
         add(warnings, string_format("the recording is cut short: only its first %s can be read",
                                     figure_duration(totals->duration_ns).text));
     if (totals->suspended_ns >= NS_PER_SECOND)
-        add(warnings, string_format("the machine was suspended for %s, which is left out of all times",
-                                    figure_duration(totals->suspended_ns).text));
+        add(warnings,
+            string_format("the machine was suspended for %s, which is left out of all times",
+                          figure_duration(totals->suspended_ns).text));
     if (totals->lost)
         add(warnings, string_format("%s of the samples were lost; raise -m, or lower -F",
                                     figure_share(totals->lost, totals->lost + all->samples).text));
@@ -117,9 +120,10 @@ void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all
                                     "is a checked guess",
                                     figure_share(shown->guessed, shown->samples).text));
     if (shown->ambiguous)
-        add(warnings, string_format("%s samples are in generated code whose address has had several "
-                                    "names; the latest is shown, and a jitdump would tell them apart",
-                                    figure_count(shown->ambiguous).text));
+        add(warnings,
+            string_format("%s samples are in generated code whose address has had several "
+                          "names; the latest is shown, and a jitdump would tell them apart",
+                          figure_count(shown->ambiguous).text));
     if (percent(shown->unnamed, shown->samples) >= LARGE_PERCENT)
         add(warnings, string_format("%s of the samples are in code with no name; sear info says "
                                     "what would name it",

@@ -62,7 +62,7 @@ class TestAsRootAndAsAnOrdinaryUser:
                 float(share), abs=0.04)
 
     def test_signed_return_addresses(self, guest, who):
-        assert "paciasp" in guest.tool("llvm-objdump", "-d", "root/bin/signed")
+        assert "paciasp" in guest.tool("llvm-objdump", "-d", "--mattr=+pauth", "root/bin/signed")
         recording(guest, f"{who}-signed").assert_whole("main", *["recurse"] * 50, "leaf")
 
     def test_signal_handlers(self, guest, who):
@@ -92,7 +92,7 @@ def test_fibers_and_generated_code(guest):
 @pytest.mark.parametrize("name", ["inlined", "bare"])
 def test_with_and_without_unwind_data(guest, name):
     recording(guest, name).assert_whole("main", *["ping", "pong"] * 2, "ping", "ping_outer")
-    assert (recording(guest, name).info["guessed"] > 100) == (name == "bare")
+    assert name != "bare" or recording(guest, name).info["guessed"] > 100
 
 
 def test_plt_stubs(guest):

@@ -29,6 +29,7 @@ record machine -F 200 -a taskset -c 0 three
 record cpu0 -F 200 -C 0 taskset -c 0 three
 
 mount -t cgroup2 none /sys/fs/cgroup
+echo +pids > /sys/fs/cgroup/cgroup.subtree_control
 scope=/sys/fs/cgroup/system.slice/docker-{CONTAINER}.scope
 mkdir -p $scope/inner
 record moved_in -F 200 -G system.slice sh -c "echo $background > $scope/inner/cgroup.procs; three; sleep 1"

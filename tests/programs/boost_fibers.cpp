@@ -1,7 +1,10 @@
 #include "spin.h"
 #include <boost/context/fiber.hpp>
 
-FRAME void work() { BURN(2000000); }
+FRAME void work()
+{
+    BURN(2000000);
+}
 
 int main()
 {

@@ -23,7 +23,7 @@ int main(void)
     run.test.data_size_in = sizeof packet;
     run.test.repeat = 1000;
     REPEAT_FOR(0.3)
-    if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof run) != 0)
-        return 1;
+        if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof run) != 0)
+            return 1;
     return 0;
 }

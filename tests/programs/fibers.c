@@ -4,8 +4,14 @@
 
 static ucontext_t contexts[3];
 
-FRAME static void *stale_address(void) { return __builtin_return_address(0); }
-FRAME static void work(void) { BURN(2000000); }
+FRAME static void *stale_address(void)
+{
+    return __builtin_return_address(0);
+}
+FRAME static void work(void)
+{
+    BURN(2000000);
+}
 
 FRAME static void fiber(int index)
 {

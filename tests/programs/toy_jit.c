@@ -1,5 +1,5 @@
-/* A runtime that runs routine A for 0.3 s, overwrites it with B, and runs that for 0.1 s. Each calls
- * back into C. Usage: toy_jit none|map|late|dump|cycles|cut [SECONDS_TO_WAIT_FIRST] */
+/* A runtime that runs routine A for 0.3 s, overwrites it with B, and runs that for 0.1 s. Each
+ * calls back into C. Usage: toy_jit none|map|late|dump|cycles|cut [SECONDS_TO_WAIT_FIRST] */
 #include "spin.h"
 #include <stdint.h>
 #include <sys/mman.h>
@@ -7,13 +7,20 @@
 #ifdef __x86_64__ /* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
 static const char routine[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
 #else /* stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], 16; ret */
-static const char routine[] = "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x00\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6";
+static const char routine[] =
+    "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x00\x00\x3f\xd6\xfd\x7b\xc1\xa8\xc0\x03\x5f\xd6";
 #endif
 
 static FILE *map, *dump;
 
-FRAME static void for_a(void) { SPIN(0.3); }
-FRAME static void for_b(void) { SPIN(0.1); }
+FRAME static void for_a(void)
+{
+    SPIN(0.3);
+}
+FRAME static void for_b(void)
+{
+    SPIN(0.1);
+}
 
 static void open_dump(int uses_cycles)
 {
@@ -32,7 +39,8 @@ static void announce(char *code, const char *name)
         fprintf(map, "%lx %zx %s\n", (unsigned long)code, sizeof routine, name);
     if (dump) {
         uint64_t size = 56 + strlen(name) + 1 + sizeof routine;
-        uint64_t load[] = {size << 32, wall_seconds() * 1e9, 0, (uintptr_t)code, (uintptr_t)code, sizeof routine, 0};
+        uint64_t load[] = {size << 32,      wall_seconds() * 1e9, 0, (uintptr_t)code,
+                           (uintptr_t)code, sizeof routine,       0};
         fwrite(load, sizeof load, 1, dump);
         fwrite(name, strlen(name) + 1, 1, dump);
         fwrite(routine, sizeof routine, 1, dump);
@@ -54,7 +62,8 @@ FRAME int main(int argc, char **argv)
         open_map();
     if (!strcmp(argv[1], "dump") || !strcmp(argv[1], "cycles") || !strcmp(argv[1], "cut"))
         open_dump(!strcmp(argv[1], "cycles"));
-    char *code = mmap((void *)0x10000000, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *code =
+        mmap((void *)0x10000000, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, routine, sizeof routine);
     __builtin___clear_cache(code, code + sizeof routine);
     mprotect(code, 4096, PROT_READ | PROT_EXEC);

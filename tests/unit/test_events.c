@@ -26,12 +26,21 @@ static void sysfs_deinit(Sysfs *sysfs)
 static Sysfs hybrid_sysfs(void)
 {
     static const char *const entries[][2] = {
-        {"cpu_core"}, {"cpu_core/type", "4"}, {"cpu_core/cpus", "0-3"}, {"cpu_core/format"},
-        {"cpu_core/format/event", "config:0-7,32-35"}, {"cpu_core/format/umask", "config:8-15"},
-        {"cpu_core/format/inv", "config:23"}, {"cpu_core/format/ldlat", "config1:0-15"},
-        {"cpu_core/events"}, {"cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3"},
-        {"cpu_atom"}, {"cpu_atom/type", "10"}, {"cpu_atom/cpus", "4,6"},
-        {"software"}, {"software/type", "1"}};
+        {"cpu_core"},
+        {"cpu_core/type", "4"},
+        {"cpu_core/cpus", "0-3"},
+        {"cpu_core/format"},
+        {"cpu_core/format/event", "config:0-7,32-35"},
+        {"cpu_core/format/umask", "config:8-15"},
+        {"cpu_core/format/inv", "config:23"},
+        {"cpu_core/format/ldlat", "config1:0-15"},
+        {"cpu_core/events"},
+        {"cpu_core/events/mem-loads", "event=0xcd,umask=0x1,ldlat=3"},
+        {"cpu_atom"},
+        {"cpu_atom/type", "10"},
+        {"cpu_atom/cpus", "4,6"},
+        {"software"},
+        {"software/type", "1"}};
     Sysfs sysfs = {"/tmp/sear-sysfs-XXXXXX"};
     assert_non_null(mkdtemp(sysfs.directory));
     array_each(entry, entries) {
@@ -53,7 +62,8 @@ UNIT_TEST(one_event_spans_both_kinds_of_core)
 {
     AUTO(sysfs_deinit) Sysfs sysfs = hybrid_sysfs();
     AUTO(event_specs_deinit) EventSpecList specs = {0};
-    assert_null(event_parser_parse(&specs, "instructions,LLC-store-misses,r1a8,cpu-clock", sysfs.directory));
+    assert_null(event_parser_parse(&specs, "instructions,LLC-store-misses,r1a8,cpu-clock",
+                                   sysfs.directory));
     assert_int_equal(specs.count, 4);
     assert_int_equal(on_cpu(&specs.items[0], 3).config, 4ULL << 32 | 1);
     assert_int_equal(on_cpu(&specs.items[0], 6).config, 10ULL << 32 | 1);
@@ -68,31 +78,40 @@ UNIT_TEST(terms_fill_the_fields_that_sysfs_describes)
 {
     AUTO(sysfs_deinit) Sysfs sysfs = hybrid_sysfs();
     AUTO(event_specs_deinit) EventSpecList specs = {0};
-    assert_null(event_parser_parse(&specs, "cpu_core/event=0x1c2,umask=4,inv,period=1000,name=x/upp,"
-                                           "{cpu_core/mem-loads,ldlat=30/,cycles:p}:k,mem:0x1000/8:w:u",
+    assert_null(event_parser_parse(&specs,
+                                   "cpu_core/event=0x1c2,umask=4,inv,period=1000,name=x/upp,"
+                                   "{cpu_core/mem-loads,ldlat=30/,cycles:p}:k,mem:0x1000/8:w:u",
                                    sysfs.directory));
     struct perf_event_attr attr = on_cpu(&specs.items[0], 0);
     assert_int_equal(attr.config, 0x1008004c2);
-    assert_true(attr.sample_period == 1000 && attr.precise_ip == 2 && attr.exclude_kernel && !attr.exclude_user);
+    assert_true(attr.sample_period == 1000 && attr.precise_ip == 2 && attr.exclude_kernel &&
+                !attr.exclude_user);
     assert_string_equal(specs.items[0].name, "x");
     assert_false(event_spec_on_cpu(&specs.items[0], 4, &attr));
 
     attr = on_cpu(&specs.items[1], 0);
     assert_true(attr.config == 0x1cd && attr.config1 == 30 && attr.exclude_user);
-    assert_true(!specs.items[1].follows_leader && specs.items[2].follows_leader && !specs.items[3].follows_leader);
+    assert_true(!specs.items[1].follows_leader && specs.items[2].follows_leader &&
+                !specs.items[3].follows_leader);
     assert_true(specs.items[2].attr.precise_ip == 1 && specs.items[2].attr.exclude_user);
 
     attr = on_cpu(&specs.items[3], 0);
-    assert_true(attr.bp_addr == 0x1000 && attr.bp_len == 8 && attr.bp_type == HW_BREAKPOINT_W && attr.exclude_kernel);
+    assert_true(attr.bp_addr == 0x1000 && attr.bp_len == 8 && attr.bp_type == HW_BREAKPOINT_W &&
+                attr.exclude_kernel);
 }
 
 UNIT_TEST(malformed_events_are_named)
 {
-    static const char *const cases[][2] = {
-        {"cpu_core/umask=256/", "only 8 bits"}, {"cpu_core/colour=1/", "no term or event 'colour'"},
-        {"cpu_core/event=x/", "'x' is not a number"}, {"cpu_core/event=1", "closing slash"},
-        {"gpu/busy/", "unknown PMU"}, {"{cycles,faults", "closing brace"}, {"cycles}", "unexpected '}'"},
-        {"cycles,", "unknown event ''"}, {"mem:0x10:rx", "access"}, {"cycles:pppp", "precision"}};
+    static const char *const cases[][2] = {{"cpu_core/umask=256/", "only 8 bits"},
+                                           {"cpu_core/colour=1/", "no term or event 'colour'"},
+                                           {"cpu_core/event=x/", "'x' is not a number"},
+                                           {"cpu_core/event=1", "closing slash"},
+                                           {"gpu/busy/", "unknown PMU"},
+                                           {"{cycles,faults", "closing brace"},
+                                           {"cycles}", "unexpected '}'"},
+                                           {"cycles,", "unknown event ''"},
+                                           {"mem:0x10:rx", "access"},
+                                           {"cycles:pppp", "precision"}};
     AUTO(sysfs_deinit) Sysfs sysfs = hybrid_sysfs();
     array_each(example, cases) {
         AUTO(event_specs_deinit) EventSpecList specs = {0};
