@@ -64,14 +64,19 @@ def pause(bench: Bench) -> Iterator[Row]:
     yield pause_row(bench, ordinary=True)
 
 
-def own_cpu(bench: Bench) -> Iterator[Row]:
+def own_cpu_row(bench: Bench, ordinary: bool) -> Row:
     command = ["-F", "4999", bench.build("pause.c"), "50", "2"]
     samples = 4999 * 2
     ours, theirs = medians(
-        3,
-        lambda: bench.record(*command).own_cpu_seconds * 1e6 / samples,
+        5,
+        lambda: bench.record(*command, ordinary=ordinary).own_cpu_seconds * 1e6 / samples,
         lambda: bench.perf_record(*PERF_LARGEST_COPY, *command).own_cpu_seconds * 1e6 / samples)
-    yield ratio_row("Recorder's CPU per sample", ours, theirs, "us", 1 / 8)
+    return ratio_row(f"Recorder's CPU per sample, {'any user' if ordinary else 'with BPF'}", ours,
+                     theirs, "us", 1 / 8)
+
+
+def own_cpu(bench: Bench) -> Iterator[Row]:
+    yield own_cpu_row(bench, ordinary=True)
 
 
 def throughput(bench: Bench) -> Iterator[Row]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from harness import Bench, Row
-from recording import PROGRAMS, pause_row
+from recording import PROGRAMS, own_cpu_row, pause_row
 
 MORE_PROGRAMS = [
     ("g++", ["g++", "-O2", "-c", "templates.cpp", "-o", os.devnull]),
@@ -25,8 +25,9 @@ def bpf_whole_stacks(bench: Bench) -> Iterator[Row]:
                   whole >= 99.9 and "BPF" in info["origin"]["recorder"])
 
 
-def bpf_pause(bench: Bench) -> Iterator[Row]:
+def bpf_cost(bench: Bench) -> Iterator[Row]:
     yield pause_row(bench, ordinary=False)
+    yield own_cpu_row(bench, ordinary=False)
 
 
 def large_machine(bench: Bench) -> Iterator[Row]:
@@ -38,4 +39,4 @@ def large_machine(bench: Bench) -> Iterator[Row]:
               rate >= needed and bench.info()["samples"] == run.figure("samples"))
 
 
-BENCHMARKS = [bpf_whole_stacks, bpf_pause, large_machine]
+BENCHMARKS = [bpf_whole_stacks, bpf_cost, large_machine]

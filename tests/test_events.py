@@ -62,7 +62,8 @@ def test_tracepoints_without_root_say_so(user_lab):
     assert "sudo" in user_lab.sear("record", "-e", "sched:sched_switch", "true", status=125).stderr
 
 
-@pytest.mark.parametrize("symbol, access, count", [("watched", "/8:w", 50), ("store_many", ":x", 1)])
+@pytest.mark.parametrize("symbol, access, count",
+                         [("watched", "/8:w", 50), ("store_many", ":x", 1)])
 def test_breakpoints(lab, symbol, access, count):
     program = lab.build("opens.c", "-no-pie")
     address = re.search(rf"(\w+) \w {symbol}\n", lab.tool("nm", program))[1]

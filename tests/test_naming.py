@@ -271,3 +271,4 @@ def test_debug_files_found_after_recording(lab, option, place):
     assert named.total() == recording.info["samples"]
     assert any(stack[-3:] == ("ping", "pong", "pong_inner") for stack in named)
     assert "stripped" not in recording.view("info", option, "tree")
+    assert "pong_inner" in recording.view("flame", option, "tree")

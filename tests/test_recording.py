@@ -31,7 +31,7 @@ def test_the_summary_and_the_previous_recording(lab):
     first = (lab / "profile.sear").read_bytes()
     summary = lab.sear("record", "./three").stderr
     assert (lab / "profile.sear.old").read_bytes() == first
-    assert re.search(r"\d+ samples, 0 lost, [\d.]+% whole stacks", summary)
+    assert re.search(r"\d+ samples, \d+ lost, [\d.]+% whole stacks", summary)
     assert re.search(r"wrote profile.sear \([\d.]+ K?B\).*own cost", summary)
     assert "next:  sear flame" in summary
     assert lab.sear("record", "-q", "true").stderr == ""

@@ -23,8 +23,8 @@ from lab import NO_LEAK_CHECK, NOBODY
 def test_perf_maps_are_checked(root_lab, plant, words):
     root_lab.build("toy_jit.c")
     recording = root_lab.record("unshare", "--mount", "sh", "-c",
-                                f"mount -t tmpfs none /tmp; mkdir -p $PWD; cp toy_jit $PWD; cd $PWD;"
-                                f"map=/tmp/perf-$$.map; {plant}; exec ./toy_jit none")
+                                "mount -t tmpfs none /tmp; mkdir -p $PWD; cp toy_jit $PWD;"
+                                f"cd $PWD; map=/tmp/perf-$$.map; {plant}; exec ./toy_jit none")
     assert recording.count("for_a") > 100
     assert (recording.count("planted") > 0) == (words is None)
     assert words is None or words in recording.view("info")

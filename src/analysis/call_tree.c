@@ -18,6 +18,10 @@ void call_tree_deinit(CallTree *tree)
 
 NodeId call_tree_child(CallTree *tree, NodeId parent, uint32_t label)
 {
+    /* Most nodes have one child, made right after them: that needs no trip to the hash table. */
+    const TreeEdge *next = &tree->edges.items[parent + 1];
+    if (parent + 1 < tree->edges.count && next->parent == parent && next->label == label)
+        return parent + 1;
     NodeId child = intern(&tree->edges, (TreeEdge){parent, label});
     if (child == tree->self.count)
         vector_push(&tree->self, (Weight){0});

@@ -15,7 +15,7 @@ enum {
     BASE_BACKLOG = 48 << 20,
     BACKLOG_PER_CPU = 8 << 20,
     LARGEST_KEPT_HAUL = 4 << 20,
-    MOST_KEPT_HAULS = 2,
+    MOST_KEPT_HAULS = 4,
 };
 
 typedef struct Round {

@@ -4,13 +4,28 @@
 #include "cli/messages.h"
 #include "kernel/procfs.h"
 
+static error_t parse_help(int key, char *text, struct argp_state *state)
+{
+    (void)text;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = state->input;
+    else if (key == 'h')
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
 void arguments_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
     static char title[32];
     snprintf(title, sizeof title, "sear %s", argv[0]);
     argv[0] = title;
     argp_err_exit_status = EXIT_USAGE;
-    argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, input);
+    static const struct argp_option help[] = {{NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0}, {0}};
+    const struct argp_child verb[] = {{.argp = argp}, {0}};
+    argp_parse(&(struct argp){help, parse_help, .children = verb}, argc, argv, ARGP_IN_ORDER, NULL,
+               input);
 }
 
 void arguments_check(Error *error)

@@ -157,7 +157,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         break;
     case OPTION_SYMBOLS:
         search_options_add_directory(&record->recorder.search, text);
-        break;
+        return 0;
     case OPTION_NO_COMMAND_LINE:
         record->omits_command_line = true;
         break;

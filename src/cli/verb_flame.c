@@ -118,6 +118,10 @@ int verb_flame(int argc, char **argv)
     arguments_parse(&argp, argc, argv, &flame);
     bool records = flame.record.command || record_options_have_target(&flame.record);
     check_choices(&flame, records);
+    if (!records) { /* Of two options with one name, argp gives the first parser both. */
+        flame.reading.search = flame.record.recorder.search;
+        flame.record.recorder.search = (DebugSearch){0};
+    }
     if (!flame.reading.output && isatty(STDOUT_FILENO))
         flame.reading.output = DEFAULT_PICTURE;
     int status = records ? record_and_draw(&flame) : say_error(draw(&flame), EXIT_FAILURE);

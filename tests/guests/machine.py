@@ -82,7 +82,8 @@ class Machine:
                 (self.sysroot / name).symlink_to(target)
         for package in (self.cache / "apt/archives").glob("*.deb"):
             members = "--wildcards './boot/vmlinuz*' '*/brd.ko*'" * package.name.startswith(kernel)
-            call("sh", "-c", f'dpkg-deb --fsys-tarfile "$0" | tar x --keep-directory-symlink {members}',
+            call("sh", "-c",
+                 f'dpkg-deb --fsys-tarfile "$0" | tar x --keep-directory-symlink {members}',
                  package, cwd=self.sysroot)
         for link in self.sysroot.rglob("*.so*"):
             if link.is_symlink() and (target := link.readlink()).is_absolute():
@@ -134,8 +135,8 @@ class Machine:
                 lab.tool("go", "build", *flags, "-o", root / "bin" / name, lab.source(source),
                          env={"GOARCH": self.debian, "GOCACHE": str(self.cache / "go")})
             else:
-                lab.build(source, *self.compiler[1:], "-fuse-ld=lld", "-fomit-frame-pointer", *flags,
-                          cc="clang", output=f"root/bin/{name}")
+                lab.build(source, *self.compiler[1:], "-fuse-ld=lld", "-fomit-frame-pointer",
+                          *flags, cc="clang", output=f"root/bin/{name}")
         for program in list((root / "bin").iterdir()):
             self.install_libraries(program, root)
 

@@ -32,14 +32,16 @@ mount -t cgroup2 none /sys/fs/cgroup
 echo +pids > /sys/fs/cgroup/cgroup.subtree_control
 scope=/sys/fs/cgroup/system.slice/docker-{CONTAINER}.scope
 mkdir -p $scope/inner
-record moved_in -F 200 -G system.slice sh -c "echo $background > $scope/inner/cgroup.procs; three; sleep 1"
+record moved_in -F 200 -G system.slice sh -c "echo $background > $scope/inner/cgroup.procs
+    three; sleep 1"
 record by_id -F 200 --container {CONTAINER[:12]} sh -c 'three; sleep 1'
 record by_pid -F 200 --container $background sh -c 'three; sleep 1'
 kill $background
 
 mkfifo /tmp/input; server 2000 </tmp/input >/tmp/ready & server=$!
 exec 3>/tmp/input; until [ -s /tmp/ready ]; do sleep 0.2; done
-run crowd sh -c "ulimit -n 256; sear record -F 200 -o crowd.sear -p $server -- sh -c 'three; sleep 1'"
+run crowd sh -c "ulimit -n 256; sear record -F 200 -o crowd.sear -p $server -- \\
+    sh -c 'three; sleep 1'"
 exec 3>&-; wait
 
 cpu=/sys/devices/system/cpu/cpu1/online
