@@ -18,6 +18,7 @@ libraries = [
   dependency('libelf'),
   dependency('libdw'),
   dependency('libzstd'),
+  dependency('zlib'),
   dependency('liblzma'),
   dependency('libdeflate'),
   dependency('libxxhash').partial_dependency(compile_args: true, includes: true),

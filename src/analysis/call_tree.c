@@ -101,6 +101,8 @@ void call_tree_add_samples(CallTree *tree, const Selection *selection, const Tre
         const Sample *sample = &profile->samples.items[selection->samples.items[order[i]]];
         NodeId node = place(&planting, roots[order[i]], sample->stack);
         weight_add(&tree->self.items[node], (Weight){sample->period, 1});
+        if (labels->node_of_sample)
+            labels->node_of_sample[order[i]] = node;
     }
     free(planting.placements);
     vector_free(&planting.unplaced);

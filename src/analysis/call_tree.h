@@ -32,6 +32,7 @@ typedef struct TreeLabels {
     /* The node under which a sample's frames hang. */
     NodeId (*root_of)(void *context, CallTree *tree, const Sample *sample);
     void *context;
+    NodeId *node_of_sample; /* may be null; gets where each of the selection's samples ends */
 } TreeLabels;
 
 void call_tree_add_samples(CallTree *tree, const Selection *selection, const TreeLabels *labels);

@@ -4,4 +4,9 @@
 
 #include "analysis/call_tree.h"
 
-void flame_tree_init(CallTree *tree, const Selection *selection);
+/* Either may be null, for the usual names. A thread whose name is 0 gets no node. */
+typedef struct FlameLabels {
+    const NameId *of_thread, *of_function;
+} FlameLabels;
+
+void flame_tree_init(CallTree *tree, const Selection *selection, FlameLabels names);

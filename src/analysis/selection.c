@@ -7,6 +7,7 @@ void filter_deinit(Filter *filter)
     string_list_deinit(&filter->thread_names);
     string_list_deinit(&filter->modules);
     string_list_deinit(&filter->symbols);
+    string_list_deinit(&filter->labels);
     vector_free(&filter->pids);
     vector_free(&filter->tids);
     vector_free(&filter->cpus);
@@ -42,7 +43,7 @@ static bool *accepted_threads(const Selection *selection)
     bool *accepted = NEW_ARRAY(bool, profile->threads.count);
     vector_each(thread, &profile->threads)
         accepted[thread - profile->threads.items] =
-            accepts_id(&filter->pids, thread->pid) && accepts_id(&filter->tids, thread->tid) &&
+            accepts_id(&filter->pids, thread->pid == UNKNOWN_ID ? thread->tid : thread->pid) && accepts_id(&filter->tids, thread->tid) &&
             accepts_either(&filter->thread_names, names_string(selection->names, thread->name),
                            profile_string(profile, thread->name));
     return accepted;
@@ -70,6 +71,21 @@ static bool *accepted_stacks(const Selection *selection, CodeMatch match)
     return stacks;
 }
 
+/* Null if every chain of labels is accepted. */
+static bool *accepted_labels(const Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    bool *accepted = selection->filter->labels.count ? NEW_ARRAY(bool, profile->labels.count) : NULL;
+    for (LabelId id = 1; accepted && id < profile->labels.count; id++) {
+        const Label *label = &profile->labels.items[id];
+        const char *name = profile_string(profile, label->name);
+        AUTO_FREE char *text = string_format("%s=%s", name, profile_string(profile, label->text));
+        AUTO_FREE char *number = label->text ? string_copy(text) : string_format("%s=%lld", name, (long long)label->number);
+        accepted[id] = accepted[label->previous] || accepts_either(&selection->filter->labels, text, number);
+    }
+    return accepted;
+}
+
 static TimeSpan extent_of(const Profile *profile)
 {
     TimeSpan extent = {profile->samples.count ? UINT64_MAX : 0, 0};
@@ -89,6 +105,7 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
     if (filter->time)
         TRY(time_spans_parse(&spans, filter->time, extent_of(profile)));
     AUTO_FREE bool *threads = accepted_threads(selection);
+    AUTO_FREE bool *labels = accepted_labels(selection);
     AUTO_FREE bool *stacks = accepted_stacks(selection, match);
     vector_each(sample, &profile->samples) {
         if ((event != ALL_EVENTS && sample->event != event) ||
@@ -99,9 +116,10 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
         weight_add(&selection->unfiltered, weight);
         if (event != ALL_EVENTS && selection->unfiltered.period < weight.period)
             return error_new("its weights add up to more than 2^64");
-        if (!threads[sample->thread] || (stacks && !stacks[sample->stack]))
+        if (!threads[sample->thread] || (stacks && !stacks[sample->stack]) || (labels && !labels[sample->labels]))
             continue;
         weight_add(&selection->weight, weight);
+        if (event != ALL_EVENTS || !(sample->flags & SAMPLE_DERIVED))
         trust_add(&selection->trust, profile, sample);
         vector_push(&selection->samples, (uint32_t)(sample - profile->samples.items));
     }

@@ -9,6 +9,7 @@ enum { ALL_EVENTS = -1 };
 /* An empty list lets everything through. */
 typedef struct Filter {
     StringList thread_names, modules, symbols;
+    StringList labels; /* NAME=TEXT */
     IdList pids, tids, cpus;
     const char *time; /* see analysis/time_filter.h */
     bool hides_inlined;

@@ -81,7 +81,7 @@ static void build_tree(Table *table)
         add_branches(table, labels);
     else
         call_tree_add_samples(&table->tree, table->selection,
-                              &(TreeLabels){labels, root_of, table});
+                              &(TreeLabels){labels, root_of, table, NULL});
     call_tree_finish(&table->tree);
 }
 

@@ -17,6 +17,8 @@ void trust_add(Trust *trust, const Profile *profile, const Sample *sample)
         profile_function_at(profile, profile_top_frame(profile, sample->stack)->location);
     const SampledEvent *event = &profile->events.items[sample->event];
     trust->samples++;
+    trust->summed += (event->flags & EVENT_IS_SUMMED) != 0;
+    trust->blind += (event->flags & EVENT_HIDES_LOSSES) != 0;
     trust->ends[sample->end < STACK_END_COUNT ? sample->end : STACK_NOT_COPIED]++;
     trust->incomplete += stack_end_is_incomplete(sample->end);
     trust->guessed += sample->flags & SAMPLE_GUESSED;

@@ -20,9 +20,17 @@ const Arch *arch_for_elf(uint16_t machine)
     return NULL;
 }
 
+const Arch *arch_named(const char *name)
+{
+    return string_equals(name, "x86_64")                                    ? &arch_x86_64
+           : string_equals(name, "aarch64") || string_equals(name, "arm64") ? &arch_arm64
+           : name[0] == 'i' && string_ends_with(name, "86")                 ? &arch_i386
+                                                                            : NULL;
+}
+
 const Arch *arch_compatible(const Arch *kernel)
 {
-    return kernel == &arch_x86_64 ? &arch_i386 : NULL;
+    return kernel == &arch_x86_64 || kernel == &arch_i386 ? &arch_i386 : NULL;
 }
 
 void arch_registers_from_perf(const Arch *arch, uint64_t mask, Bytes values, Registers *registers)

@@ -72,6 +72,9 @@ const Arch *arch_native(void);
 /* Null for a machine that sear cannot unwind. */
 const Arch *arch_for_elf(uint16_t machine);
 
+/* By what `uname -m` prints; likewise. */
+const Arch *arch_named(const char *name);
+
 /* What a 32-bit process on a `kernel` machine runs, or null. */
 const Arch *arch_compatible(const Arch *kernel);
 

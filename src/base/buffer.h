@@ -30,6 +30,13 @@ static inline void buffer_append_uleb(Buffer *buffer, uint64_t value)
     vector_push(buffer, (uint8_t)value);
 }
 
+static inline void buffer_append_decimal(Buffer *buffer, uint64_t value)
+{
+    if (value >= 10)
+        buffer_append_decimal(buffer, value / 10);
+    vector_push(buffer, (uint8_t)('0' + value % 10));
+}
+
 PRINTF_LIKE(2) void buffer_format(Buffer *buffer, const char *format, ...);
 
 /* The contents as a string, valid until the buffer changes. */

@@ -81,6 +81,17 @@ Figure figure_count(uint64_t count)
     return figure("%s,%03" PRIu64, figure_count(count / 1000).text, count % 1000);
 }
 
+Figure figure_decimal(uint64_t digits, unsigned places)
+{
+    for (; places && digits % 10 == 0; places--)
+        digits /= 10;
+    uint64_t scale = 1;
+    for (unsigned i = 0; i < MIN(places, 18); i++)
+        scale *= 10;
+    return places ? figure("%" PRIu64 ".%0*" PRIu64, digits / scale, (int)MIN(places, 18), digits % scale)
+                  : figure("%" PRIu64, digits);
+}
+
 Figure figure_size(uint64_t bytes)
 {
     if (bytes < 1024)

@@ -17,6 +17,8 @@ static const Verb verbs[] = {
     {"script", "Print each sample, as perf script does", verb_script},
     {"fold", "Print folded stacks", verb_fold},
     {"info", "Say what a recording holds, and how far to trust it", verb_info},
+    {"export", "Write a profile in another tool's format", verb_export},
+    {"merge", "Join profiles from many runs or hosts", verb_merge},
 };
 
 static void print_help(FILE *out)

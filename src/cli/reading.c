@@ -2,21 +2,21 @@
 
 #include "analysis/time_filter.h"
 #include "cli/arguments.h"
+#include "cli/loading.h"
 #include "cli/messages.h"
 #include "cli/record_options.h"
 #include "cli/search_options.h"
-#include "format/formats.h"
-#include "resolve/rename.h"
 #include "view/caption.h"
+#include "view/folded.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
 enum {
     OPTION_PIDS = 0x200,
     OPTION_TIDS,
     OPTION_TIME,
+    OPTION_LABEL,
+    OPTION_DIFFERENTIAL,
     OPTION_SYMBOLS,
     OPTION_EVENT,
     OPTION_INLINE,
@@ -24,12 +24,14 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {"input", 'i', "FILE", 0, "The recording (" DEFAULT_RECORDING "); - is standard input", 0},
+    {"input", 'i', "FILE", 0, "The profile, in any format (the newer of " DEFAULT_RECORDING " and perf.data); - is standard input", 0},
     {"output", 'o', "FILE", 0, "Where to write, in place of standard output", 0},
     {"no-inline", OPTION_NO_INLINE, NULL, 0, "Count inlined functions as part of their callers", 0},
+    {"differential", OPTION_DIFFERENTIAL, NULL, 0, "Folded lines end in two weights: the events before and after", 0},
     {"inline", OPTION_INLINE, NULL, OPTION_HIDDEN, NULL, 0},
     {NULL, 0, NULL, 0, "Which samples:", 5},
     {"event", OPTION_EVENT, "NAME", 0, "Of this event", 0},
+    {"label", OPTION_LABEL, "NAME=VALUE", 0, "With one of these fields, such as a merged profile's host or run", 0},
     {"comms", 'c', "NAME,...", 0, "Of threads with these names", 0},
     {"pids", OPTION_PIDS, "PID,...", 0, "Of these processes", 0},
     {"tids", OPTION_TIDS, "TID,...", 0, "Of these threads", 0},
@@ -78,6 +80,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_NO_INLINE:
         filter->hides_inlined = key == OPTION_NO_INLINE;
         return 0;
+    case OPTION_DIFFERENTIAL:
+        reading->is_differential = true;
+        return 0;
+    case OPTION_LABEL:
+        vector_push(&filter->labels, string_copy(text));
+        return 0;
     case OPTION_EVENT:
         reading->event = text;
         return 0;
@@ -113,62 +121,24 @@ static const struct argp_child children[] = {{.argp = &search_argp}, {0}};
 const struct argp reading_argp = {options, parse_option, .children = children};
 const struct argp_child reading_children[] = {{.argp = &reading_argp}, {0}};
 
-/* A pipe counts only if something comes through it: scripts often leave an empty one there. */
-static bool has_piped_input(Input *input)
+Error *reading_load(const Reading *reading, const char *path, Profile *profile)
 {
-    struct stat status;
-    return fstat(STDIN_FILENO, &status) == 0 &&
-           (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode)) && input_peek(input, 1).size;
-}
-
-static Error *refuse_own_input(const Reading *reading, int descriptor)
-{
-    struct stat input, output;
-    if (reading->output && fstat(descriptor, &input) == 0 && S_ISREG(input.st_mode) &&
-        stat(reading->output, &output) == 0 && input.st_dev == output.st_dev &&
-        input.st_ino == output.st_ino)
-        return error_new("it is also the output, which would replace it");
-    return NULL;
-}
-
-static Error *load(Reading *reading)
-{
-    AUTO(input_deinit) Input input = {.descriptor = STDIN_FILENO};
-    const char *path = reading->input;
-    if (path ? string_equals(path, "-") : reading->prefers_pipe && has_piped_input(&input))
-        return error_prefix(formats_read(&input, &reading->profile), "cannot read standard input");
-    path = path ? path : DEFAULT_RECORDING;
-    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
-        Error *error = error_system(errno, "cannot read %s", path);
-        return reading->input ? error
-                              : error_advise(error, "Make one with:  sear record -- COMMAND");
-    }
-    if (!reading->input)
-        say("reading %s", path);
-    input_deinit(&input);
-    input = (Input){.descriptor = descriptor};
-    Error *error = refuse_own_input(reading, descriptor);
-    return error_prefix(error ? error : formats_read(&input, &reading->profile), "cannot read %s",
-                        path);
+    Loading loading = {path, reading->replaces_input ? NULL : reading->output, reading->prefers_pipe, {&reading->search, reading->is_differential}};
+    return loading_run(&loading, profile);
 }
 
 Error *reading_open_output(Reading *reading)
 {
     if (reading->file.stream)
         return NULL;
-    return output_file_open(&reading->file, reading->output ? reading->output : "-", 0666);
+    return output_file_open(&reading->file, reading->output ? reading->output : "-", reading->is_private ? 0600 : 0666);
 }
 
 Error *reading_open(Reading *reading)
 {
-    profile_init(&reading->profile);
-    TRY(load(reading));
-    if (reading->search.directories.count || reading->search.uses_debuginfod) {
-        StringList notices = {0};
-        TRY(rename_modules(&reading->profile, &reading->search, &notices));
-        say_all("", &notices);
-    }
+    TRY(reading_load(reading, reading->input, &reading->profile));
+    if (reading->names_by_address)
+        folded_name_by_address(&reading->profile);
     names_init(&reading->names, &reading->profile);
     return reading_open_output(reading);
 }
@@ -178,7 +148,10 @@ Error *reading_select_one_event(Reading *reading, CodeMatch match, Selection *se
     const Profile *profile = &reading->profile;
     int event;
     TRY(selection_find_event(profile, reading->event, &event));
-    if (!reading->event && profile->events.count > 1)
+    size_t others = 0;
+    for (size_t i = 0; i < profile->samples.count && profile->events.count > 1 && !others; i++)
+        others += profile->samples.items[i].event != event;
+    if (!reading->event && others)
         say("showing %s, one of %zu events; --event picks another",
             profile_string(profile, profile->events.items[event].name), profile->events.count);
     return selection_init(selection, &reading->names, &reading->filter, event, match);
@@ -197,6 +170,19 @@ void reading_say_caption(const Selection *selection)
     caption_init(&caption, selection);
     say("%s", caption.summary);
     say_all("warning: ", &caption.warnings);
+}
+
+Error *reading_export(Reading *reading, const ExportFormat *format, bool is_quiet)
+{
+    if (format->is_binary && isatty(fileno(reading->file.stream)))
+        return error_new("that format is binary, and the output is a terminal; name a file with -o");
+    AUTO(selection_deinit) Selection selection = {0};
+    TRY((format->holds_all_events ? reading_select : reading_select_one_event)(reading, MATCH_ANY_FRAME, &selection));
+    export_write(format, reading->file.stream, &selection);
+    TRY(reading_finish(reading));
+    if (!is_quiet)
+        reading_say_caption(&selection);
+    return NULL;
 }
 
 Error *reading_finish(Reading *reading)

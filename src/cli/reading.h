@@ -1,8 +1,7 @@
 /* What every verb that reads a recording shares: its input, its filters and its output. */
 #pragma once
 
-#include "analysis/selection.h"
-#include "base/output_file.h"
+#include "export/export.h"
 
 #include <argp.h>
 
@@ -10,6 +9,9 @@ typedef struct Reading {
     const char *input, *output, *event;
     Filter filter;
     DebugSearch search;
+    bool is_differential, names_by_address;
+    bool replaces_input; /* the output may be the same file */
+    bool is_private;     /* the output is a recording, and gets mode 0600 */
     bool prefers_pipe; /* with no input named, a pipe on standard input comes first */
 
     /* After reading_open: */
@@ -25,6 +27,9 @@ extern const struct argp_child reading_children[];
 /* Opens the output alone, for a verb that must know early whether it can be written. */
 MUST_USE Error *reading_open_output(Reading *reading);
 
+/* Loads any one file with its options. Initialises the profile, whatever the result. */
+MUST_USE Error *reading_load(const Reading *reading, const char *path, Profile *profile);
+
 /* Loads the input, and opens the output. */
 MUST_USE Error *reading_open(Reading *reading);
 
@@ -36,6 +41,9 @@ MUST_USE Error *reading_select(Reading *reading, CodeMatch match, Selection *sel
 
 /* For a view whose own format has no room to say how far it can be trusted. */
 void reading_say_caption(const Selection *selection);
+
+/* Writes what the filters keep, and finishes. */
+MUST_USE Error *reading_export(Reading *reading, const ExportFormat *format, bool is_quiet);
 
 /* Flushes the output and gives it its name. */
 MUST_USE Error *reading_finish(Reading *reading);

@@ -6,26 +6,39 @@
 
 typedef struct Fold {
     Reading reading;
-    bool counts_samples;
+    FoldedOptions view;
 } Fold;
 
-enum { OPTION_COUNT = 0x300 };
+enum { OPTION_COUNT = 0x300, OPTION_PID, OPTION_TID, OPTION_KERNEL, OPTION_JIT, OPTION_ALL, OPTION_ADDRS, OPTION_EVENT_FILTER };
 
 static const struct argp_option options[] = {
     {"count", OPTION_COUNT, NULL, 0, "Weigh by samples, and not by nanoseconds or events", 0},
+    {"pid", OPTION_PID, NULL, 0, "Add the process's id to each thread's name", 0},
+    {"tid", OPTION_TID, NULL, 0, "Add the thread's id too", 0},
+    {"kernel", OPTION_KERNEL, NULL, 0, "End the kernel's functions with _[k]", 0},
+    {"jit", OPTION_JIT, NULL, 0, "End generated functions with _[j]", 0},
+    {"all", OPTION_ALL, NULL, 0, "Both of those", 0},
+    {"addrs", OPTION_ADDRS, NULL, 0, "Show the addresses of code with no name", 0},
+    {"event-filter", OPTION_EVENT_FILTER, "NAME", 0, "The same as --event", 0},
     {0},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
-    (void)text;
     Fold *fold = state->input;
+    FoldedOptions *view = &fold->view;
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = &fold->reading;
-    else if (key == OPTION_COUNT)
-        fold->counts_samples = true;
-    else
+    else if (key < OPTION_COUNT || key > OPTION_EVENT_FILTER)
         return ARGP_ERR_UNKNOWN;
+    view->counts_samples |= key == OPTION_COUNT;
+    view->shows_pid |= key == OPTION_PID;
+    view->shows_tid |= key == OPTION_TID;
+    view->marks_kernel |= key == OPTION_KERNEL || key == OPTION_ALL;
+    view->marks_generated |= key == OPTION_JIT || key == OPTION_ALL;
+    fold->reading.names_by_address |= key == OPTION_ADDRS;
+    if (key == OPTION_EVENT_FILTER)
+        fold->reading.event = text;
     return 0;
 }
 
@@ -34,7 +47,7 @@ static Error *run(Fold *fold)
     TRY(reading_open(&fold->reading));
     AUTO(selection_deinit) Selection selection = {0};
     TRY(reading_select_one_event(&fold->reading, MATCH_ANY_FRAME, &selection));
-    folded_print(fold->reading.file.stream, &selection, fold->counts_samples);
+    folded_print(fold->reading.file.stream, &selection, &fold->view);
     TRY(reading_finish(&fold->reading));
     reading_say_caption(&selection);
     return NULL;

@@ -1,10 +1,12 @@
 #include "cli/arguments.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
 #include "cli/recording.h"
 #include "cli/verbs.h"
 
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0,
-     "Where to write (" DEFAULT_RECORDING "); the one before is kept as FILE.old", 0},
+     "Where to write (" DEFAULT_RECORDING "); the one before is kept as FILE.old. A name that ends in .data gets perf's format", 0},
     {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
     {0},
 };
@@ -30,6 +32,16 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
+/* Until this has replaced it, the file is a .sear recording, which survives whatever happens. */
+static Error *convert_to_perf_data(const char *path)
+{
+    AUTO(reading_deinit) Reading reading = {path, path, .replaces_input = true, .is_private = true};
+    const ExportFormat *format;
+    TRY(export_find("perf", NULL, &format));
+    TRY(reading_open(&reading));
+    return reading_export(&reading, format, true);
+}
+
 int verb_record(int argc, char **argv)
 {
     static const struct argp_child children[] = {{.argp = &record_argp}, {0}};
@@ -45,5 +57,9 @@ int verb_record(int argc, char **argv)
         arguments_check(
             error_advise(error_new("nothing to record"),
                          "Give a command, as in  sear record -- ./app,  or -p PID, or -a."));
-    return recording_run(&record, false).exit_status;
+    RecordingResult result = recording_run(&record, false);
+    if (result.is_written && string_ends_with(record.output, ".data") &&
+        say_error(convert_to_perf_data(record.output), EXIT_OWN_FAILURE))
+        return EXIT_OWN_FAILURE;
+    return result.exit_status;
 }

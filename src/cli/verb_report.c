@@ -167,7 +167,12 @@ static Error *run(ReportVerb *report)
         TRY(selection_find_event(&reading->profile, reading->event, &first));
     int end = reading->event ? first + 1 : (int)reading->profile.events.count;
     json_auto_t *events = json_array();
+    AUTO_FREE bool *has_samples = NEW_ARRAY(bool, reading->profile.events.count);
+    vector_each(sample, &reading->profile.samples)
+        has_samples[sample->event] = true;
+    has_samples[first] |= reading->event || !reading->profile.samples.count;
     for (int event = first; event < end; event++)
+        if (has_samples[event])
         TRY(report_event(report, event, events));
     if (report->is_json)
         json_print(reading->file.stream, json_pack("{sO}", "events", events));

@@ -8,13 +8,16 @@ static void move_bytes(Bytes *bytes, Arena *arena)
 Event *event_copy(const Event *event, Arena *arena)
 {
     Event *copy = arena_copy(arena, event, sizeof *event);
-    if (event->kind == EVENT_MAPPING || event->kind == EVENT_KERNEL_CODE)
+    if (event->kind == EVENT_MAPPING || event->kind == EVENT_KERNEL_CODE || event->kind == EVENT_KERNEL_MAPPING) {
         copy->mapping.path = arena_string(arena, event->mapping.path, strlen(event->mapping.path));
-    if (event->kind != EVENT_SAMPLE)
+        move_bytes(&copy->mapping.build_id, arena);
+    }
+    if (event->kind != EVENT_SAMPLE && event->kind != EVENT_USER_FRAMES)
         return copy;
     SampleEvent *sample = &copy->sample;
     move_bytes(&sample->callchain, arena);
     move_bytes(&sample->branches, arena);
+    move_bytes(&sample->counts, arena);
     move_bytes(&sample->raw, arena);
     move_bytes(&sample->registers, arena);
     StackPiece *pieces =

@@ -14,6 +14,8 @@ typedef enum EventKind {
     EVENT_FORK,
     EVENT_EXIT,        /* this and those above are about one task */
     EVENT_KERNEL_CODE, /* a mapping in the kernel, whose path is its one symbol */
+    EVENT_KERNEL_MAPPING, /* of the kernel itself or a module */
+    EVENT_USER_FRAMES, /* for earlier samples: a `sample` with just its callchain, and a cookie as id */
     EVENT_LOST,
     EVENT_THROTTLE,
 } EventKind;
@@ -33,10 +35,15 @@ typedef struct SampleEvent {
     uint16_t event_index;
     bool in_kernel;
     bool is_32_bit;
+    bool is_derived; /* see SAMPLE_DERIVED */
     uint8_t stack_source; /* a StackSource */
     Bytes callchain;      /* 64-bit addresses among perf's context markers */
     Bytes branches;       /* struct perf_branch_entry, newest first */
     Bytes raw;            /* a tracepoint's record */
+    Bytes counts;         /* what it read from its group */
+    struct {
+        uint64_t address, physical_address, weight, source;
+    } access; /* each 0 if it was not recorded */
     uint64_t register_mask;
     Bytes registers;
     StackCopy stack;
@@ -46,12 +53,14 @@ typedef struct SampleEvent {
 typedef struct MappingEvent {
     uint64_t start, end, file_offset;
     uint64_t device, inode, generation; /* each 0 if not known */
+    Bytes build_id;
     const char *path;
 } MappingEvent;
 
 typedef struct Event {
     EventKind kind;
     uint32_t pid, tid;
+    bool is_summary; /* a count of losses that repeats those told before */
     uint64_t time_ns;
     union {
         SampleEvent sample;
@@ -62,6 +71,7 @@ typedef struct Event {
         } name;
         struct {
             uint32_t pid, tid;
+            bool shares_nothing; /* the child was there already, and its mappings follow */
         } parent;
         uint64_t lost_count;
     };

@@ -8,11 +8,9 @@
 
 #include <linux/perf_event.h>
 
-/* A record has no shape of its own: it follows from the attributes of the event that wrote it.
- * Every event sets PERF_SAMPLE_IDENTIFIER and `sample_id_all`, and agrees on the fields that
- * trail records other than samples. */
+/* A record has no shape of its own: it follows from the attributes of the event that wrote it. */
 typedef struct PerfLayout {
-    const Arch *arch;
+    const Arch *arch; /* null for a machine whose stacks sear cannot unwind */
     VECTOR(struct perf_event_attr) attrs;
     Map index_by_id; /* plus one */
 } PerfLayout;
@@ -22,3 +20,6 @@ void perf_layout_deinit(PerfLayout *layout);
 /* False for a record of no interest, or a malformed one. The event borrows from `record`, and a
  * sample's stack from `piece` too. */
 bool perf_record_decode(const PerfLayout *layout, Bytes record, Event *event, StackPiece *piece);
+
+/* Reads one member of a sample's `counts`, given its event's read format. */
+void perf_record_next_count(Cursor *counts, uint64_t format, uint64_t *value, uint64_t *id);

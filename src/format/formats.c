@@ -1,16 +1,18 @@
 #include "format/formats.h"
 
-#include "format/sear_reader.h"
-
-enum { RECOGNISED_PREFIX = 4096 };
+enum { RECOGNISED_PREFIX = 1 << 20 };
 
 typedef struct Format {
-    bool (*recognise)(Bytes start);
-    Error *(*read)(Input *input, Profile *profile);
+    FormatRecogniser *recognise;
+    FormatReader *read;
+    bool is_text;
 } Format;
 
+/* The surest signs come first. */
 static const Format formats[] = {
-    {sear_recognise, sear_read},
+    {sear_recognise, sear_read, false},     {perf_data_recognise, perf_data_read, false},
+    {pprof_recognise, pprof_read, false},   {tracer_recognise, tracer_read, true},
+    {script_recognise, script_read, true},  {folded_recognise, folded_read, true},
 };
 
 static Error *refuse(Bytes start)
@@ -20,22 +22,55 @@ static Error *refuse(Bytes start)
     if (bytes_start_with(start, BYTES("\177ELF")))
         return error_advise(error_new("it is a program, not a recording"),
                             "To profile a program, put -- before it:  sear flame -- ./program");
-    return error_advise(error_new(bytes_start_with(start, BYTES("PERFILE2"))
-                                      ? "it is a perf.data file, which sear does not read"
-                                      : "it is not a sear recording"),
-                        "Make one with:  sear record -- COMMAND");
+    if (bytes_start_with(start, BYTES("\xff\xfe")) || bytes_start_with(start, BYTES("\xfe\xff")))
+        return error_advise(error_new("line 1 starts with the mark of UTF-16, and sear reads UTF-8"),
+                            "To convert it:  iconv -f UTF-16 -t UTF-8");
+    return error_advise(error_new("it is not a profile that sear knows"),
+                        "It reads .sear, perf.data, perf script text, folded stacks, pprof, and the "
+                        "stacks that bpftrace and bcc print.");
 }
 
-Error *formats_read(Input *input, Profile *profile)
+static int by_time(const void *left, const void *right)
 {
-    Bytes start = input_peek(input, RECOGNISED_PREFIX);
-    const Format *format = formats;
-    while (format < formats + LENGTH(formats) && !format->recognise(start))
-        format++;
-    Error *error =
-        format < formats + LENGTH(formats) ? format->read(input, profile) : refuse(start);
-    if (!input->failure)
+    return COMPARE(((const Sample *)left)->time_ns, ((const Sample *)right)->time_ns);
+}
+
+static void put_in_time_order(Profile *profile)
+{
+    for (size_t i = 1; i < profile->samples.count; i++) {
+        if (profile->samples.items[i].time_ns < profile->samples.items[i - 1].time_ns) {
+            vector_sort(&profile->samples, by_time);
+            return;
+        }
+    }
+}
+
+static Error *read_recognised(Input *input, const ReadOptions *options, Profile *profile)
+{
+    const Bytes byte_order_mark = BYTES("\xef\xbb\xbf");
+    if (bytes_start_with(input_peek(input, byte_order_mark.size), byte_order_mark))
+        input_consume(input, byte_order_mark.size);
+    Bytes start = bytes_slice(input_peek(input, RECOGNISED_PREFIX), 0, RECOGNISED_PREFIX);
+    bool is_text = start.size && !memchr(start.data, 0, MIN(start.size, 1024));
+    array_each(format, formats)
+        if ((is_text || !format->is_text) && format->recognise(start))
+            return format->read(input, options, profile);
+    return refuse(start);
+}
+
+Error *formats_read(Input *input, const ReadOptions *options, Profile *profile)
+{
+    Error *error = read_recognised(input, options, profile);
+    if (input->failure) {
+        error_destroy(error);
+        return error_new("%s", input->failure);
+    }
+    if (!error && !profile->events.count)
+        return error_new("it describes no events");
+    if (error)
         return error;
-    error_destroy(error);
-    return error_new("%s", strerror(input->failure));
+    put_in_time_order(profile);
+    if (!profile->totals.duration_ns && profile->samples.count)
+        profile->totals.duration_ns = vector_last(&profile->samples).time_ns - profile->samples.items[0].time_ns;
+    return NULL;
 }

@@ -1,20 +1,35 @@
-/* A file or a pipe, read once from start to end, whose next bytes can be looked at first. */
+/* A file or a pipe, gzipped or not, read once from start to end. Its next bytes can be looked at
+ * before they are consumed. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 
+#include <zlib.h>
+
 typedef struct Input {
     int descriptor; /* borrowed */
+    /* May be null. It is told how much of the file has been read, and of how much if that is known. */
+    void (*on_progress)(void *context, uint64_t done, uint64_t size);
+    void *progress_context;
+
+    gzFile stream;
     Buffer window;
-    size_t consumed;   /* of the window */
-    uint64_t position; /* in the file */
-    int failure;       /* the errno of a read that failed */
+    size_t consumed;     /* of the window */
+    uint64_t position;   /* in the contents */
+    const char *failure; /* why reading stopped early, or null */
     bool has_ended;
 } Input;
 
+Bytes input_refill(Input *input, size_t least);
+
 /* At least `least` unread bytes, unless the input ends first. They last until the next peek. */
-Bytes input_peek(Input *input, size_t least);
+static inline Bytes input_peek(Input *input, size_t least)
+{
+    size_t left = input->window.count - input->consumed;
+    return left >= least && left ? (Bytes){input->window.items + input->consumed, left}
+                                 : input_refill(input, least);
+}
 
 static inline void input_consume(Input *input, size_t size)
 {
@@ -22,7 +37,10 @@ static inline void input_consume(Input *input, size_t size)
     input->position += size;
 }
 
-static inline void input_deinit(Input *input)
-{
-    vector_free(&input->window);
-}
+/* False if the input ends first. */
+bool input_skip(Input *input, uint64_t size);
+
+/* Whether `descriptor` gives the same bytes to pread. */
+bool input_is_plain_file(const Input *input);
+
+void input_deinit(Input *input);

@@ -17,10 +17,10 @@ const TableLayout sear_tables[SECTION_KIND_COUNT] = {
     [SECTION_EVENTS] = {TABLE(events, SampledEvent), {
         ID(SampledEvent, name, STRINGS), NUMBER(SampledEvent, unit, PLAIN),
         NUMBER(SampledEvent, flags, PLAIN), NUMBER(SampledEvent, frequency_hz, PLAIN),
-        NUMBER(SampledEvent, period, PLAIN)}},
+        NUMBER(SampledEvent, period, PLAIN), NUMBER(SampledEvent, decimal_places, PLAIN)}},
     [SECTION_MODULES] = {TABLE(modules, Module), {
         ID(Module, path, STRINGS), ID(Module, build_id, STRINGS), NUMBER(Module, kind, PLAIN),
-        NUMBER(Module, flags, PLAIN)}},
+        NUMBER(Module, flags, PLAIN), NUMBER(Module, bias, PLAIN)}},
     [SECTION_NOTES] = {TABLE(notes, Note), {
         ID(Note, module, MODULES), ID(Note, topic, STRINGS), ID(Note, text, STRINGS)}},
     [SECTION_FUNCTIONS] = {TABLE(functions, Function), {

@@ -1,5 +1,5 @@
-#include "format/sear_reader.h"
-
+/* A .sear file. One that is cut or damaged gives all that comes before, and is not `is_finished`. */
+#include "format/reader.h"
 #include "format/sear_layout.h"
 
 #include <inttypes.h>
@@ -164,8 +164,9 @@ static Error *read_chunks(Input *input, ZSTD_DCtx *zstd, Profile *profile)
     return NULL;
 }
 
-Error *sear_read(Input *input, Profile *profile)
+Error *sear_read(Input *input, const ReadOptions *options, Profile *profile)
 {
+    (void)options;
     size_t magic_size = BYTES(SEAR_MAGIC).size, header_size = magic_size + sizeof(uint32_t);
     Cursor header = cursor_at(input_peek(input, header_size), magic_size);
     uint32_t version = cursor_u32(&header);

@@ -30,6 +30,7 @@ static const NamedEvent named_events[] = {
     {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES)},
     {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS)},
     {"alignment-faults", "", SOFTWARE(ALIGNMENT_FAULTS)},
+    {"dummy", "", SOFTWARE(DUMMY)},
     {"emulation-faults", "", SOFTWARE(EMULATION_FAULTS)},
 };
 
@@ -76,4 +77,19 @@ bool event_names_find(const char *name, struct perf_event_attr *attr)
     if (name[0] == 'r' && digits && digits <= 16 && !name[1 + digits])
         return found(attr, PERF_TYPE_RAW, strtoull(name + 1, NULL, 16));
     return find_cache_event(name, attr);
+}
+
+char *event_names_describe(const struct perf_event_attr *attr)
+{
+    const char *modifier = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
+    uint32_t config = (uint32_t)attr->config;
+    uint8_t cache = config & 0xff, operation = config >> 8 & 0xff;
+    array_each(event, named_events)
+        if (event->type == attr->type && event->config == config)
+            return string_format("%s%s", event->name, modifier);
+    if (attr->type == PERF_TYPE_HW_CACHE && cache < LENGTH(caches) && operation < LENGTH(cache_operations))
+        return string_format("%s%s%s", caches[cache], cache_operations[operation][config >> 16 & 1], modifier);
+    if (attr->type == PERF_TYPE_RAW)
+        return string_format("r%llx%s", attr->config, modifier);
+    return string_format("type %u, config %#llx%s", attr->type, attr->config, modifier);
 }

@@ -23,6 +23,8 @@ void binary_destroy(Binary *binary)
     elf_file_destroy(binary->embedded_file);
     elf_file_destroy(binary->debug_file);
     elf_file_destroy(binary->file);
+    free(binary->build_id);
+    free(binary->kallsyms_path);
     free(binary->problem);
     free(binary->path);
     free(binary);

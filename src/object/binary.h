@@ -20,6 +20,9 @@ typedef enum BinaryKind {
     BINARY_KERNEL,
 } BinaryKind;
 
+#define KERNEL_NAME "[kernel.kallsyms]"
+#define RUNNING_KALLSYMS "/proc/kallsyms"
+
 typedef struct Binary {
     BinaryKind kind;
     char *path;
@@ -27,6 +30,14 @@ typedef struct Binary {
     const DebugSearch *search;
     ElfFile *file; /* null if there is none, or it could not be read */
     char *problem; /* why it could not be read */
+
+    char *build_id; /* as a recording gave it; else null, and the file has it */
+
+    /* For a kernel: a list of its symbols, or null; and where one of them was, or 0 if as listed. */
+    const struct Binary *kernel; /* of a module: the one whose list has its symbols */
+    char *kallsyms_path;
+    uint64_t kernel_start;
+    bool starts_at_stext;
 
     GoTable go;
     JitSource jit; /* for anonymous code */

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -217,10 +218,40 @@ uint64_t elf_file_address_of(const ElfFile *file, uint64_t file_offset)
     return address;
 }
 
-char *elf_file_build_id(const ElfFile *file)
+Error *elf_file_own_vdso(ElfFile **file)
 {
-    char *text = NEW_ARRAY(char, 2 * file->build_id.size + 1);
-    for (size_t i = 0; i < file->build_id.size; i++)
-        snprintf(text + 2 * i, 3, "%02x", file->build_id.data[i]);
+    const GElf_Ehdr *own = (const GElf_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    size_t size = own ? own->e_shoff + (size_t)own->e_shnum * own->e_shentsize : 0;
+    return elf_file_copy((Bytes){(const uint8_t *)own, size}, file);
+}
+
+uint64_t elf_file_code_bias(const ElfFile *file)
+{
+    vector_each(segment, &file->segments)
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+            return segment->p_vaddr - segment->p_offset;
+    return 0;
+}
+
+char *build_id_text(Bytes build_id)
+{
+    char *text = NEW_ARRAY(char, 2 * build_id.size + 1);
+    for (size_t i = 0; i < build_id.size; i++)
+        snprintf(text + 2 * i, 3, "%02x", build_id.data[i]);
     return text;
+}
+
+char *kernel_build_id(void)
+{
+    uint8_t notes[4096];
+    AUTO_FCLOSE FILE *file = fopen("/sys/kernel/notes", "re");
+    return build_id_text(find_build_id((Bytes){notes, file ? fread(notes, 1, sizeof notes, file) : 0}));
+}
+
+Buffer build_id_parse(const char *text)
+{
+    Buffer id = {0};
+    for (unsigned byte; text[0] && text[1] && sscanf(text, "%2x", &byte) == 1; text += 2)
+        vector_push(&id, (uint8_t)byte);
+    return id;
 }

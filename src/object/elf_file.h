@@ -4,7 +4,7 @@
  * contents, and the libelf handle, are for one thread at a time. */
 #pragma once
 
-#include "base/cursor.h"
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -51,5 +51,13 @@ Bytes elf_file_bytes_at(const ElfFile *file, uint64_t elf_address);
 /* The one place where a file offset in mapped code becomes an ELF address. */
 uint64_t elf_file_address_of(const ElfFile *file, uint64_t file_offset);
 
-/* The build ID in hexadecimal, as a new string; empty if there is none. */
-char *elf_file_build_id(const ElfFile *file);
+/* The image that the kernel has mapped into sear itself. */
+MUST_USE Error *elf_file_own_vdso(ElfFile **file);
+
+/* By how much the ELF addresses of its code exceed their file offsets. */
+uint64_t elf_file_code_bias(const ElfFile *file);
+
+/* In hexadecimal, as a new string; empty if there is none. */
+char *build_id_text(Bytes build_id);
+char *kernel_build_id(void);
+Buffer build_id_parse(const char *text);

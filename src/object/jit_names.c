@@ -175,7 +175,8 @@ void jit_names_refresh(JitNames *names, const JitSource *source)
     int dump = source->dump;
     if (dump >= 0)
         refresh_dump(names, dump);
-    refresh_map(names, source);
+    if (source->temporary_files != -1)
+        refresh_map(names, source);
 }
 
 void jit_names_deinit(JitNames *names)

@@ -26,6 +26,10 @@ static void add_line(Kallsyms *kallsyms, char *line)
     kallsyms->is_hidden |= is_code && !symbol.start;
     const char *name = rest + 3;
     size_t length = strcspn(name, "\t\n");
+    if (string_starts_with(name, "_text\n"))
+        kallsyms->text = symbol.start;
+    if (string_starts_with(name, "_stext\n"))
+        kallsyms->stext = symbol.start;
     if (!symbol.start || string_starts_with(name, "__pfx_"))
         return;
     if (is_code && !string_starts_with(name, "_etext\n"))
@@ -50,6 +54,8 @@ static int by_start(const void *left, const void *right)
 /* Modules come last and in no order, and may lie on either side of the kernel proper. */
 static bool covers(const Kallsyms *kallsyms, uint64_t address)
 {
+    if (!address) /* Only the start is wanted. */
+        return kallsyms->stext && kallsyms->symbols.count && vector_last(&kallsyms->symbols).start > kallsyms->stext;
     return kallsyms->symbols.count && kallsyms->symbols.items[0].start <= address &&
            address < vector_last(&kallsyms->symbols).start &&
            !vector_last(&kallsyms->symbols).module;
@@ -70,6 +76,12 @@ static void read_up_to(Kallsyms *kallsyms, uint64_t address)
         }
         add_line(kallsyms, line);
     }
+}
+
+void kallsyms_read_start(Kallsyms *kallsyms)
+{
+    if (!kallsyms->is_complete)
+        read_up_to(kallsyms, 0);
 }
 
 const KernelSymbol *kallsyms_find(Kallsyms *kallsyms, uint64_t address)

@@ -18,12 +18,16 @@ typedef struct Kallsyms {
     FILE *unread;
     bool is_complete;
     bool is_hidden; /* kptr_restrict shows every address as zero */
+    uint64_t text, stext; /* the addresses of _text and _stext, once they have been read */
     VECTOR(KernelSymbol) symbols;
     Arena names;
 } Kallsyms;
 
 void kallsyms_init(Kallsyms *kallsyms, const char *path);
 void kallsyms_deinit(Kallsyms *kallsyms);
+
+/* Reads just enough to know `text` and `stext`, and whether the addresses are hidden. */
+void kallsyms_read_start(Kallsyms *kallsyms);
 
 /* Valid until the next call. Null if no function holds the address. */
 const KernelSymbol *kallsyms_find(Kallsyms *kallsyms, uint64_t address);

@@ -27,11 +27,13 @@ static NameId demangled(Names *names, StringId symbol, DemangleDetail detail)
 
 static NameId by_place(Names *names, const Function *function)
 {
-    if (names->profile->modules.items[function->module].kind == BINARY_ANONYMOUS)
+    const Module *home = &names->profile->modules.items[function->module];
+    bool is_from_text = home->flags & MODULE_HAS_FINAL_NAMES; /* Then it is as FlameGraph has it. */
+    if (home->kind == BINARY_ANONYMOUS && !is_from_text)
         return names_add(names, "[anon]");
     const char *module = names_module(names, function->module);
     int length = (int)strlen(module);
-    if (module[0] == '[' && module[length - 1] == ']') {
+    if (module[0] == '[' && module[length - 1] == ']' && (!is_from_text || home->kind == BINARY_UNKNOWN)) {
         module++;
         length -= 2;
     }
@@ -41,13 +43,19 @@ static NameId by_place(Names *names, const Function *function)
     return names_add(names, text);
 }
 
+static bool is_final(const Profile *profile, const Function *function)
+{
+    return profile->modules.items[function->module].flags & MODULE_HAS_FINAL_NAMES;
+}
+
 /* Overloads share a short name. They get their signatures back, so that each keeps its own box. */
 static void separate_overloads(Names *names)
 {
     const Profile *profile = names->profile;
     AUTO(map_deinit) Map first_symbol = {0}, overloaded = {0};
     for (FunctionId id = 1; id < profile->functions.count; id++) {
-        StringId symbol = profile->functions.items[id].symbol;
+        const Function *function = &profile->functions.items[id];
+        StringId symbol = is_final(profile, function) ? 0 : function->symbol;
         NameId name = names->of_function[id];
         StringId first = (StringId)map_get(&first_symbol, name);
         if (!first && symbol)
@@ -75,9 +83,9 @@ void names_init(Names *names, const Profile *profile)
     }
     for (FunctionId id = 0; id < profile->functions.count; id++) {
         const Function *function = &profile->functions.items[id];
-        names->of_function[id] = function->symbol
-                                     ? demangled(names, function->symbol, DEMANGLE_NAME)
-                                     : by_place(names, function);
+        names->of_function[id] = !function->symbol              ? by_place(names, function)
+                                 : is_final(profile, function) ? names_of_string(names, function->symbol)
+                                                               : demangled(names, function->symbol, DEMANGLE_NAME);
     }
     separate_overloads(names);
 }

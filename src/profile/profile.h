@@ -8,17 +8,24 @@
 #pragma once
 
 #include "base/intern.h"
+#include "kernel/event_spec.h"
 #include "object/binary.h"
 #include "unwind/stack_end.h"
 
 typedef uint32_t ModuleId, FunctionId, LocationId, FrameId, StackId, ThreadId, LabelId, BranchId;
 
-enum { MODULE_HAS_SYMBOLS = 1, MODULE_HAS_LINES = 2 };
+enum {
+    MODULE_HAS_SYMBOLS = 1,
+    MODULE_HAS_LINES = 2,
+    MODULE_HAS_FINAL_NAMES = 4,  /* they came as text, ready to show, and addresses mean little */
+    MODULE_HAS_FILE_OFFSETS = 8, /* in place of ELF addresses, since the file was not there */
+};
 
 typedef struct Module {
     StringId path, build_id;
     uint32_t kind; /* a BinaryKind */
     uint32_t flags;
+    uint64_t bias; /* an ELF address in its code less the file offset; for a kernel, its _text */
 } Module;
 
 typedef struct Function {
@@ -44,6 +51,8 @@ typedef struct Stack {
     StackId caller;
     FrameId frame;
 } Stack;
+
+#define UNKNOWN_ID UINT32_MAX
 
 /* A thread that renames itself is a new row. */
 typedef struct Thread {
@@ -74,7 +83,11 @@ typedef struct Rename {
     LocationId location;
 } Rename;
 
-enum { SAMPLE_GUESSED = 1, SAMPLE_AMBIGUOUS = 2 };
+enum {
+    SAMPLE_GUESSED = 1,
+    SAMPLE_AMBIGUOUS = 2,
+    SAMPLE_DERIVED = 4, /* another event's value, from the same record as the sample before */
+};
 
 typedef struct Sample {
     uint64_t time_ns; /* CLOCK_MONOTONIC */
@@ -89,12 +102,22 @@ typedef struct Sample {
     BranchId branches;
 } Sample;
 
-typedef enum Unit { UNIT_EVENTS, UNIT_NANOSECONDS } Unit;
-enum { EVENT_SKIPS_KERNEL = 1, EVENT_SKIPS_USER = 2, EVENT_FOLLOWS_CPU_TIME = 4 };
+typedef enum Unit { UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_BYTES } Unit;
+
+enum {
+    EVENT_SKIPS_KERNEL = 1,
+    EVENT_SKIPS_USER = 2,
+    EVENT_FOLLOWS_CPU_TIME = 4,
+    EVENT_IS_SUMMED = 8,    /* each of its "samples" is the sum of many, with no time */
+    EVENT_HIDES_LOSSES = 16, /* its format does not say what was lost */
+};
+
+enum { MOST_DECIMAL_PLACES = 9 };
 
 typedef struct SampledEvent {
     StringId name;
     uint32_t unit, flags;
+    uint32_t decimal_places; /* by which its periods are scaled up */
     uint64_t frequency_hz; /* one of these two is 0 */
     uint64_t period;
 } SampledEvent;
@@ -105,6 +128,7 @@ typedef struct Note {
     StringId topic, text;
 } Note;
 
+#define NOTE_WARNING "warning"
 #define NOTE_PROBLEM "problem"
 #define NOTE_SEARCHED "searched"
 
@@ -139,12 +163,25 @@ void profile_deinit(Profile *profile);
 /* Empties the tables that only samples refer to: stacks, labels and branches. */
 void profile_clear_chains(Profile *profile);
 
+/* The event with the same name and unit; it is added if there is none. */
+uint16_t profile_event(Profile *profile, SampledEvent event);
+
+SampledEvent sampled_event_of(Profile *profile, const char *name, const struct perf_event_attr *attr);
+
 void profile_rename(Profile *profile, FrameId frame, LocationId location);
 
 void profile_add_note(Profile *profile, ModuleId module, const char *topic, const char *text);
 
 /* A note about the whole recording, or "". */
 const char *profile_note(const Profile *profile, const char *topic);
+
+static inline double event_value(const SampledEvent *event, uint64_t period)
+{
+    double value = (double)period;
+    for (uint32_t place = 0; place < MIN(event->decimal_places, MOST_DECIMAL_PLACES); place++)
+        value /= 10;
+    return value;
+}
 
 static inline StringId profile_intern(Profile *profile, const char *text)
 {

@@ -8,17 +8,9 @@
 
 static void describe_events(Pipeline *pipeline, const Plan *plan)
 {
-    vector_each(planned, &plan->events) {
-        const struct perf_event_attr *attr = &planned->spec.attr;
-        SampledEvent event = {profile_intern(pipeline_profile(pipeline), planned->spec.name),
-                              event_is_clock(attr) ? UNIT_NANOSECONDS : UNIT_EVENTS,
-                              (attr->exclude_kernel ? EVENT_SKIPS_KERNEL : 0) |
-                                  (attr->exclude_user ? EVENT_SKIPS_USER : 0) |
-                                  (event_follows_cpu_time(attr) ? EVENT_FOLLOWS_CPU_TIME : 0),
-                              attr->freq ? attr->sample_freq : 0,
-                              attr->freq ? 0 : attr->sample_period};
-        pipeline_add_event(pipeline, event, planned->tracepoint);
-    }
+    vector_each(planned, &plan->events)
+        pipeline_add_event(pipeline, sampled_event_of(pipeline_profile(pipeline), planned->spec.name, &planned->spec.attr),
+                           planned->tracepoint);
 }
 
 static void describe_origin(Profile *profile, const Plan *plan, const char *subject)

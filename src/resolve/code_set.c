@@ -7,7 +7,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/fs.h>
-#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -19,19 +18,42 @@ typedef struct KnownFile {
     struct stat status;
 } KnownFile;
 
+static CodeMap *adopt(CodeSet *set, Binary *binary)
+{
+    vector_push(&set->all, code_map_create(binary));
+    return vector_last(&set->all);
+}
+
 static CodeMap *add(CodeSet *set, BinaryKind kind, const char *path, int root, ElfFile *file,
                     Error *problem)
 {
-    vector_push(&set->all,
-                code_map_create(binary_create(kind, path, root, set->search, file, problem)));
-    return vector_last(&set->all);
+    return adopt(set, binary_create(kind, path, root, set->search, file, problem));
 }
 
 void code_set_init(CodeSet *set, const DebugSearch *search)
 {
     *set = (CodeSet){.search = search, .started = (double)time(NULL)};
-    set->kernel = add(set, BINARY_KERNEL, "[kernel.kallsyms]", OWN_ROOT, NULL, NULL);
+    set->kernel = add(set, BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, NULL, NULL);
+    set->kernel->binary->kallsyms_path = string_copy(RUNNING_KALLSYMS);
+    set->kernel->binary->build_id = kernel_build_id();
     set->unknown = add(set, BINARY_UNKNOWN, "[unknown]", OWN_ROOT, NULL, NULL);
+}
+
+void code_set_use_recorded(CodeSet *set, RecordedFiles *recorded)
+{
+    set->recorded = recorded;
+    set->kernel = add(set, BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, NULL, NULL);
+}
+
+CodeMap *code_set_add_kernel_part(CodeSet *set, const MappingEvent *mapping)
+{
+    if (!set->recorded)
+        return NULL;
+    CodeMap *code = adopt(set, recorded_files_open_kernel(set->recorded, mapping));
+    if (!string_equals(code->binary->path, KERNEL_NAME))
+        return code;
+    set->kernel = code;
+    return NULL;
 }
 
 void code_set_deinit(CodeSet *set)
@@ -47,6 +69,12 @@ void code_set_deinit(CodeSet *set)
 
 CodeMap *code_set_add_anonymous(CodeSet *set, const Event *event)
 {
+    if (set->recorded) {
+        AUTO_FREE char *path = string_format("/tmp/perf-%u.map", event->pid);
+        CodeMap *code = add(set, BINARY_ANONYMOUS, path, OWN_ROOT, NULL, NULL);
+        code->binary->jit = (JitSource){0, event->pid, geteuid(), 0, set->recorded->is_from_this_host ? OWN_ROOT : -1, -1};
+        return code;
+    }
     /* A process that has gone already was started during the recording, and most likely by us. */
     TaskStatus status = {.inner_pid = event->pid, .uid = geteuid()};
     procfs_status(event->tid, &status);
@@ -94,10 +122,8 @@ static CodeMap *vdso_for(CodeSet *set, const Event *event)
     if (mapping->start <= UINT32_MAX)
         return copy_vdso(set, (pid_t)event->tid, mapping->start, size);
     if (!set->vdso) {
-        const GElf_Ehdr *own = (const GElf_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-        size = own ? own->e_shoff + (size_t)own->e_shnum * own->e_shentsize : 0;
         ElfFile *file = NULL;
-        Error *problem = elf_file_copy((Bytes){(const uint8_t *)own, size}, &file);
+        Error *problem = elf_file_own_vdso(&file);
         set->vdso = add(set, BINARY_VDSO, "[vdso]", OWN_ROOT, file, problem);
     }
     return set->vdso;
@@ -153,7 +179,9 @@ bool code_set_is_jitdump(const Event *event)
 void code_set_open_jitdump(CodeSet *set, const Event *event, CodeMap *anonymous_code)
 {
     JitSource *source = &anonymous_code->binary->jit;
-    if (source->dump < 0)
+    if (source->dump < 0 && set->recorded)
+        source->dump = root_open_file(OWN_ROOT, event->mapping.path, 0);
+    else if (source->dump < 0)
         source->dump =
             open_mapped_file(event, root_set_of_task(&set->roots, event->tid), &(struct stat){0});
 }
@@ -174,16 +202,36 @@ static bool is_scratch_memory(const char *path)
            string_starts_with(path, "/SYSV");
 }
 
+static bool is_named_by_recording(const CodeSet *set, const char *path)
+{
+    return recorded_files_get(set->recorded, path)->symbols.count ||
+           (path[0] == '[' && !string_starts_with(path, "[anon") && !string_starts_with(path, "[heap") && !string_starts_with(path, "[stack"));
+}
+
+static CodeMap *recorded_code(CodeSet *set, uint64_t key, const MappingEvent *mapping)
+{
+    KnownFile *known = map_get_pointer(&set->files, key);
+    if (!known) {
+        map_put_pointer(&set->files, key, known = NEW(KnownFile));
+        known->code = adopt(set, recorded_files_open(set->recorded, mapping, set->search));
+    }
+    return known->code;
+}
+
 CodeMap *code_set_for_mapping(CodeSet *set, const Event *event)
 {
     const MappingEvent *mapping = &event->mapping;
-    if (string_equals(mapping->path, "[vdso]"))
+    bool is_vdso = string_equals(mapping->path, "[vdso]");
+    if (is_vdso && !set->recorded)
         return vdso_for(set, event);
-    if (is_scratch_memory(mapping->path))
+    if (is_scratch_memory(mapping->path) && !is_vdso && !(set->recorded && is_named_by_recording(set, mapping->path)))
         return NULL;
     uint64_t identity[] = {mapping->device, mapping->inode, mapping->generation,
+                           XXH3_64bits(mapping->build_id.data, mapping->build_id.size),
                            XXH3_64bits(mapping->path, strlen(mapping->path))};
     uint64_t key = XXH3_64bits(identity, sizeof identity);
+    if (set->recorded)
+        return recorded_code(set, key, mapping);
     KnownFile *known = map_get_pointer(&set->files, key);
     if (known && known->code->binary->file && !was_overwritten(known, mapping->path))
         return known->code;

@@ -4,10 +4,12 @@
 
 #include "event/event.h"
 #include "kernel/root.h"
+#include "resolve/recorded_files.h"
 #include "unwind/code_map.h"
 
 typedef struct CodeSet {
     const DebugSearch *search;
+    RecordedFiles *recorded; /* null for a live target */
     double started; /* in seconds since 1970 */
     VECTOR(CodeMap *) all;
     Map files;
@@ -17,6 +19,12 @@ typedef struct CodeSet {
 
 void code_set_init(CodeSet *set, const DebugSearch *search);
 void code_set_deinit(CodeSet *set);
+
+/* The events come from a file, so nothing may be assumed of this machine's processes or kernel. */
+void code_set_use_recorded(CodeSet *set, RecordedFiles *recorded);
+
+/* For a recorded mapping of the kernel or a module. Null for the kernel, which replaces `kernel`. */
+CodeMap *code_set_add_kernel_part(CodeSet *set, const MappingEvent *mapping);
 
 /* The file or the vDSO behind a mapping event. Null for memory that the process filled itself. */
 CodeMap *code_set_for_mapping(CodeSet *set, const Event *event);

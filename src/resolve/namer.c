@@ -1,6 +1,5 @@
 #include "resolve/namer.h"
 
-#include "kernel/procfs.h"
 #include "object/plt.h"
 
 typedef struct NamedModule {
@@ -12,7 +11,6 @@ typedef struct NamedModule {
 void namer_init(Namer *namer, Profile *profile)
 {
     *namer = (Namer){.profile = profile};
-    kallsyms_init(&namer->kallsyms, "/proc/kallsyms");
 }
 
 void namer_deinit(Namer *namer)
@@ -24,17 +22,19 @@ void namer_deinit(Namer *namer)
         free(module);
     }
     map_deinit(&namer->modules);
-    kallsyms_deinit(&namer->kallsyms);
-    symbol_lookup_destroy(namer->symbol_lookup);
+    kernel_namer_deinit(&namer->kernel);
     vector_free(&namer->places);
 }
 
-static ModuleId add_module(Profile *profile, const char *path, const char *build_id,
-                           BinaryKind kind, uint32_t flags)
+static ModuleId add_module(Profile *profile, const Binary *binary, bool has_lines)
 {
-    StringId path_id = profile_intern(profile, path);
-    return intern(&profile->modules,
-                  (Module){path_id, profile_intern(profile, build_id), kind, flags});
+    const ElfFile *file = binary->file;
+    AUTO_FREE char *own_id = file ? build_id_text(file->build_id) : NULL;
+    StringId path = profile_intern(profile, binary->path);
+    uint32_t flags = (binary->has_full_symbols ? MODULE_HAS_SYMBOLS : 0) | (has_lines ? MODULE_HAS_LINES : 0) |
+                     (file ? 0 : MODULE_HAS_FILE_OFFSETS);
+    return intern(&profile->modules, (Module){path, profile_intern(profile, file ? own_id : binary->build_id),
+                                              binary->kind, flags, file ? elf_file_code_bias(file) : 0});
 }
 
 static NamedModule *module_of(Namer *namer, Binary *binary)
@@ -47,11 +47,8 @@ static NamedModule *module_of(Namer *namer, Binary *binary)
     module->debug_info = debug_info_open(binary, &module->problems);
     if (binary->problem)
         vector_push(&module->problems, string_copy(binary->problem));
-    AUTO_FREE char *build_id = binary->file ? elf_file_build_id(binary->file) : NULL;
     size_t known = namer->profile->modules.count;
-    module->id = add_module(namer->profile, binary->path, build_id, binary->kind,
-                            (binary->has_full_symbols ? MODULE_HAS_SYMBOLS : 0) |
-                                (module->debug_info ? MODULE_HAS_LINES : 0));
+    module->id = add_module(namer->profile, binary, module->debug_info != NULL);
     if (!module->debug_info && module->id == known) {
         vector_each(line, &binary->search_log)
             profile_add_note(namer->profile, module->id, NOTE_SEARCHED, *line);
@@ -89,6 +86,8 @@ static Function function_at(Profile *profile, const Site *site, ModuleId module)
     if (go_table_find(&site->binary->go, site->address, &go))
         return (Function){go.start, profile_intern(profile, go.function), module};
     const Symbol *symbol = symbols_find(symbols, site->address, site->function_start);
+    if (symbol && !file) /* It came with a recording, perhaps in several pieces. */
+        return (Function){0, profile_intern(profile, symbol->name), module};
     if (symbol)
         return (Function){symbol->start, intern_symbol(profile, symbol->name, ""), module};
     return (Function){site->function_start, 0, module};
@@ -125,42 +124,10 @@ LocationId namer_location(Namer *namer, const Site *site)
     return location;
 }
 
-static const KernelSymbol *kernel_symbol(Namer *namer, uint64_t address)
-{
-    /* At 2, the kernel's addresses are to be hidden even from root. */
-    if (!namer->has_tried_lookup && procfs_setting("kptr_restrict", 2) < 2)
-        namer->symbol_lookup = symbol_lookup_create();
-    namer->has_tried_lookup = true;
-    return namer->symbol_lookup ? symbol_lookup_find(namer->symbol_lookup, address)
-                                : kallsyms_find(&namer->kallsyms, address);
-}
-
-static FrameId kernel_frame(Namer *namer, const Site *site)
-{
-    Profile *profile = namer->profile;
-    const Symbol *announced = symbols_find(&site->binary->symbols, site->address, 0);
-    KernelSymbol own =
-        announced ? (KernelSymbol){announced->start, announced->name, NULL} : (KernelSymbol){0};
-    const KernelSymbol *symbol = announced ? &own : kernel_symbol(namer, site->address);
-    bool is_hidden = namer->kallsyms.is_hidden;
-    ModuleId module =
-        add_module(profile, symbol && symbol->module ? symbol->module : site->binary->path, NULL,
-                   BINARY_KERNEL, is_hidden ? 0 : MODULE_HAS_SYMBOLS);
-    if (is_hidden && !namer->has_noted_hidden_kernel)
-        profile_add_note(profile, module, NOTE_PROBLEM,
-                         "its addresses are hidden; sudo sysctl kernel.kptr_restrict=0 shows them");
-    namer->has_noted_hidden_kernel |= is_hidden;
-    Function function =
-        symbol ? (Function){symbol->start, profile_intern(profile, symbol->name), module}
-               : (Function){0, profile_intern(profile, "[kernel]"), module};
-    LocationId location = add_location(profile, function, &(SourcePlace){0}, 0);
-    return intern(&profile->frames, (Frame){symbol ? site->address : 0, location, 0});
-}
-
 FrameId namer_frame(Namer *namer, const Site *site)
 {
     if (site->binary->kind == BINARY_KERNEL)
-        return kernel_frame(namer, site);
+        return kernel_namer_frame(&namer->kernel, namer->profile, site);
     LocationId location = namer_location(namer, site);
     return intern(&namer->profile->frames, (Frame){site->address, location, 0});
 }

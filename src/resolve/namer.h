@@ -2,16 +2,12 @@
 #pragma once
 
 #include "object/debug_info.h"
-#include "object/symbol_lookup.h"
-#include "profile/profile.h"
-#include "unwind/code_map.h"
+#include "resolve/kernel_namer.h"
 
 typedef struct Namer {
     Profile *profile;
     Map modules; /* by binary */
-    Kallsyms kallsyms;
-    SymbolLookup *symbol_lookup;
-    bool has_tried_lookup, has_noted_hidden_kernel;
+    KernelNamer kernel;
     SourcePlaces places;
 } Namer;
 

@@ -83,7 +83,7 @@ Error *rename_modules(Profile *profile, const DebugSearch *search, StringList *n
     for (ModuleId id = 0; id < count; id++) {
         Module module = profile->modules.items[id];
         if (frames[id].count && module.build_id && module.kind != BINARY_KERNEL &&
-            !(module.flags & MODULE_HAS_LINES))
+            !(module.flags & (MODULE_HAS_LINES | MODULE_HAS_FILE_OFFSETS)))
             rename_module(&renaming, module, &frames[id]);
         vector_free(&frames[id]);
     }

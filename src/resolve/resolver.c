@@ -1,5 +1,7 @@
 #include "resolve/resolver.h"
 
+#include "profile/names.h"
+
 #include <linux/perf_event.h>
 
 void resolver_init(Resolver *resolver, const Arch *arch, const DebugSearch *search, TraceSink sink)
@@ -43,11 +45,15 @@ static void apply_mapping(Resolver *resolver, const Event *event)
     address_space_map(&process->space, mapping);
 }
 
-static void apply_kernel_code(Resolver *resolver, const MappingEvent *code)
+static void apply_kernel_code(Resolver *resolver, const Event *event)
 {
-    address_space_map(&resolver->kernel_extras,
-                      (Mapping){code->start, code->end, code->start,
-                                code_set_add_kernel_function(&resolver->code, code)});
+    const MappingEvent *mapping = &event->mapping;
+    CodeMap *code = event->kind == EVENT_KERNEL_CODE ? code_set_add_kernel_function(&resolver->code, mapping)
+                                                     : code_set_add_kernel_part(&resolver->code, mapping);
+    if (!code)
+        return;
+    code->binary->kernel = resolver->code.kernel->binary;
+    address_space_map(&resolver->kernel_extras, (Mapping){mapping->start, mapping->end, mapping->start, code});
 }
 
 static Site *kernel_site(Resolver *resolver, uint64_t address)
@@ -91,18 +97,26 @@ static void add_kernel_frames(Resolver *resolver, const SampleEvent *sample)
 static StackEnd add_walked_frames(Resolver *resolver, Process *process, const SampleEvent *sample)
 {
     Cursor chain = chain_for(sample->callchain, (uint64_t)PERF_CONTEXT_USER);
+    /* simpleperf leaves out the marker when all of it is in user space. */
+    if (!chain.left && !sample->in_kernel)
+        chain = cursor_over(sample->callchain);
+    /* A kernel thread has no user frames, and nor has a thread far into its exit. */
     if (!chain.left && sample->in_kernel)
         return STACK_WHOLE;
+    bool is_known_to_go_on = !resolver->code.recorded;
     uint64_t address;
     for (bool is_first = true; (address = next_in_chain(&chain, is_first)); is_first = false) {
         Site *site = address_space_locate(&process->space, address);
         if (!site)
             break;
+        if (string_equals(site->binary->path, INCOMPLETE_MARK))
+            return STACK_MARKED_INCOMPLETE;
         vector_push(&resolver->sites, site);
         if (site->rule && site->rule->is_entry)
             return STACK_WHOLE;
+        is_known_to_go_on = site->rule || !resolver->code.recorded;
     }
-    return STACK_CHAIN_ENDS;
+    return is_known_to_go_on ? STACK_CHAIN_ENDS : STACK_UNKNOWN;
 }
 
 /* The processor's own record of calls that have not returned. The newest one's target is in the
@@ -127,9 +141,6 @@ static StackEnd add_lbr_frames(Resolver *resolver, Process *process, const Sampl
 static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const SampleEvent *sample,
                                    Sample *result)
 {
-    /* A kernel thread has no user registers, and nor has a thread far into its exit. */
-    if (!sample->register_mask)
-        return sample->in_kernel ? STACK_WHOLE : STACK_NOT_COPIED;
     const Arch *arch = sample->is_32_bit ? arch_compatible(resolver->arch) : resolver->arch;
     if (!arch)
         return STACK_NOT_COPIED;
@@ -143,7 +154,13 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
                  &sample->stack,
                  process->space.mappings.count ? vector_last(&process->space.mappings).end - 1 : 0,
                  false};
+    size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
+    /* A precise sample's registers can be from a moment after the instruction that it names. */
+    Site *exact = sample->in_kernel ? NULL : address_space_locate(&process->space, sample->ip);
+    if (exact && resolver->sites.count > kernel_depth && exact != resolver->sites.items[kernel_depth] &&
+        !(resolver->sites.items[kernel_depth]->rule && resolver->sites.items[kernel_depth]->rule->is_signal_frame))
+        resolver->sites.items[kernel_depth] = exact;
     result->flags |= walk.has_guessed ? SAMPLE_GUESSED : 0;
     return end;
 }
@@ -188,13 +205,19 @@ static void add_branches(Resolver *resolver, Process *process, const SampleEvent
 
 static void add_fields(Resolver *resolver, const SampleEvent *sample, Trace *trace)
 {
-    if (sample->event_index >= resolver->tracepoints.count ||
-        !resolver->tracepoints.items[sample->event_index])
-        return;
     resolver->fields.count = 0;
-    arena_reset(&resolver->field_texts);
-    tracepoint_decode(resolver->tracepoints.items[sample->event_index], sample,
-                      &resolver->field_texts, &resolver->fields);
+    if (sample->event_index < resolver->tracepoints.count && resolver->tracepoints.items[sample->event_index] && sample->raw.size) {
+        arena_reset(&resolver->field_texts);
+        tracepoint_decode(resolver->tracepoints.items[sample->event_index], sample, &resolver->field_texts, &resolver->fields);
+    }
+    /* perf asks for these along with stack copies too, but only real accesses have an address. */
+    const FieldValue access[] = {{"addr", VALUE_ADDRESS, sample->access.address, NULL},
+                                 {"phys_addr", VALUE_ADDRESS, sample->access.physical_address, NULL},
+                                 {"weight", VALUE_UNSIGNED, sample->access.weight, NULL},
+                                 {"data_src", VALUE_ADDRESS, sample->access.source, NULL}};
+    array_each(value, access)
+        if (value->number && (sample->access.address || sample->access.weight))
+            vector_push(&resolver->fields, *value);
     trace->fields = resolver->fields.items;
     trace->field_count = (uint32_t)resolver->fields.count;
 }
@@ -203,7 +226,7 @@ static const char *name_of(const Task *task, uint32_t tid, const SampleEvent *sa
 {
     /* Whatever lies outside sear's own pid namespace has the id 0, as the idle task does. */
     if (!tid)
-        return sample->register_mask ? "[outside]" : "swapper";
+        return sample->register_mask && !sample->in_kernel ? "[outside]" : "swapper";
     return tid == UINT32_MAX ? "[exiting]" : task->name;
 }
 
@@ -214,7 +237,7 @@ static void resolve_sample(Resolver *resolver, const Event *event)
     uint32_t tid = event->tid == UINT32_MAX ? event->pid : event->tid;
     const Task *task = tasks_get(&resolver->tasks, event->pid, tid);
     Trace trace = {.sample = {event->time_ns, sample->period, .cpu = sample->cpu,
-                              .event = sample->event_index},
+                              .event = sample->event_index, .flags = sample->is_derived ? SAMPLE_DERIVED : 0},
                    .pid = event->pid,
                    .tid = tid};
     const char *name = name_of(task, tid, sample);
@@ -236,8 +259,11 @@ void resolver_accept(void *context, const Event *event)
     if (!event->pid && event->kind != EVENT_SAMPLE && event->kind <= EVENT_EXIT)
         return;
     switch (event->kind) {
+    case EVENT_USER_FRAMES: /* Whoever meets these joins them to their samples first. */
+        break;
     case EVENT_KERNEL_CODE:
-        apply_kernel_code(resolver, &event->mapping);
+    case EVENT_KERNEL_MAPPING:
+        apply_kernel_code(resolver, event);
         break;
     case EVENT_SAMPLE:
         resolve_sample(resolver, event);

@@ -46,7 +46,7 @@ static void apply_fork(Tasks *tasks, const Event *event)
     if (!parent || parent == child)
         return;
     memcpy(child->name, parent->name, sizeof child->name);
-    if (child->process != parent->process)
+    if (child->process != parent->process && !event->parent.shares_nothing)
         address_space_copy(&child->process->space, &parent->process->space);
 }
 

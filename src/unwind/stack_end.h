@@ -16,10 +16,12 @@ typedef enum __attribute__((packed)) StackEnd {
     STACK_TOO_DEEP,
     STACK_NOT_COPIED, /* the sample came with no usable registers or stack */
     STACK_CHAIN_ENDS, /* the kernel's walk of frame pointers stopped early */
+    STACK_UNKNOWN,        /* another tool took it, and did not say */
+    STACK_MARKED_INCOMPLETE, /* and it came marked so */
     STACK_END_COUNT,
 } StackEnd;
 
 static inline bool stack_end_is_incomplete(StackEnd end)
 {
-    return end != STACK_WHOLE && end != STACK_NOT_ASKED_FOR;
+    return end != STACK_WHOLE && end != STACK_NOT_ASKED_FOR && end != STACK_UNKNOWN;
 }

@@ -26,6 +26,7 @@ typedef struct Picture {
     const Selection *selection;
     CallTree tree;
     Palette palette;
+    const SampledEvent *event;
     double pixels_per_weight;
     VECTOR(Box) boxes;
     VECTOR(uint64_t) next_start; /* by depth */
@@ -35,7 +36,7 @@ typedef struct Picture {
 static uint64_t weight_of(const Picture *picture, NodeId node)
 {
     Weight total = picture->tree.total[node];
-    return picture->options->counts_samples ? total.count : total.period;
+    return picture->options->counts_samples && !(picture->event->flags & EVENT_IS_SUMMED) ? total.count : total.period;
 }
 
 static bool lay_out(void *context, NodeId node, size_t depth)
@@ -76,14 +77,17 @@ static void print_text(FILE *out, const char *text, size_t columns)
 
 static void print_tooltip(const Picture *picture, NodeId node, const char *name)
 {
-    const Selection *selection = picture->selection;
+    const SampledEvent *event = picture->event;
     Weight total = picture->tree.total[node];
     fputs("<title>", picture->out);
     print_text(picture->out, name, SIZE_MAX);
-    fprintf(picture->out, " (%s sample%s, ", figure_count(total.count).text,
-            total.count == 1 ? "" : "s");
-    if (selection->profile->events.items[selection->event].unit == UNIT_NANOSECONDS)
-        fprintf(picture->out, "%s, ", figure_duration(total.period).text);
+    fputs(" (", picture->out);
+    if (!(event->flags & EVENT_IS_SUMMED))
+        fprintf(picture->out, "%s sample%s, ", figure_count(total.count).text, total.count == 1 ? "" : "s");
+    else if (event->unit == UNIT_EVENTS)
+        fprintf(picture->out, "%s samples, ", (event->decimal_places ? figure_decimal(total.period, event->decimal_places) : figure_count(total.period)).text);
+    if (event->unit != UNIT_EVENTS)
+        fprintf(picture->out, "%s, ", (event->unit == UNIT_BYTES ? figure_size : figure_duration)(total.period).text);
     fprintf(picture->out, "%.2f%%)</title>",
             percent(weight_of(picture, node), weight_of(picture, 0)));
 }
@@ -100,7 +104,7 @@ static void print_box(Picture *picture, const Box *box, unsigned floor)
     fprintf(out, "<g data-s=\"%" PRIu64 "\" data-w=\"%" PRIu64 "\">", box->start, weight);
     print_tooltip(picture, box->node, name);
     fprintf(out, "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\" fill=\"#%06x\"/>", x, y,
-            width, ROW_HEIGHT - 1, palette_colour(&picture->palette, label, box->depth <= 1));
+            width, ROW_HEIGHT - 1, palette_colour(&picture->palette, label, box->depth == 0));
     double columns = (width - 5) / CHARACTER_WIDTH;
     if (columns >= 3) {
         fprintf(out, "<text x=\"%.2f\" y=\"%u\">", x + 3, y + 12);
@@ -194,7 +198,8 @@ static void print_picture(Picture *picture)
 void flame_svg_print(FILE *out, const Selection *selection, const FlameOptions *options)
 {
     Picture picture = {out, options, .selection = selection};
-    flame_tree_init(&picture.tree, selection);
+    flame_tree_init(&picture.tree, selection, (FlameLabels){0});
+    picture.event = &selection->profile->events.items[selection->event];
     palette_init(&picture.palette, selection->names);
     picture.pixels_per_weight =
         (options->width - 2 * MARGIN) / (double)MAX(weight_of(&picture, 0), 1);

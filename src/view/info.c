@@ -18,7 +18,7 @@ static void print_origin(FILE *out, const Selection *selection, const Inventory 
     const Profile *profile = selection->profile;
     const Totals *totals = &profile->totals;
     vector_each(note, &profile->notes)
-        if (!note->module)
+        if (!note->module && !string_equals(profile_string(profile, note->topic), NOTE_WARNING))
             print_fact(out, names_string(selection->names, note->topic), "%s",
                        names_string(selection->names, note->text));
     char date[64];
@@ -40,16 +40,16 @@ static void print_events(FILE *out, const Selection *selection, const Inventory 
     vector_each(event, &selection->profile->events) {
         Weight weight = inventory->events[event - selection->profile->events.items];
         bool is_time = event->unit == UNIT_NANOSECONDS;
-        Figure rate = figure_count(event->frequency_hz ? event->frequency_hz : event->period);
-        print_fact(out, "event", "%s %s %s%s: %s samples, standing for %s%s",
-                   names_string(selection->names, event->name),
-                   event->frequency_hz ? "at" : "every", rate.text,
-                   event->frequency_hz ? " Hz"
-                   : is_time           ? " ns"
-                                       : "",
-                   figure_count(weight.count).text,
-                   (is_time ? figure_duration : figure_count)(weight.period).text,
-                   is_time ? "" : " events");
+        AUTO_FREE char *rate = event->frequency_hz ? string_format(" at %s Hz", figure_count(event->frequency_hz).text)
+                               : event->period     ? string_format(" every %s%s", figure_count(event->period).text, is_time ? " ns" : "")
+                                                   : string_copy("");
+        Figure total = is_time                     ? figure_duration(weight.period)
+                       : event->unit == UNIT_BYTES ? figure_size(weight.period)
+                       : event->decimal_places     ? figure_decimal(weight.period, event->decimal_places)
+                                                   : figure_count(weight.period);
+        print_fact(out, "event", "%s%s: %s %s, standing for %s%s", names_string(selection->names, event->name), rate,
+                   figure_count(weight.count).text, event->flags & EVENT_IS_SUMMED ? "stacks" : "samples", total.text,
+                   event->unit == UNIT_EVENTS ? " events" : "");
     }
 }
 
@@ -80,7 +80,7 @@ static void find_problems(const Selection *selection, const ModuleUse *use, Stri
 {
     const Module *module = &selection->profile->modules.items[use->id];
     find_notes(selection, use->id, NOTE_PROBLEM, problems);
-    bool is_explained = problems->count != 0;
+    bool is_explained = problems->count || module->flags & MODULE_HAS_FINAL_NAMES;
     if (module->kind == BINARY_FILE && !(module->flags & MODULE_HAS_SYMBOLS) && use->unnamed &&
         !is_explained)
         vector_push(problems,
@@ -109,7 +109,7 @@ static void print_module(FILE *out, const Selection *selection, const ModuleUse 
     const Module *module = &selection->profile->modules.items[use->id];
     const char *knowledge = module->flags & MODULE_HAS_LINES     ? "lines"
                             : module->flags & MODULE_HAS_SYMBOLS ? "symbols"
-                            : module->build_id                   ? "exports"
+                            : module->build_id && !(module->flags & MODULE_HAS_FILE_OFFSETS) && module->kind != BINARY_KERNEL ? "exports"
                                                                  : "-";
     fprintf(out, "%7s %9s  %-8s %s\n", figure_share(use->samples, selection->trust.samples).text,
             figure_count(use->samples).text, knowledge,
@@ -161,8 +161,8 @@ static json_t *module_json(const Selection *selection, const ModuleUse *use)
 static json_t *event_json(const Selection *selection, const SampledEvent *event, Weight weight)
 {
     return json_pack("{ss so so ss so}", "name", names_string(selection->names, event->name),
-                     "samples", json_count(weight.count), "period", json_count(weight.period),
-                     "unit", event->unit == UNIT_NANOSECONDS ? "nanoseconds" : "events",
+                     "samples", json_count(weight.count), "period", event->decimal_places ? json_real(event_value(event, weight.period)) : json_count(weight.period), "unit",
+                     event->unit == UNIT_NANOSECONDS ? "nanoseconds" : event->unit == UNIT_BYTES ? "bytes" : "events",
                      "frequency", json_count(event->frequency_hz));
 }
 

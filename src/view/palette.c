@@ -14,6 +14,8 @@ static CodeClass class_of(const Profile *profile, const Location *location)
 {
     const Function *function = &profile->functions.items[location->function];
     uint32_t kind = profile->modules.items[function->module].kind;
+    if (string_ends_with(profile_string(profile, function->symbol), "_[i]"))
+        return CODE_INLINED;
     return kind == BINARY_KERNEL      ? CODE_KERNEL
            : kind == BINARY_ANONYMOUS ? CODE_GENERATED
            : location->inlined_into   ? CODE_INLINED
@@ -37,9 +39,9 @@ void palette_deinit(Palette *palette)
     free(palette->class_of_name);
 }
 
-uint32_t palette_colour(Palette *palette, NameId name, bool is_thread)
+uint32_t palette_colour(Palette *palette, NameId name, bool is_root)
 {
-    CodeClass class = is_thread ? CODE_THREAD : palette->class_of_name[name];
+    CodeClass class = is_root ? CODE_THREAD : palette->class_of_name[name];
     palette->used_classes |= 1U << class;
     const char *text = names_text(palette->names, name);
     uint32_t blend = XXH3_64bits(text, strlen(text)) & 0xff, colour = 0;

@@ -31,4 +31,4 @@ typedef struct Palette {
 /* No name may be added afterwards. */
 void palette_init(Palette *palette, Names *names);
 void palette_deinit(Palette *palette);
-uint32_t palette_colour(Palette *palette, NameId name, bool is_thread);
+uint32_t palette_colour(Palette *palette, NameId name, bool is_root);

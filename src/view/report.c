@@ -133,6 +133,15 @@ static void choose_columns(Report *report, TextColumns *columns)
     }
 }
 
+/* A stack that is already a sum says nothing of how many samples it had. */
+static Figure weight_text(const Report *report, Weight weight, bool as_count)
+{
+    const Selection *selection = report->table.selection;
+    const SampledEvent *event = &selection->profile->events.items[selection->event];
+    return as_count && !(event->flags & EVENT_IS_SUMMED) ? figure_decimal(weight.count, 0)
+                                                         : figure_decimal(weight.period, event->decimal_places);
+}
+
 static const char *cell_text(Report *report, const TextColumn *column, RowId id)
 {
     const Row *row = &report->table.rows.items[id];
@@ -149,8 +158,7 @@ static const char *cell_text(Report *report, const TextColumn *column, RowId id)
             &report->cell, "%.2f%%",
             percent((column->kind == SELF ? row->self : row->total).period, report->whole_period));
     else
-        buffer_format(&report->cell, "%" PRIu64,
-                      column->kind == COUNT ? row->self.count : row->self.period);
+        buffer_append_string(&report->cell, weight_text(report, row->self, column->kind == COUNT).text);
     return buffer_string(&report->cell);
 }
 
@@ -185,8 +193,8 @@ static void print_heading(FILE *out, const Report *report, const TextColumns *co
     vector_each(warning, &caption.warnings)
         fprintf(out, "# Warning: %s\n", *warning);
     fprintf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", selection->profile->totals.lost);
-    fprintf(out, "# Samples: %" PRIu64 "  of event '%s'\n", selection->weight.count, caption.event);
-    fprintf(out, "# Event count (approx.): %" PRIu64 "\n#\n# ", selection->weight.period);
+    fprintf(out, "# Samples: %s  of event '%s'\n", weight_text(report, selection->weight, true).text, caption.event);
+    fprintf(out, "# Event count (approx.): %s\n#\n# ", weight_text(report, selection->weight, false).text);
     vector_each(column, columns)
         print_cell(out, report, columns, column, column->heading);
     if (report->options->separator)

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "view/sort_key.h"
 
 #include <inttypes.h>
@@ -118,7 +119,7 @@ static void add_heading(Printer *printer, const Sample *sample, bool has_stack)
                       is_fine ? 9 : 6, sample->time_ns % NS_PER_SECOND / (is_fine ? 1 : 1000));
     }
     if (shows(printer, PERIOD))
-        buffer_format(text, "%10" PRIu64 " ", sample->period);
+        buffer_format(text, "%10s ", figure_decimal(sample->period, profile->events.items[sample->event].decimal_places).text);
     if (shows(printer, EVENT))
         buffer_format(text, "%s: ", names_string(names, profile->events.items[sample->event].name));
     if (shows(printer, TRACE) && sample->labels)

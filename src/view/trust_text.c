@@ -31,23 +31,32 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
                           "if sear fell behind, a lower -F helps"},
     [STACK_CHAIN_ENDS] = {"chain_ends", "the chain of frame pointers or calls ends early",
                           "without --call-graph, sear needs neither"},
+    [STACK_UNKNOWN] = {"unknown", "another tool took the stack, and did not say whether it is whole", NULL},
+    [STACK_MARKED_INCOMPLETE] = {"marked", "the stack came marked so", NULL},
 };
 
 char *trust_summary(const Trust *trust, const Totals *totals)
 {
-    AUTO_FREE char *counts =
-        string_format("%s sample%s, %s lost", figure_count(trust->samples).text,
-                      trust->samples == 1 ? "" : "s", figure_count(totals->lost).text);
+    Buffer text = {0};
+    const char *plural = trust->samples == 1 ? "" : "s";
+    if (trust->summed)
+        buffer_format(&text, "%s summed stack%s, samples and losses not known", figure_count(trust->samples).text, plural);
+    else
+        buffer_format(&text, trust->blind ? "%s sample%s, losses not known" : "%s sample%s, %s lost",
+                      figure_count(trust->samples).text, plural, figure_count(totals->lost).text);
     if (trust->samples == trust->ends[STACK_NOT_ASKED_FOR])
-        return string_format("%s%s", counts, trust->samples ? ", no call stacks" : "");
-    return string_format("%s, %s whole stacks (%s incomplete)", counts,
-                         figure_share(trust->ends[STACK_WHOLE], trust->samples).text,
-                         figure_count(trust->incomplete).text);
+        buffer_append_string(&text, trust->samples ? ", no call stacks" : "");
+    else if (trust->ends[STACK_UNKNOWN])
+        buffer_format(&text, ", %s stacks known to be incomplete", figure_count(trust->incomplete).text);
+    else
+        buffer_format(&text, ", %s whole stacks (%s incomplete)",
+                      figure_share(trust->ends[STACK_WHOLE], trust->samples).text, figure_count(trust->incomplete).text);
+    return buffer_string(&text);
 }
 
 static char *warn_of_few_samples(const Trust *trust)
 {
-    if (trust->samples >= ENOUGH_SAMPLES)
+    if (trust->samples >= ENOUGH_SAMPLES || trust->summed)
         return NULL;
     if (!trust->samples)
         return string_copy("too few samples to conclude anything: there are none");
@@ -63,7 +72,7 @@ static char *warn_of_incomplete_stacks(const Trust *trust)
         return NULL;
     int commonest = STACK_PAST_COPY;
     for (int end = STACK_PAST_COPY; end < STACK_END_COUNT; end++)
-        commonest = trust->ends[end] > trust->ends[commonest] ? end : commonest;
+        commonest = end != STACK_UNKNOWN && trust->ends[end] > trust->ends[commonest] ? end : commonest;
     const StackEndText *text = &stack_end_texts[commonest];
     return string_format("%s of stacks are [incomplete], %sbecause %s%s%s",
                          figure_share(trust->incomplete, trust->samples).text,
@@ -99,6 +108,9 @@ void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all
                     StringList *warnings)
 {
     const Totals *totals = &profile->totals;
+    vector_each(note, &profile->notes)
+        if (!note->module && string_equals(profile_string(profile, note->topic), NOTE_WARNING))
+            add(warnings, text_printable(profile_string(profile, note->text)));
     if (!totals->is_finished)
         add(warnings, string_format("the recording is cut short: only its first %s can be read",
                                     figure_duration(totals->duration_ns).text));

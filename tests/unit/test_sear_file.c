@@ -9,10 +9,11 @@
 
 static void grow_randomly(Profile *profile)
 {
+    static uint64_t time_ns;
     for (int i = 0; i < 12; i++) {
         AUTO_FREE char *text = string_format("name %u", unit_below(1000));
         StringId name = profile_intern(profile, text);
-        intern(&profile->modules, (Module){name, 0, BINARY_FILE, unit_below(4)});
+        intern(&profile->modules, (Module){name, 0, BINARY_FILE, unit_below(4), unit_random()});
         intern(&profile->functions,
                (Function){unit_random(), name, unit_below(profile->modules.count)});
         intern(&profile->locations,
@@ -23,7 +24,7 @@ static void grow_randomly(Profile *profile)
                (Stack){unit_below(profile->stacks.count), unit_below(profile->frames.count)});
         intern(&profile->threads, (Thread){(uint32_t)unit_random(), unit_below(9), name});
         vector_push(&profile->samples,
-                    (Sample){unit_random(), unit_random() >> 10, unit_below(profile->stacks.count),
+                    (Sample){time_ns += unit_random() >> 12, unit_random() >> 10, unit_below(profile->stacks.count),
                              unit_below(profile->threads.count), unit_below(500), 0,
                              (uint8_t)unit_below(STACK_END_COUNT), 1, 0, 0});
     }
@@ -91,7 +92,7 @@ static bool read_bytes(const void *bytes, size_t size, Profile *profile)
     assert_int_equal(pwrite(descriptor, bytes, size, 0), size);
     AUTO(input_deinit) Input input = {.descriptor = descriptor};
     profile_init(profile);
-    Error *error = formats_read(&input, profile);
+    Error *error = formats_read(&input, &(ReadOptions){0}, profile);
     bool succeeded = !error;
     error_destroy(error);
     return succeeded;
@@ -193,7 +194,7 @@ static void view(const Profile *profile)
     Error *error = selection_init(&selection, &names, &filter, 0, MATCH_ANY_FRAME);
     AUTO_FCLOSE FILE *sink = fopen("/dev/null", "we");
     if (!error) {
-        folded_print(sink, &selection, false);
+        folded_print(sink, &selection, &(FoldedOptions){0});
         info_print(sink, &selection, true);
     }
     error_destroy(error);

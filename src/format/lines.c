@@ -1,0 +1,120 @@
+#include "format/lines.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum { MOST_NUMBERS_LISTED = 10, MOST_LINES_TRIED = 20 };
+
+void lines_deinit(Lines *lines)
+{
+    vector_free(&lines->line);
+    vector_free(&lines->refused_numbers);
+}
+
+Bytes lines_peek(Lines *lines)
+{
+    for (size_t searched = 0; searched <= LONGEST_LINE;) {
+        Bytes bytes = input_peek(lines->input, searched + 1);
+        if (bytes.size <= searched)
+            return bytes;
+        const uint8_t *end = memchr(bytes.data + searched, '\n', bytes.size - searched);
+        if (end)
+            return (Bytes){bytes.data, (size_t)(end - bytes.data) + 1};
+        searched = bytes.size;
+    }
+    lines->is_too_long = true;
+    return (Bytes){0};
+}
+
+static char *trimmed_copy(Buffer *copy, Bytes line)
+{
+    while (line.size && isspace(line.data[line.size - 1]))
+        line.size--;
+    copy->count = 0;
+    buffer_append(copy, line.data, line.size);
+    /* A NUL would hide the rest of the line. */
+    for (char *at = buffer_string(copy); (at = memchr(at, 0, copy->count - (size_t)(at - (char *)copy->items)));)
+        *at = '\1';
+    return buffer_string(copy);
+}
+
+char *lines_take(Lines *lines, Bytes line)
+{
+    lines->number++;
+    input_consume(lines->input, line.size);
+    return trimmed_copy(&lines->line, line);
+}
+
+char *lines_next(Lines *lines)
+{
+    Bytes line = lines_peek(lines);
+    return line.size ? lines_take(lines, line) : NULL;
+}
+
+void lines_refuse(Lines *lines)
+{
+    if (lines->refused_count++ < MOST_NUMBERS_LISTED)
+        buffer_format(&lines->refused_numbers, "%s%" PRIu64, lines->refused_count > 1 ? ", " : "", lines->number);
+}
+
+Error *lines_finish(Lines *lines, Profile *profile, const char *format_name)
+{
+    if (lines->is_too_long)
+        return error_new("line %" PRIu64 " is longer than 64 MB", lines->number + 1);
+    profile->totals.is_finished = true;
+    profile_add_note(profile, 0, "format", format_name);
+    if (!lines->refused_count)
+        return NULL;
+    AUTO_FREE char *text = string_format(
+        "%s %s could not be read as %s: %s %s%s", figure_count(lines->refused_count).text,
+        lines->refused_count == 1 ? "line" : "lines", format_name, lines->refused_count == 1 ? "line" : "lines",
+        buffer_string(&lines->refused_numbers), lines->refused_count > MOST_NUMBERS_LISTED ? " and more" : "");
+    profile_add_note(profile, 0, NOTE_WARNING, text);
+    return profile->samples.count ? NULL : error_new("%s", text);
+}
+
+bool line_is_comment(const char *line)
+{
+    return (line[0] == '#' && (!line[1] || isspace((unsigned char)line[1]) || line[1] == '#')) ||
+           string_starts_with(line, "// ");
+}
+
+static char *next_telling_line(Cursor *text, Buffer *copy)
+{
+    while (text->left) {
+        const uint8_t *end = memchr(text->at, '\n', text->left);
+        char *line = trimmed_copy(copy, cursor_take(text, end ? (size_t)(end - text->at) + 1 : text->left));
+        if (*line && !line_is_comment(line))
+            return line;
+    }
+    return NULL;
+}
+
+bool lines_start_like(Bytes start, bool (*test)(char *line, const char *next))
+{
+    Cursor text = cursor_over(start);
+    AUTO_VECTOR Buffer line = {0}, next = {0};
+    for (int tried = 0; tried < MOST_LINES_TRIED && next_telling_line(&text, &line); tried++) {
+        const char *following = next_telling_line(&(Cursor){text.at, text.left, false}, &next);
+        if (test(buffer_string(&line), following ? following : ""))
+            return true;
+    }
+    return false;
+}
+
+ModuleId text_module(Profile *profile, const char *path, BinaryKind kind)
+{
+    return intern(&profile->modules, (Module){profile_intern(profile, path), 0, kind, MODULE_HAS_FINAL_NAMES, 0});
+}
+
+FrameId text_frame(Profile *profile, const char *name)
+{
+    ModuleId module = string_ends_with(name, "_[k]")   ? text_module(profile, "[kernel]", BINARY_KERNEL)
+                      : string_ends_with(name, "_[j]") ? text_module(profile, "[generated]", BINARY_ANONYMOUS)
+                                                       : text_module(profile, "[unknown]", BINARY_UNKNOWN);
+    FunctionId function = intern(&profile->functions, (Function){0, profile_intern(profile, name), module});
+    LocationId location = intern(&profile->locations, (Location){.function = function});
+    return intern(&profile->frames, (Frame){.location = location});
+}

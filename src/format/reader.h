@@ -1,0 +1,20 @@
+/* What every format's reader is given. */
+#pragma once
+
+#include "format/input.h"
+#include "profile/profile.h"
+
+typedef struct ReadOptions {
+    const DebugSearch *search;
+    bool is_differential; /* folded lines end in two weights: before and after */
+} ReadOptions;
+
+/* `profile` is newly initialised. */
+typedef Error *FormatReader(Input *input, const ReadOptions *options, Profile *profile);
+
+/* Each is shown the start of the input. */
+typedef bool FormatRecogniser(Bytes start);
+
+FormatRecogniser sear_recognise, perf_data_recognise, pprof_recognise, script_recognise,
+    folded_recognise, tracer_recognise;
+FormatReader sear_read, perf_data_read, pprof_read, script_read, folded_read, tracer_read;
