@@ -4,12 +4,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import reading
 import recording
 import rooted
 from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
-              for group in (recording, rooted) for benchmark in group.BENCHMARKS}
+              for group in (recording, rooted, reading) for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 
 

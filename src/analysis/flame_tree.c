@@ -10,8 +10,11 @@ typedef struct Labeller {
 static NodeId root_of(void *context, CallTree *tree, const Sample *sample)
 {
     const Labeller *labeller = context;
-    NameId name = labeller->of_thread ? labeller->of_thread[sample->thread]
-                                      : names_of_string(labeller->names, labeller->names->profile->threads.items[sample->thread].name);
+    NameId name =
+        labeller->of_thread
+            ? labeller->of_thread[sample->thread]
+            : names_of_string(labeller->names,
+                              labeller->names->profile->threads.items[sample->thread].name);
     NodeId root = name ? call_tree_child(tree, 0, name) : 0;
     return stack_end_is_incomplete(sample->end) ? call_tree_child(tree, root, labeller->incomplete)
                                                 : root;
@@ -27,9 +30,11 @@ static int by_name(const void *left, const void *right, void *context)
 
 void flame_tree_init(CallTree *tree, const Selection *selection, FlameLabels names)
 {
-    const NameId *of_function = names.of_function ? names.of_function : selection->names->of_function;
+    const NameId *of_function =
+        names.of_function ? names.of_function : selection->names->of_function;
     const Profile *profile = selection->profile;
-    Labeller labeller = {selection->names, tree, names_add(selection->names, INCOMPLETE_MARK), names.of_thread};
+    Labeller labeller = {selection->names, tree, names_add(selection->names, INCOMPLETE_MARK),
+                         names.of_thread};
     AUTO_FREE uint32_t *labels = NEW_ARRAY(uint32_t, profile->locations.count);
     for (LocationId id = 0; id < profile->locations.count; id++)
         labels[id] = of_function[profile->locations.items[id].function];

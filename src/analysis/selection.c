@@ -43,7 +43,8 @@ static bool *accepted_threads(const Selection *selection)
     bool *accepted = NEW_ARRAY(bool, profile->threads.count);
     vector_each(thread, &profile->threads)
         accepted[thread - profile->threads.items] =
-            accepts_id(&filter->pids, thread->pid == UNKNOWN_ID ? thread->tid : thread->pid) && accepts_id(&filter->tids, thread->tid) &&
+            accepts_id(&filter->pids, thread->pid == UNKNOWN_ID ? thread->tid : thread->pid) &&
+            accepts_id(&filter->tids, thread->tid) &&
             accepts_either(&filter->thread_names, names_string(selection->names, thread->name),
                            profile_string(profile, thread->name));
     return accepted;
@@ -75,13 +76,17 @@ static bool *accepted_stacks(const Selection *selection, CodeMatch match)
 static bool *accepted_labels(const Selection *selection)
 {
     const Profile *profile = selection->profile;
-    bool *accepted = selection->filter->labels.count ? NEW_ARRAY(bool, profile->labels.count) : NULL;
+    bool *accepted =
+        selection->filter->labels.count ? NEW_ARRAY(bool, profile->labels.count) : NULL;
     for (LabelId id = 1; accepted && id < profile->labels.count; id++) {
         const Label *label = &profile->labels.items[id];
         const char *name = profile_string(profile, label->name);
         AUTO_FREE char *text = string_format("%s=%s", name, profile_string(profile, label->text));
-        AUTO_FREE char *number = label->text ? string_copy(text) : string_format("%s=%lld", name, (long long)label->number);
-        accepted[id] = accepted[label->previous] || accepts_either(&selection->filter->labels, text, number);
+        AUTO_FREE char *number = label->text
+                                     ? string_copy(text)
+                                     : string_format("%s=%lld", name, (long long)label->number);
+        accepted[id] =
+            accepted[label->previous] || accepts_either(&selection->filter->labels, text, number);
     }
     return accepted;
 }
@@ -116,11 +121,12 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
         weight_add(&selection->unfiltered, weight);
         if (event != ALL_EVENTS && selection->unfiltered.period < weight.period)
             return error_new("its weights add up to more than 2^64");
-        if (!threads[sample->thread] || (stacks && !stacks[sample->stack]) || (labels && !labels[sample->labels]))
+        if (!threads[sample->thread] || (stacks && !stacks[sample->stack]) ||
+            (labels && !labels[sample->labels]))
             continue;
         weight_add(&selection->weight, weight);
         if (event != ALL_EVENTS || !(sample->flags & SAMPLE_DERIVED))
-        trust_add(&selection->trust, profile, sample);
+            trust_add(&selection->trust, profile, sample);
         vector_push(&selection->samples, (uint32_t)(sample - profile->samples.items));
     }
     return NULL;

@@ -8,9 +8,9 @@ typedef struct Trust {
     uint64_t samples;
     uint64_t ends[STACK_END_COUNT];
     uint64_t incomplete;
-    uint64_t guessed;   /* with a step that had no unwind data behind it */
-    uint64_t unnamed;   /* taken in code that has no name */
-    uint64_t ambiguous; /* in generated code whose address has had several names */
+    uint64_t guessed;       /* with a step that had no unwind data behind it */
+    uint64_t unnamed;       /* taken in code that has no name */
+    uint64_t ambiguous;     /* in generated code whose address has had several names */
     uint64_t summed, blind; /* of events whose formats hide how many they were, or what was lost */
     uint64_t in_kernel;
     uint64_t sampled_cpu_ns; /* the running time that the samples stand for */

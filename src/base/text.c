@@ -88,7 +88,8 @@ Figure figure_decimal(uint64_t digits, unsigned places)
     uint64_t scale = 1;
     for (unsigned i = 0; i < MIN(places, 18); i++)
         scale *= 10;
-    return places ? figure("%" PRIu64 ".%0*" PRIu64, digits / scale, (int)MIN(places, 18), digits % scale)
+    return places ? figure("%" PRIu64 ".%0*" PRIu64, digits / scale, (int)MIN(places, 18),
+                           digits % scale)
                   : figure("%" PRIu64, digits);
 }
 

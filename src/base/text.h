@@ -18,11 +18,11 @@ typedef struct Figure {
     char text[32];
 } Figure;
 
-Figure figure_count(uint64_t count);                /* 12,345 */
+Figure figure_count(uint64_t count);                     /* 12,345 */
 Figure figure_decimal(uint64_t digits, unsigned places); /* 12345 or 123.45, for programs */
-Figure figure_size(uint64_t bytes);                 /* 12.1 KB */
-Figure figure_duration(uint64_t ns);                /* 1.25 s */
-Figure figure_share(uint64_t part, uint64_t whole); /* 99.9%: 0% and 100% only when exact */
+Figure figure_size(uint64_t bytes);                      /* 12.1 KB */
+Figure figure_duration(uint64_t ns);                     /* 1.25 s */
+Figure figure_share(uint64_t part, uint64_t whole);      /* 99.9%: 0% and 100% only when exact */
 
 static inline double percent(uint64_t part, uint64_t whole)
 {

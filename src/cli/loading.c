@@ -21,14 +21,16 @@ static void show_bar(void *due, uint64_t done, uint64_t size)
     *due_ns = now_ns + NEXT_BAR_MS * NS_PER_MS;
     int filled = (int)(BAR_WIDTH * MIN(percent(done, size), 100) / 100);
     if (size)
-        fprintf(stderr, "sear: reading [%-*.*s] %.0f%%\r", BAR_WIDTH, filled, "##############################", percent(done, size));
+        fprintf(stderr, "sear: reading [%-*.*s] %.0f%%\r", BAR_WIDTH, filled,
+                "##############################", percent(done, size));
     else
         fprintf(stderr, "sear: reading, %s so far  \r", figure_size(done).text);
 }
 
 static Error *read_input(const Loading *loading, Input *input, Profile *profile)
 {
-    uint64_t first_due_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_BAR_MS * NS_PER_MS, due_ns = first_due_ns;
+    uint64_t first_due_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_BAR_MS * NS_PER_MS,
+             due_ns = first_due_ns;
     input->on_progress = show_bar;
     input->progress_context = &due_ns;
     Error *error = formats_read(input, &loading->options, profile);
@@ -59,14 +61,17 @@ static const char *newer_default(void)
     if (stat(DEFAULT_RECORDING, &own) != 0)
         return "perf.data";
     int order = COMPARE(perfs.st_mtim.tv_sec, own.st_mtim.tv_sec);
-    return (order ? order : COMPARE(perfs.st_mtim.tv_nsec, own.st_mtim.tv_nsec)) > 0 ? "perf.data" : DEFAULT_RECORDING;
+    return (order ? order : COMPARE(perfs.st_mtim.tv_nsec, own.st_mtim.tv_nsec)) > 0
+               ? "perf.data"
+               : DEFAULT_RECORDING;
 }
 
 static Error *refuse_own_output(const Loading *loading, int descriptor)
 {
     struct stat input, output;
     if (loading->output && fstat(descriptor, &input) == 0 && S_ISREG(input.st_mode) &&
-        stat(loading->output, &output) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+        stat(loading->output, &output) == 0 && input.st_dev == output.st_dev &&
+        input.st_ino == output.st_ino)
         return error_new("it is also the output, which would replace it");
     return NULL;
 }
@@ -75,17 +80,21 @@ Error *loading_run(const Loading *loading, Profile *profile)
 {
     profile_init(profile);
     AUTO(input_deinit) Input piped = {.descriptor = STDIN_FILENO};
-    if (loading->path ? string_equals(loading->path, "-") : loading->prefers_pipe && has_piped_input(&piped))
+    if (loading->path ? string_equals(loading->path, "-")
+                      : loading->prefers_pipe && has_piped_input(&piped))
         return error_prefix(read_input(loading, &piped, profile), "cannot read standard input");
     const char *path = loading->path ? loading->path : newer_default();
     AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         Error *error = error_system(errno, "cannot read %s", path);
-        return loading->path || error->number != ENOENT ? error : error_advise(error, "Make one with:  sear record -- COMMAND");
+        return loading->path || error->number != ENOENT
+                   ? error
+                   : error_advise(error, "Make one with:  sear record -- COMMAND");
     }
     if (!loading->path)
         say("reading %s", path);
     AUTO(input_deinit) Input input = {.descriptor = descriptor};
     Error *error = refuse_own_output(loading, descriptor);
-    return error_prefix(error ? error : read_input(loading, &input, profile), "cannot read %s", path);
+    return error_prefix(error ? error : read_input(loading, &input, profile), "cannot read %s",
+                        path);
 }

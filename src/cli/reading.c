@@ -24,14 +24,19 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {"input", 'i', "FILE", 0, "The profile, in any format (the newer of " DEFAULT_RECORDING " and perf.data); - is standard input", 0},
+    {"input", 'i', "FILE", 0,
+     "The profile, in any format (the newer of " DEFAULT_RECORDING
+     " and perf.data); - is standard input",
+     0},
     {"output", 'o', "FILE", 0, "Where to write, in place of standard output", 0},
     {"no-inline", OPTION_NO_INLINE, NULL, 0, "Count inlined functions as part of their callers", 0},
-    {"differential", OPTION_DIFFERENTIAL, NULL, 0, "Folded lines end in two weights: the events before and after", 0},
+    {"differential", OPTION_DIFFERENTIAL, NULL, 0,
+     "Folded lines end in two weights: the events before and after", 0},
     {"inline", OPTION_INLINE, NULL, OPTION_HIDDEN, NULL, 0},
     {NULL, 0, NULL, 0, "Which samples:", 5},
     {"event", OPTION_EVENT, "NAME", 0, "Of this event", 0},
-    {"label", OPTION_LABEL, "NAME=VALUE", 0, "With one of these fields, such as a merged profile's host or run", 0},
+    {"label", OPTION_LABEL, "NAME=VALUE", 0,
+     "With one of these fields, such as a merged profile's host or run", 0},
     {"comms", 'c', "NAME,...", 0, "Of threads with these names", 0},
     {"pids", OPTION_PIDS, "PID,...", 0, "Of these processes", 0},
     {"tids", OPTION_TIDS, "TID,...", 0, "Of these threads", 0},
@@ -123,7 +128,10 @@ const struct argp_child reading_children[] = {{.argp = &reading_argp}, {0}};
 
 Error *reading_load(const Reading *reading, const char *path, Profile *profile)
 {
-    Loading loading = {path, reading->replaces_input ? NULL : reading->output, reading->prefers_pipe, {&reading->search, reading->is_differential}};
+    Loading loading = {path,
+                       reading->replaces_input ? NULL : reading->output,
+                       reading->prefers_pipe,
+                       {&reading->search, reading->is_differential}};
     return loading_run(&loading, profile);
 }
 
@@ -131,7 +139,8 @@ Error *reading_open_output(Reading *reading)
 {
     if (reading->file.stream)
         return NULL;
-    return output_file_open(&reading->file, reading->output ? reading->output : "-", reading->is_private ? 0600 : 0666);
+    return output_file_open(&reading->file, reading->output ? reading->output : "-",
+                            reading->is_private ? 0600 : 0666);
 }
 
 Error *reading_open(Reading *reading)
@@ -175,9 +184,11 @@ void reading_say_caption(const Selection *selection)
 Error *reading_export(Reading *reading, const ExportFormat *format, bool is_quiet)
 {
     if (format->is_binary && isatty(fileno(reading->file.stream)))
-        return error_new("that format is binary, and the output is a terminal; name a file with -o");
+        return error_new(
+            "that format is binary, and the output is a terminal; name a file with -o");
     AUTO(selection_deinit) Selection selection = {0};
-    TRY((format->holds_all_events ? reading_select : reading_select_one_event)(reading, MATCH_ANY_FRAME, &selection));
+    TRY((format->holds_all_events ? reading_select : reading_select_one_event)(
+        reading, MATCH_ANY_FRAME, &selection));
     export_write(format, reading->file.stream, &selection);
     TRY(reading_finish(reading));
     if (!is_quiet)

@@ -12,7 +12,7 @@ typedef struct Reading {
     bool is_differential, names_by_address;
     bool replaces_input; /* the output may be the same file */
     bool is_private;     /* the output is a recording, and gets mode 0600 */
-    bool prefers_pipe; /* with no input named, a pipe on standard input comes first */
+    bool prefers_pipe;   /* with no input named, a pipe on standard input comes first */
 
     /* After reading_open: */
     Profile profile;

@@ -11,7 +11,8 @@ typedef struct Export {
 enum { OPTION_FORMAT = 0x300 };
 
 static const struct argp_option options[] = {
-    {"format", OPTION_FORMAT, "NAME", 0, "pprof, perf, folded, speedscope, chrome, firefox or sear", 0},
+    {"format", OPTION_FORMAT, "NAME", 0, "pprof, perf, folded, speedscope, chrome, firefox or sear",
+     0},
     {0},
 };
 
@@ -35,11 +36,12 @@ static Error *run(Reading *reading, const ExportFormat *format)
 
 int verb_export(int argc, char **argv)
 {
-    static const struct argp argp = {
-        options, parse_option, "[FILE] -o OUTPUT",
-        "Write a profile in another tool's format.\vThe output's name says which: .pb.gz for pprof, .data for "
-        "perf, .folded, .speedscope.json, .trace.json for Perfetto, .json.gz for the Firefox Profiler, or .sear.",
-        .children = reading_children};
+    static const struct argp argp = {options, parse_option, "[FILE] -o OUTPUT",
+                                     "Write a profile in another tool's format.\vThe output's name "
+                                     "says which: .pb.gz for pprof, .data for "
+                                     "perf, .folded, .speedscope.json, .trace.json for Perfetto, "
+                                     ".json.gz for the Firefox Profiler, or .sear.",
+                                     .children = reading_children};
     Export export = {0};
     arguments_parse(&argp, argc, argv, &export);
     const ExportFormat *format;

@@ -9,7 +9,16 @@ typedef struct Fold {
     FoldedOptions view;
 } Fold;
 
-enum { OPTION_COUNT = 0x300, OPTION_PID, OPTION_TID, OPTION_KERNEL, OPTION_JIT, OPTION_ALL, OPTION_ADDRS, OPTION_EVENT_FILTER };
+enum {
+    OPTION_COUNT = 0x300,
+    OPTION_PID,
+    OPTION_TID,
+    OPTION_KERNEL,
+    OPTION_JIT,
+    OPTION_ALL,
+    OPTION_ADDRS,
+    OPTION_EVENT_FILTER
+};
 
 static const struct argp_option options[] = {
     {"count", OPTION_COUNT, NULL, 0, "Weigh by samples, and not by nanoseconds or events", 0},

@@ -36,7 +36,7 @@ static Error *run(Merge *merge, const ExportFormat *format)
     vector_each(path, &merge->inputs) {
         AUTO(profile_deinit) Profile one;
         TRY(reading_load(reading, *path, &one));
-        profile_merge(&reading->profile, &one, *path);
+        TRY(profile_merge(&reading->profile, &one, *path));
     }
     names_init(&reading->names, &reading->profile);
     TRY(reading_export(reading, format, false));
@@ -49,7 +49,8 @@ int verb_merge(int argc, char **argv)
 {
     static const struct argp argp = {
         options, parse_option, "FILE...",
-        "Join profiles of any format into one, by default " DEFAULT_OUTPUT ".\vEach sample is labelled with its "
+        "Join profiles of any format into one, by default " DEFAULT_OUTPUT
+        ".\vEach sample is labelled with its "
         "host and its run, which is its file's name: see report --sort host,run, and --label.",
         .children = reading_children};
     Merge merge = {.reading = {.output = DEFAULT_OUTPUT, .is_private = true}};

@@ -6,7 +6,9 @@
 
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0,
-     "Where to write (" DEFAULT_RECORDING "); the one before is kept as FILE.old. A name that ends in .data gets perf's format", 0},
+     "Where to write (" DEFAULT_RECORDING
+     "); the one before is kept as FILE.old. A name that ends in .data gets perf's format",
+     0},
     {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
     {0},
 };

@@ -173,7 +173,7 @@ static Error *run(ReportVerb *report)
     has_samples[first] |= reading->event || !reading->profile.samples.count;
     for (int event = first; event < end; event++)
         if (has_samples[event])
-        TRY(report_event(report, event, events));
+            TRY(report_event(report, event, events));
     if (report->is_json)
         json_print(reading->file.stream, json_pack("{sO}", "events", events));
     return reading_finish(reading);

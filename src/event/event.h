@@ -12,10 +12,11 @@ typedef enum EventKind {
     EVENT_MAPPING,
     EVENT_NAME,
     EVENT_FORK,
-    EVENT_EXIT,        /* this and those above are about one task */
-    EVENT_KERNEL_CODE, /* a mapping in the kernel, whose path is its one symbol */
+    EVENT_EXIT,           /* this and those above are about one task */
+    EVENT_KERNEL_CODE,    /* a mapping in the kernel, whose path is its one symbol */
     EVENT_KERNEL_MAPPING, /* of the kernel itself or a module */
-    EVENT_USER_FRAMES, /* for earlier samples: a `sample` with just its callchain, and a cookie as id */
+    EVENT_USER_FRAMES, /* for earlier samples: a `sample` with just its callchain, and a cookie as
+                          id */
     EVENT_LOST,
     EVENT_THROTTLE,
 } EventKind;
@@ -35,7 +36,7 @@ typedef struct SampleEvent {
     uint16_t event_index;
     bool in_kernel;
     bool is_32_bit;
-    bool is_derived; /* see SAMPLE_DERIVED */
+    bool is_derived;      /* see SAMPLE_DERIVED */
     uint8_t stack_source; /* a StackSource */
     Bytes callchain;      /* 64-bit addresses among perf's context markers */
     Bytes branches;       /* struct perf_branch_entry, newest first */

@@ -84,13 +84,16 @@ static StackSource stack_source_of(const struct perf_event_attr *attr, const Sam
     if (!(attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)))
         return STACK_FROM_NOWHERE;
     /* A tool that has unwound a sample leaves the attributes, and replaces the registers. */
-    bool has_copy = attr->sample_type & PERF_SAMPLE_REGS_USER && (attr->exclude_callchain_user || attr->sample_stack_user);
+    bool has_copy = attr->sample_type & PERF_SAMPLE_REGS_USER &&
+                    (attr->exclude_callchain_user || attr->sample_stack_user);
     return has_copy && sample->register_mask ? STACK_FROM_COPY : STACK_FROM_CALLCHAIN;
 }
 
-static void decode_memory_access(Cursor *cursor, const struct perf_event_attr *attr, SampleEvent *sample)
+static void decode_memory_access(Cursor *cursor, const struct perf_event_attr *attr,
+                                 SampleEvent *sample)
 {
-    sample->access.weight = optional(cursor, attr, PERF_SAMPLE_WEIGHT) + (uint32_t)optional(cursor, attr, PERF_SAMPLE_WEIGHT_STRUCT);
+    sample->access.weight = optional(cursor, attr, PERF_SAMPLE_WEIGHT) +
+                            (uint32_t)optional(cursor, attr, PERF_SAMPLE_WEIGHT_STRUCT);
     sample->access.source = optional(cursor, attr, PERF_SAMPLE_DATA_SRC);
     optional(cursor, attr, PERF_SAMPLE_TRANSACTION);
     take_registers(cursor, optional(cursor, attr, PERF_SAMPLE_REGS_INTR), attr->sample_regs_intr);
@@ -102,9 +105,12 @@ static bool find_event(const PerfLayout *layout, Cursor cursor, SampleEvent *sam
 {
     const struct perf_event_attr *first = layout->attrs.items;
     if (!(first->sample_type & PERF_SAMPLE_IDENTIFIER))
-        take_words(&cursor, count_bits(first->sample_type & (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)));
+        take_words(&cursor, count_bits(first->sample_type & (PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                                                             PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)));
     sample->source_id = optional(&cursor, first, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID);
-    uint64_t position = layout->attrs.count == 1 || !sample->source_id ? 1 : map_get(&layout->index_by_id, sample->source_id);
+    uint64_t position = layout->attrs.count == 1 || !sample->source_id
+                            ? 1
+                            : map_get(&layout->index_by_id, sample->source_id);
     sample->event_index = (uint16_t)(position - 1);
     return position != 0;
 }
@@ -124,7 +130,8 @@ static bool decode_sample(const PerfLayout *layout, Cursor *cursor, Event *event
     sample->access.address = optional(cursor, attr, PERF_SAMPLE_ADDR);
     take_words(cursor, count_bits(attr->sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)));
     sample->cpu = (uint32_t)optional(cursor, attr, PERF_SAMPLE_CPU);
-    sample->period = attr->sample_type & PERF_SAMPLE_PERIOD ? cursor_u64(cursor) : attr->sample_period;
+    sample->period =
+        attr->sample_type & PERF_SAMPLE_PERIOD ? cursor_u64(cursor) : attr->sample_period;
     if (attr->sample_type & PERF_SAMPLE_READ)
         sample->counts = take_counts(cursor, attr->read_format);
     sample->callchain = take_words(cursor, optional(cursor, attr, PERF_SAMPLE_CALLCHAIN));
@@ -211,12 +218,15 @@ static void decode_trailer(const PerfLayout *layout, Bytes record, Event *event)
 {
     const struct perf_event_attr *attr = layout->attrs.items;
     Cursor last = cursor_at(record, record.size - sizeof(uint64_t));
-    uint64_t position = map_get(&layout->index_by_id, optional(&last, attr, PERF_SAMPLE_IDENTIFIER));
+    uint64_t position =
+        map_get(&layout->index_by_id, optional(&last, attr, PERF_SAMPLE_IDENTIFIER));
     attr += position ? position - 1 : 0;
-    uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
     if (!attr->sample_id_all)
         return;
-    Cursor cursor = cursor_at(record, record.size - count_bits(attr->sample_type & fields) * sizeof(uint64_t));
+    Cursor cursor =
+        cursor_at(record, record.size - count_bits(attr->sample_type & fields) * sizeof(uint64_t));
     uint64_t task = optional(&cursor, attr, PERF_SAMPLE_TID);
     event->time_ns = optional(&cursor, attr, PERF_SAMPLE_TIME);
     if (event->kind == EVENT_USER_FRAMES)
@@ -271,7 +281,8 @@ bool perf_record_decode(const PerfLayout *layout, Bytes record, Event *event, St
     if (type == PERF_RECORD_SAMPLE) {
         unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
         event->kind = EVENT_SAMPLE;
-        event->sample.in_kernel = mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+        event->sample.in_kernel =
+            mode != PERF_RECORD_MISC_USER && mode != PERF_RECORD_MISC_CPUMODE_UNKNOWN;
         return decode_sample(layout, &cursor, event, piece) && !cursor.failed;
     }
     if (!decode_other(&cursor, type, misc, event) || cursor.failed)

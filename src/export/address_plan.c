@@ -37,9 +37,12 @@ static void add_name(AddressPlan *plan, LocationId location, uint64_t offset, bo
     FunctionId function = profile->locations.items[location].function;
     StringId symbol = profile->functions.items[function].symbol;
     PlannedModule *module = &plan->modules[module_at(profile, location)];
-    module->is_kernel = !is_mere_name && profile->modules.items[module_at(profile, location)].kind == BINARY_KERNEL;
-    vector_push(&module->names, (NamedOffset){offset, symbol && !is_mere_name ? profile_string(profile, symbol)
-                                                                              : names_function(plan->selection->names, function)});
+    module->is_kernel =
+        !is_mere_name && profile->modules.items[module_at(profile, location)].kind == BINARY_KERNEL;
+    vector_push(&module->names,
+                (NamedOffset){offset, symbol && !is_mere_name
+                                          ? profile_string(profile, symbol)
+                                          : names_function(plan->selection->names, function)});
 }
 
 static int by_offset(const void *left, const void *right)
@@ -50,23 +53,28 @@ static int by_offset(const void *left, const void *right)
 void address_plan_init(AddressPlan *plan, const Selection *selection)
 {
     const Profile *profile = selection->profile;
-    *plan = (AddressPlan){selection, NEW_ARRAY(PlannedModule, profile->modules.count), FIRST_START + PAGE / 2};
+    *plan = (AddressPlan){selection, NEW_ARRAY(PlannedModule, profile->modules.count),
+                          FIRST_START + PAGE / 2};
     for (FrameId id = 1; id < profile->frames.count; id++) {
         LocationId location = profile->frames.items[id].location;
         if (!is_only_a_name(profile, id))
-            add_name(plan, profile_outermost(profile, location), offset_of_frame(profile, id), false);
-        for (; location && is_only_a_name(profile, id); location = profile->locations.items[location].inlined_into)
+            add_name(plan, profile_outermost(profile, location), offset_of_frame(profile, id),
+                     false);
+        for (; location && is_only_a_name(profile, id);
+             location = profile->locations.items[location].inlined_into)
             add_name(plan, location, offset_of_name(profile, location), true);
     }
     uint64_t next_start = FIRST_START + PAGE;
-    for (PlannedModule *module = plan->modules; module < plan->modules + profile->modules.count; module++) {
+    for (PlannedModule *module = plan->modules; module < plan->modules + profile->modules.count;
+         module++) {
         if (!module->names.count)
             continue;
         vector_sort(&module->names, by_offset);
         /* perf takes a mapping from offset 0 as it takes the loader's. */
         bool is_file = profile->modules.items[module - plan->modules].kind == BINARY_FILE;
         module->lowest_offset = is_file ? 0 : module->names.items[0].offset / PAGE * PAGE;
-        module->size = roundup(vector_last(&module->names).offset - module->lowest_offset + 2, PAGE);
+        module->size =
+            roundup(vector_last(&module->names).offset - module->lowest_offset + 2, PAGE);
         module->start = module->is_kernel ? module->lowest_offset : next_start;
         next_start += module->is_kernel ? 0 : module->size;
     }
@@ -106,7 +114,8 @@ static void add_offset(const AddressPlan *plan, Chain *chain, LocationId locatio
     add_address(chain, module->is_kernel, module->start + offset - module->lowest_offset);
 }
 
-void address_plan_chain(const AddressPlan *plan, const Sample *sample, Buffer *words, uint64_t *ip, bool *in_kernel)
+void address_plan_chain(const AddressPlan *plan, const Sample *sample, Buffer *words, uint64_t *ip,
+                        bool *in_kernel)
 {
     const Profile *profile = plan->selection->profile;
     Chain chain = {.words = words};

@@ -26,5 +26,7 @@ typedef struct AddressPlan {
 void address_plan_init(AddressPlan *plan, const Selection *selection);
 void address_plan_deinit(AddressPlan *plan);
 
-/* Appends a sample's callchain as the kernel would give it. Sets its ip, and whether that is in the kernel. */
-void address_plan_chain(const AddressPlan *plan, const Sample *sample, Buffer *chain, uint64_t *ip, bool *in_kernel);
+/* Appends a sample's callchain as the kernel would give it. Sets its ip, and whether that is in the
+ * kernel. */
+void address_plan_chain(const AddressPlan *plan, const Sample *sample, Buffer *chain, uint64_t *ip,
+                        bool *in_kernel);

@@ -13,15 +13,15 @@ typedef struct Writer {
 static void close_slices(Writer *writer, size_t kept, uint64_t end_ns)
 {
     for (; writer->open.count > kept; writer->open.count--)
-        fprintf(writer->out, ",\n{\"ph\":\"E\",\"pid\":%u,\"tid\":%u,\"ts\":%s}", writer->pid, writer->tid,
-                figure_decimal(end_ns, 3).text);
+        fprintf(writer->out, ",\n{\"ph\":\"E\",\"pid\":%u,\"tid\":%u,\"ts\":%s}", writer->pid,
+                writer->tid, figure_decimal(end_ns, 3).text);
 }
 
 static void open_slice(Writer *writer, const char *name, uint64_t start_ns)
 {
     vector_push(&writer->open, name);
-    fprintf(writer->out, ",\n{\"ph\":\"B\",\"pid\":%u,\"tid\":%u,\"ts\":%s,\"name\":", writer->pid, writer->tid,
-            figure_decimal(start_ns, 3).text);
+    fprintf(writer->out, ",\n{\"ph\":\"B\",\"pid\":%u,\"tid\":%u,\"ts\":%s,\"name\":", writer->pid,
+            writer->tid, figure_decimal(start_ns, 3).text);
     json_print_string(writer->out, name);
     fputc('}', writer->out);
 }
@@ -29,15 +29,18 @@ static void open_slice(Writer *writer, const char *name, uint64_t start_ns)
 static void name_track(Writer *writer, const Track *track)
 {
     const Thread *thread = track->thread;
-    writer->tid = thread->tid != UNKNOWN_ID && thread->tid ? thread->tid : INT32_MAX - writer->track_count;
+    writer->tid =
+        thread->tid != UNKNOWN_ID && thread->tid ? thread->tid : INT32_MAX - writer->track_count;
     writer->pid = thread->pid != UNKNOWN_ID && thread->pid ? thread->pid : writer->tid;
-    fprintf(writer->out, "%s\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%u,\"tid\":%u,\"args\":{\"name\":",
+    fprintf(writer->out,
+            "%s\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%u,\"tid\":%u,\"args\":{\"name\":",
             writer->track_count++ ? "," : "", writer->pid, writer->tid);
     json_print_string(writer->out, track->name);
     fputs("}}", writer->out);
 }
 
-/* How long a sample stands for: its period if that is a time, else the usual distance between two. */
+/* How long a sample stands for: its period if that is a time, else the usual distance between two.
+ */
 static uint64_t length_ns(const SampledEvent *event, const Sample *sample)
 {
     if (event->unit == UNIT_NANOSECONDS)
@@ -57,12 +60,14 @@ static void write_track(void *context, const Track *track)
     size_t count = track->selection.samples.count;
     for (size_t i = 0; i < count; i++) {
         const Sample *sample = track_sample(track, i);
-        uint64_t start_ns = sample->time_ns ? sample->time_ns : end_ns, length = length_ns(event, sample);
+        uint64_t start_ns = sample->time_ns ? sample->time_ns : end_ns,
+                 length = length_ns(event, sample);
         bool is_continuous = start_ns <= end_ns + length / 2;
         track_path(track, track->nodes[i], &path);
         size_t shared = 0;
         while (is_continuous && shared < MIN(path.count, writer->open.count) &&
-               writer->open.items[shared] == track_label_name(&track->selection, path.items[shared]))
+               writer->open.items[shared] ==
+                   track_label_name(&track->selection, path.items[shared]))
             shared++;
         close_slices(writer, shared, is_continuous ? start_ns : end_ns);
         for (; shared < path.count; shared++)

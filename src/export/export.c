@@ -24,7 +24,8 @@ static void export_sear(FILE *out, const Selection *selection)
 
 /* Where one suffix ends with another, the longer comes first. */
 static const ExportFormat formats[] = {
-    {"pprof", ".pb.gz", export_pprof, .holds_all_events = true, .is_binary = true, .is_gzipped = true},
+    {"pprof", ".pb.gz", export_pprof, .holds_all_events = true, .is_binary = true,
+     .is_gzipped = true},
     {"perf", ".data", export_perf_data, .holds_all_events = true, .is_binary = true},
     {"folded", ".folded", export_folded, .is_binary = false},
     {"speedscope", ".speedscope.json", export_speedscope, .is_binary = false},
@@ -38,7 +39,8 @@ Error *export_find(const char *name, const char *path, const ExportFormat **foun
     AUTO_VECTOR Buffer known = {0};
     array_each(format, formats) {
         *found = format;
-        if (name ? string_equals(name, format->name) : path && string_ends_with(path, format->suffix))
+        if (name ? string_equals(name, format->name)
+                 : path && string_ends_with(path, format->suffix))
             return NULL;
         buffer_format(&known, "%s%s (%s)", known.count ? ", " : "", format->name, format->suffix);
     }
@@ -80,8 +82,10 @@ void export_write(const ExportFormat *format, FILE *out, const Selection *select
     }
     enum { LEVEL = 3, WINDOW_WITH_GZIP_HEADER = 31, MEMORY_LEVEL = 8 };
     Gzip gzip = {.out = out};
-    bool is_ready = deflateInit2(&gzip.stream, LEVEL, Z_DEFLATED, WINDOW_WITH_GZIP_HEADER, MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
-    FILE *plain = allocated(is_ready ? fopencookie(&gzip, "w", (cookie_io_functions_t){.write = write_gzipped}) : NULL);
+    bool is_ready = deflateInit2(&gzip.stream, LEVEL, Z_DEFLATED, WINDOW_WITH_GZIP_HEADER,
+                                 MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+    FILE *plain = allocated(
+        is_ready ? fopencookie(&gzip, "w", (cookie_io_functions_t){.write = write_gzipped}) : NULL);
     format->write(plain, selection);
     fclose(plain);
     deflate_into(&gzip, Z_FINISH);

@@ -43,33 +43,40 @@ static void emit(Writer *writer, const void *bytes, size_t size)
 
 static void finish_record(Writer *writer, uint32_t type, uint16_t misc)
 {
-    struct perf_event_header header = {type, misc, (uint16_t)(sizeof header + writer->record.count)};
+    struct perf_event_header header = {type, misc,
+                                       (uint16_t)(sizeof header + writer->record.count)};
     emit(writer, &header, sizeof header);
     emit(writer, writer->record.items, writer->record.count);
     writer->record.count = 0;
 }
 
 /* Records other than samples end with the task, the time, the CPU and the event. */
-static void finish_side_record(Writer *writer, uint32_t type, uint16_t misc, uint64_t task, uint64_t time_ns)
+static void finish_side_record(Writer *writer, uint32_t type, uint16_t misc, uint64_t task,
+                               uint64_t time_ns)
 {
     uint64_t trailer[] = {task, time_ns, 0, 1};
     buffer_append(&writer->record, trailer, sizeof trailer);
     finish_record(writer, type, misc);
 }
 
-static void write_mapping(Writer *writer, uint64_t task, uint64_t time_ns, const PlannedModule *module, const char *path)
+static void write_mapping(Writer *writer, uint64_t task, uint64_t time_ns,
+                          const PlannedModule *module, const char *path)
 {
     uint64_t fields[] = {task, module->start, module->size, module->lowest_offset};
     buffer_append(&writer->record, fields, sizeof fields);
     put_padded(&writer->record, path, 8);
-    finish_side_record(writer, PERF_RECORD_MMAP, module->is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, task, time_ns);
+    finish_side_record(writer, PERF_RECORD_MMAP,
+                       module->is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, task,
+                       time_ns);
 }
 
 static const char *path_of(const Writer *writer, ModuleId id)
 {
     const Profile *profile = writer->selection->profile;
     const char *path = profile_string(profile, profile->modules.items[id].path);
-    return writer->plan.modules[id].is_kernel ? KERNEL_NAME : *path && !string_equals(path, KERNEL_NAME) ? path : "[kernel]";
+    return writer->plan.modules[id].is_kernel           ? KERNEL_NAME
+           : *path && !string_equals(path, KERNEL_NAME) ? path
+                                                        : "[kernel]";
 }
 
 static void write_kernel_mapping(Writer *writer)
@@ -84,7 +91,9 @@ static void write_kernel_mapping(Writer *writer)
     }
     start = text ? MIN(start, text) : start;
     if (start != UINT64_MAX)
-        write_mapping(writer, UINT32_MAX, 0, &(PlannedModule){start, text, UINT64_MAX - start, .is_kernel = true}, KERNEL_NAME "_text");
+        write_mapping(writer, UINT32_MAX, 0,
+                      &(PlannedModule){start, text, UINT64_MAX - start, .is_kernel = true},
+                      KERNEL_NAME "_text");
 }
 
 /* Each process is told of a module just before its first sample there. */
@@ -94,19 +103,26 @@ static void introduce(Writer *writer, const Sample *sample, uint64_t task)
     if (map_get(&writer->named, task) != sample->thread + 1ULL) {
         map_put(&writer->named, task, sample->thread + 1ULL);
         PUT(&writer->record, uint64_t, task);
-        put_padded(&writer->record, profile_string(profile, profile->threads.items[sample->thread].name), 8);
+        put_padded(&writer->record,
+                   profile_string(profile, profile->threads.items[sample->thread].name), 8);
         finish_side_record(writer, PERF_RECORD_COMM, PERF_RECORD_MISC_USER, task, sample->time_ns);
     }
-    if (stack_end_is_incomplete(sample->end) && !map_get(&writer->mapped, map_pair((uint32_t)task, UINT32_MAX))) {
+    if (stack_end_is_incomplete(sample->end) &&
+        !map_get(&writer->mapped, map_pair((uint32_t)task, UINT32_MAX))) {
         map_put(&writer->mapped, map_pair((uint32_t)task, UINT32_MAX), true);
-        write_mapping(writer, task, sample->time_ns, &(PlannedModule){writer->plan.incomplete_mark - 8, .size = 16}, INCOMPLETE_MARK);
+        write_mapping(writer, task, sample->time_ns,
+                      &(PlannedModule){writer->plan.incomplete_mark - 8, .size = 16},
+                      INCOMPLETE_MARK);
     }
     ModuleId previous = UINT32_MAX;
     for (StackId stack = sample->stack; stack; stack = profile->stacks.items[stack].caller) {
-        ModuleId id = profile_function_at(profile, profile_top_frame(profile, stack)->location)->module;
-        if (id != previous && !writer->plan.modules[id].is_kernel && !map_get(&writer->mapped, map_pair((uint32_t)task, id))) {
+        ModuleId id =
+            profile_function_at(profile, profile_top_frame(profile, stack)->location)->module;
+        if (id != previous && !writer->plan.modules[id].is_kernel &&
+            !map_get(&writer->mapped, map_pair((uint32_t)task, id))) {
             map_put(&writer->mapped, map_pair((uint32_t)task, id), true);
-            write_mapping(writer, task, sample->time_ns, &writer->plan.modules[id], path_of(writer, id));
+            write_mapping(writer, task, sample->time_ns, &writer->plan.modules[id],
+                          path_of(writer, id));
         }
         previous = id;
     }
@@ -117,7 +133,8 @@ static void write_sample(Writer *writer, const Sample *sample)
     const Profile *profile = writer->selection->profile;
     const Thread *thread = &profile->threads.items[sample->thread];
     /* Text may have no ids at all, and 0 is the idle task's. */
-    uint32_t tid = sample->thread && thread->tid != UNKNOWN_ID ? thread->tid : (1 << 22) + sample->thread;
+    uint32_t tid =
+        sample->thread && thread->tid != UNKNOWN_ID ? thread->tid : (1 << 22) + sample->thread;
     uint64_t task = map_pair(tid, sample->thread && thread->pid != UNKNOWN_ID ? thread->pid : tid);
     Sample shown = *sample;
     shown.end = 0;
@@ -133,12 +150,19 @@ static void write_sample(Writer *writer, const Sample *sample)
     shown.end = MAX(shown.end, stack_end_is_incomplete(sample->end) ? sample->end : 0);
     introduce(writer, &shown, task);
     const SampledEvent *event = &profile->events.items[sample->event];
-    uint64_t fields[] = {sample->event + 1ULL, ip, task, sample->time_ns, sample->cpu,
-                         event->decimal_places ? (uint64_t)(event_value(event, sample->period) + 0.5) : sample->period,
+    uint64_t fields[] = {sample->event + 1ULL,
+                         ip,
+                         task,
+                         sample->time_ns,
+                         sample->cpu,
+                         event->decimal_places
+                             ? (uint64_t)(event_value(event, sample->period) + 0.5)
+                             : sample->period,
                          writer->chain.count / sizeof ip};
     buffer_append(&writer->record, fields, sizeof fields);
     buffer_append(&writer->record, writer->chain.items, writer->chain.count);
-    finish_record(writer, PERF_RECORD_SAMPLE, in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+    finish_record(writer, PERF_RECORD_SAMPLE,
+                  in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 }
 
 static uint64_t write_data(Writer *writer, FILE *out)
@@ -148,7 +172,8 @@ static uint64_t write_data(Writer *writer, FILE *out)
     writer->size = 0;
     write_kernel_mapping(writer);
     if (selection->profile->totals.lost) {
-        buffer_append(&writer->record, (uint64_t[]){1, selection->profile->totals.lost}, 2 * sizeof(uint64_t));
+        buffer_append(&writer->record, (uint64_t[]){1, selection->profile->totals.lost},
+                      2 * sizeof(uint64_t));
         finish_side_record(writer, PERF_RECORD_LOST, 0, 0, 0);
     }
     for (size_t i = 0; i < selection->samples.count; i++) {
@@ -167,12 +192,16 @@ static struct perf_event_attr attr_of(const Profile *profile, const SampledEvent
     const char *name = profile_string(profile, event->name);
     AUTO_FREE char *plain = allocated(strndup(name, strcspn(name, ":")));
     struct perf_event_attr attr = {
-        event->unit == UNIT_NANOSECONDS ? PERF_TYPE_SOFTWARE : PERF_TYPE_RAW, sizeof attr,
+        event->unit == UNIT_NANOSECONDS ? PERF_TYPE_SOFTWARE : PERF_TYPE_RAW,
+        sizeof attr,
         .sample_freq = event->frequency_hz ? event->frequency_hz : MAX(event->period, 1),
-        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
-                       PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
-        .exclude_user = (event->flags & EVENT_SKIPS_USER) != 0, .exclude_kernel = (event->flags & EVENT_SKIPS_KERNEL) != 0,
-        .freq = event->frequency_hz != 0, .sample_id_all = true};
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |
+                       PERF_SAMPLE_CALLCHAIN,
+        .exclude_user = (event->flags & EVENT_SKIPS_USER) != 0,
+        .exclude_kernel = (event->flags & EVENT_SKIPS_KERNEL) != 0,
+        .freq = event->frequency_hz != 0,
+        .sample_id_all = true};
     event_names_find(plain, &attr);
     return attr;
 }
@@ -183,15 +212,21 @@ static void put_build_ids(const Writer *writer, Buffer *section)
     const Profile *profile = writer->selection->profile;
     for (ModuleId id = 0; id < profile->modules.count; id++) {
         const Module *module = &profile->modules.items[id];
-        AUTO_VECTOR Buffer build_id = build_id_parse(module->flags & MODULE_HAS_FINAL_NAMES ? "ffffffffffffffffffffffffffffffffffffffff"
-                                                                                         : profile_string(profile, module->build_id));
+        AUTO_VECTOR Buffer build_id = build_id_parse(
+            module->flags & MODULE_HAS_FINAL_NAMES ? "ffffffffffffffffffffffffffffffffffffffff"
+                                                   : profile_string(profile, module->build_id));
         if (!writer->plan.modules[id].size || !build_id.count)
             continue;
-        uint8_t padded[PADDED_BUILD_ID + 4] = {[PADDED_BUILD_ID] = (uint8_t)MIN(build_id.count, PADDED_BUILD_ID)};
+        uint8_t padded[PADDED_BUILD_ID + 4] = {[PADDED_BUILD_ID] =
+                                                   (uint8_t)MIN(build_id.count, PADDED_BUILD_ID)};
         memcpy(padded, build_id.items, padded[PADDED_BUILD_ID]);
-        size_t size = sizeof(struct perf_event_header) + 4 + sizeof padded + roundup(strnlen(path_of(writer, id), PATH_MAX) + 1, 64);
-        uint16_t mode = writer->plan.modules[id].is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-        buffer_append(section, &(struct perf_event_header){0, mode | HAS_BUILD_ID_SIZE, (uint16_t)size}, sizeof(struct perf_event_header));
+        size_t size = sizeof(struct perf_event_header) + 4 + sizeof padded +
+                      roundup(strnlen(path_of(writer, id), PATH_MAX) + 1, 64);
+        uint16_t mode =
+            writer->plan.modules[id].is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+        buffer_append(section,
+                      &(struct perf_event_header){0, mode | HAS_BUILD_ID_SIZE, (uint16_t)size},
+                      sizeof(struct perf_event_header));
         PUT(section, int32_t, -1);
         buffer_append(section, padded, sizeof padded);
         put_padded(section, path_of(writer, id), 64);
@@ -231,7 +266,8 @@ static void put_symbols(const Writer *writer, Buffer *section)
         const char *path = path_of(writer, id);
         PUT(section, uint32_t, strlen(path) + 1 + 16 + symbols.count);
         buffer_append(section, path, strlen(path) + 1);
-        buffer_append(section, (uint32_t[]){0, 0, 0, count}, 16); /* Its type, its lowest address, and how many. */
+        buffer_append(section, (uint32_t[]){0, 0, 0, count},
+                      16); /* Its type, its lowest address, and how many. */
         buffer_append(section, symbols.items, symbols.count);
     }
 }
@@ -240,8 +276,10 @@ static void put_features(const Writer *writer, Buffer *sections)
 {
     const Profile *profile = writer->selection->profile;
     put_build_ids(writer, &sections[FEATURE_BUILD_ID]);
-    static const char *const topics[] = {[FEATURE_HOSTNAME] = "host", [FEATURE_OS_RELEASE] = "kernel",
-                                         [FEATURE_VERSION] = "recorder", [FEATURE_ARCH] = "machine"};
+    static const char *const topics[] = {[FEATURE_HOSTNAME] = "host",
+                                         [FEATURE_OS_RELEASE] = "kernel",
+                                         [FEATURE_VERSION] = "recorder",
+                                         [FEATURE_ARCH] = "machine"};
     for (int feature = FEATURE_HOSTNAME; feature <= FEATURE_ARCH; feature++)
         if (*profile_note(profile, topics[feature]))
             put_string(&sections[feature], profile_note(profile, topics[feature]));
@@ -251,15 +289,18 @@ static void put_features(const Writer *writer, Buffer *sections)
     put_symbols(writer, &sections[FEATURE_SYMBOLS]);
 }
 
-static void write_head(const Profile *profile, FILE *out, const Buffer *sections, uint64_t data_size, uint64_t *data_offset)
+static void write_head(const Profile *profile, FILE *out, const Buffer *sections,
+                       uint64_t data_size, uint64_t *data_offset)
 {
     uint64_t count = profile->events.count, entry_size = sizeof(struct perf_event_attr) + SPAN_SIZE;
     uint64_t attrs_offset = HEADER_SIZE + count * sizeof(uint64_t);
     *data_offset = attrs_offset + count * entry_size;
-    uint64_t header[HEADER_SIZE / 8] = {0, HEADER_SIZE, entry_size, attrs_offset, count * entry_size, *data_offset, data_size};
+    uint64_t header[HEADER_SIZE / 8] = {
+        0, HEADER_SIZE, entry_size, attrs_offset, count * entry_size, *data_offset, data_size};
     memcpy(header, "PERFILE2", sizeof *header);
     for (int feature = 0; feature < FEATURE_COUNT; feature++)
-        header[LENGTH(header) - FEATURE_COUNT / 64 + feature / 64] |= (uint64_t)(sections[feature].count != 0) << feature % 64;
+        header[LENGTH(header) - FEATURE_COUNT / 64 + feature / 64] |=
+            (uint64_t)(sections[feature].count != 0) << feature % 64;
     fwrite(header, sizeof header, 1, out);
     for (uint64_t id = 1; id <= count; id++)
         fwrite(&id, sizeof id, 1, out);

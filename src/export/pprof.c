@@ -45,7 +45,9 @@ static void write_type(Writer *writer, uint64_t tag, const char *name, Unit unit
 {
     proto_put_number(&writer->message, TYPE_NAME, string_index(writer, name));
     proto_put_number(&writer->message, TYPE_UNIT,
-                     string_index(writer, unit == UNIT_NANOSECONDS ? "nanoseconds" : unit == UNIT_BYTES ? "bytes" : "count"));
+                     string_index(writer, unit == UNIT_NANOSECONDS ? "nanoseconds"
+                                          : unit == UNIT_BYTES     ? "bytes"
+                                                                   : "count"));
     finish_message(writer, tag);
 }
 
@@ -99,10 +101,13 @@ static void write_sample(Writer *writer, Group group, Weight weight)
         buffer_append_uleb(&writer->part, location_id(0));
     proto_put_part(&writer->message, SAMPLE_LOCATIONS, &writer->part);
     const SampledEvent *event = &profile->events.items[group.event];
-    uint64_t period = event->decimal_places ? (uint64_t)(event_value(event, weight.period) + 0.5) : weight.period;
+    uint64_t period =
+        event->decimal_places ? (uint64_t)(event_value(event, weight.period) + 0.5) : weight.period;
     for (size_t value = 1; value <= writer->value_count; value++)
-        buffer_append_uleb(&writer->part, value == writer->value_of_event.items[group.event] ? period
-                                          : value == 1 && writer->has_counts ? weight.count : 0);
+        buffer_append_uleb(&writer->part, value == writer->value_of_event.items[group.event]
+                                              ? period
+                                          : value == 1 && writer->has_counts ? weight.count
+                                                                             : 0);
     proto_put_part(&writer->message, SAMPLE_VALUES, &writer->part);
 
     const Thread *thread = &profile->threads.items[group.thread];
@@ -114,7 +119,8 @@ static void write_sample(Writer *writer, Group group, Weight weight)
         add_label(writer, string_index(writer, "tid"), 0, thread->tid);
     for (LabelId id = group.labels; id; id = profile->labels.items[id].previous) {
         const Label *label = &profile->labels.items[id];
-        add_label(writer, shown_index(writer, label->name), shown_index(writer, label->text), label->number);
+        add_label(writer, shown_index(writer, label->name), shown_index(writer, label->text),
+                  label->number);
     }
     finish_message(writer, PPROF_SAMPLE);
 }
@@ -126,7 +132,8 @@ static void write_samples(Writer *writer)
     AUTO_VECTOR VECTOR(Weight) weights = {0};
     vector_each(index, &selection->samples) {
         const Sample *sample = &selection->profile->samples.items[*index];
-        uint32_t id = intern(&groups, (Group){sample->stack, sample->thread, sample->labels, sample->event, stack_end_is_incomplete(sample->end)});
+        uint32_t id = intern(&groups, (Group){sample->stack, sample->thread, sample->labels,
+                                              sample->event, stack_end_is_incomplete(sample->end)});
         vector_cover(&weights, id);
         weight_add(&weights.items[id], (Weight){sample->period, 1});
     }
@@ -138,7 +145,8 @@ static void write_samples(Writer *writer)
 
 static void add_line(Writer *writer, FunctionId function, StringId file, uint32_t line)
 {
-    proto_put_number(&writer->part, LINE_FUNCTION, 1 + (uint64_t)intern(&writer->functions, (Location){function, file, 0, 0}));
+    proto_put_number(&writer->part, LINE_FUNCTION,
+                     1 + (uint64_t)intern(&writer->functions, (Location){function, file, 0, 0}));
     proto_put_number(&writer->part, LINE_NUMBER, line);
     proto_put_part(&writer->message, LOCATION_LINE, &writer->part);
 }
@@ -148,7 +156,8 @@ static void write_location(Writer *writer, FrameId id)
     const Profile *profile = writer->selection->profile;
     const Frame *frame = &profile->frames.items[id];
     proto_put_number(&writer->message, LOCATION_ID, location_id(id));
-    proto_put_number(&writer->message, LOCATION_MAPPING, profile_function_at(profile, frame->location)->module);
+    proto_put_number(&writer->message, LOCATION_MAPPING,
+                     profile_function_at(profile, frame->location)->module);
     proto_put_number(&writer->message, LOCATION_ADDRESS, frame->address);
     LocationId location = selection_location(writer->selection, id);
     do {
@@ -162,11 +171,15 @@ static void write_location(Writer *writer, FrameId id)
 static void write_function(Writer *writer, size_t index)
 {
     const Location *function = &writer->functions.items[index];
-    const char *name = function->function ? names_function(writer->selection->names, function->function) : INCOMPLETE_MARK;
+    const char *name = function->function
+                           ? names_function(writer->selection->names, function->function)
+                           : INCOMPLETE_MARK;
     proto_put_number(&writer->message, FUNCTION_ID, index + 1);
     proto_put_number(&writer->message, FUNCTION_NAME, string_index(writer, name));
-    proto_put_number(&writer->message, FUNCTION_SYSTEM_NAME,
-                     shown_index(writer, writer->selection->profile->functions.items[function->function].symbol));
+    proto_put_number(
+        &writer->message, FUNCTION_SYSTEM_NAME,
+        shown_index(writer,
+                    writer->selection->profile->functions.items[function->function].symbol));
     proto_put_number(&writer->message, FUNCTION_FILE, shown_index(writer, function->file));
     finish_message(writer, PPROF_FUNCTION);
 }

@@ -6,13 +6,17 @@
 typedef struct Writer {
     FILE *out;
     size_t track_count;
-    IdList index_of_name;  /* plus one; speedscope merges frames by index, so lines must not split them */
-    IdList labels;         /* by index */
+    IdList index_of_name; /* plus one; speedscope merges frames by index, so lines must not split
+                             them */
+    IdList labels;        /* by index */
 } Writer;
 
 static uint32_t index_of(Writer *writer, const Selection *selection, uint32_t label)
 {
-    size_t name = label ? 1 + selection->names->of_function[selection->profile->locations.items[label].function] : 0;
+    size_t name =
+        label
+            ? 1 + selection->names->of_function[selection->profile->locations.items[label].function]
+            : 0;
     vector_cover(&writer->index_of_name, name);
     if (!writer->index_of_name.items[name]) {
         vector_push(&writer->labels, label);
@@ -27,11 +31,14 @@ static void write_track(void *context, const Track *track)
     FILE *out = writer->out;
     const SampledEvent *event = selection_event(&track->selection);
     AUTO_FREE char *name = track->thread->tid == UNKNOWN_ID || !track->thread->name
-                               ? string_copy(track->name) : string_format("%s (%u)", track->name, track->thread->tid);
+                               ? string_copy(track->name)
+                               : string_format("%s (%u)", track->name, track->thread->tid);
     fprintf(out, "%s\n{\"type\":\"sampled\",\"name\":", writer->track_count++ ? "," : "");
     json_print_string(out, name);
     fprintf(out, ",\"unit\":\"%s\",\"samples\":[",
-            event->unit == UNIT_NANOSECONDS ? "nanoseconds" : event->unit == UNIT_BYTES ? "bytes" : "none");
+            event->unit == UNIT_NANOSECONDS ? "nanoseconds"
+            : event->unit == UNIT_BYTES     ? "bytes"
+                                            : "none");
     AUTO_VECTOR IdList path = {0};
     AUTO_VECTOR Buffer text = {0};
     size_t count = track->selection.samples.count;
@@ -48,17 +55,22 @@ static void write_track(void *context, const Track *track)
     uint64_t total = 0;
     for (size_t i = 0; i < count; i++) {
         total += track_sample(track, i)->period;
-        fprintf(out, "%s%s", i ? "," : "", figure_decimal(track_sample(track, i)->period, event->decimal_places).text);
+        fprintf(out, "%s%s", i ? "," : "",
+                figure_decimal(track_sample(track, i)->period, event->decimal_places).text);
     }
-    fprintf(out, "],\"startValue\":0,\"endValue\":%s}", figure_decimal(total, event->decimal_places).text);
+    fprintf(out, "],\"startValue\":0,\"endValue\":%s}",
+            figure_decimal(total, event->decimal_places).text);
 }
 
 void export_speedscope(FILE *out, const Selection *selection)
 {
     Writer writer = {.out = out};
     fputs("{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-          "\"exporter\":\"sear " SEAR_RELEASE "\",\"name\":", out);
-    json_print_string(out, names_text(selection->names, names_add(selection->names, profile_note(selection->profile, "command"))));
+          "\"exporter\":\"sear " SEAR_RELEASE "\",\"name\":",
+          out);
+    json_print_string(
+        out, names_text(selection->names,
+                        names_add(selection->names, profile_note(selection->profile, "command"))));
     fputs(",\"profiles\":[", out);
     tracks_each(selection, write_track, &writer);
     fputs("],\n\"shared\":{\"frames\":[", out);

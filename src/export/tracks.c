@@ -8,7 +8,8 @@ static NodeId root_of(void *context, CallTree *tree, const Sample *sample)
     return stack_end_is_incomplete(sample->end) ? call_tree_child(tree, 0, 0) : 0;
 }
 
-void tracks_each(const Selection *selection, void (*visit)(void *context, const Track *track), void *context)
+void tracks_each(const Selection *selection, void (*visit)(void *context, const Track *track),
+                 void *context)
 {
     const Profile *profile = selection->profile;
     AUTO_FREE IdList *samples = NEW_ARRAY(IdList, profile->threads.count);
@@ -21,11 +22,12 @@ void tracks_each(const Selection *selection, void (*visit)(void *context, const 
         if (!samples[id].count)
             continue;
         const Thread *thread = &profile->threads.items[id];
-        Track track = {thread, thread->name ? names_string(selection->names, thread->name) : "all", *selection,
-                       .nodes = NEW_ARRAY(NodeId, samples[id].count)};
+        Track track = {thread, thread->name ? names_string(selection->names, thread->name) : "all",
+                       *selection, .nodes = NEW_ARRAY(NodeId, samples[id].count)};
         track.selection.samples = samples[id];
         call_tree_init(&track.tree);
-        call_tree_add_samples(&track.tree, &track.selection, &(TreeLabels){labels, root_of, NULL, track.nodes});
+        call_tree_add_samples(&track.tree, &track.selection,
+                              &(TreeLabels){labels, root_of, NULL, track.nodes});
         visit(context, &track);
         call_tree_deinit(&track.tree);
         free(track.nodes);
@@ -46,7 +48,9 @@ void track_path(const Track *track, NodeId node, IdList *labels)
 
 const char *track_label_name(const Selection *selection, uint32_t label)
 {
-    return label ? names_function(selection->names, selection->profile->locations.items[label].function) : INCOMPLETE_MARK;
+    return label ? names_function(selection->names,
+                                  selection->profile->locations.items[label].function)
+                 : INCOMPLETE_MARK;
 }
 
 void json_print_string(FILE *out, const char *text)

@@ -12,7 +12,8 @@ typedef struct Track {
 } Track;
 
 /* Each track lasts until its visit returns. */
-void tracks_each(const Selection *selection, void (*visit)(void *context, const Track *track), void *context);
+void tracks_each(const Selection *selection, void (*visit)(void *context, const Track *track),
+                 void *context);
 
 /* The labels from the root down to a node. */
 void track_path(const Track *track, NodeId node, IdList *labels);

@@ -51,7 +51,7 @@ static bool take_weight(char *line, size_t *length, Decimal *weight)
     while (start && isblank((unsigned char)line[start - 1]))
         start--;
     if (has_digit)
-        line[*length = start] = '\0';
+        line[ *length = start] = '\0';
     return has_digit;
 }
 
@@ -66,7 +66,8 @@ bool folded_recognise(Bytes start)
 {
     /* One deep stack can be longer than all that a recogniser is shown. */
     return lines_start_like(start, is_folded_line) ||
-           (start.size > UINT16_MAX && !memchr(start.data, '\n', start.size) && memchr(start.data, ';', start.size));
+           (start.size > UINT16_MAX && !memchr(start.data, '\n', start.size) &&
+            memchr(start.data, ';', start.size));
 }
 
 static FrameId frame_named(Reader *reader, const char *name)
@@ -83,7 +84,9 @@ static StackId stack_of(Reader *reader, char *text, size_t length)
     size_t shared = 0, start = 0;
     for (; shared < reader->steps.count; start = reader->steps.items[shared++].end) {
         size_t end = reader->steps.items[shared].end;
-        if (end > length || memcmp(text + start, reader->previous.items + start, end - start) != 0 || text[end - 1] != ';')
+        if (end > length ||
+            memcmp(text + start, reader->previous.items + start, end - start) != 0 ||
+            text[end - 1] != ';')
             break;
     }
     reader->steps.count = shared;
@@ -122,7 +125,9 @@ static bool add_samples(Reader *reader, char *text, size_t length, Decimal *weig
     char *rest = strchr(text, ';');
     if (rest && string_starts_with(rest, ";" INCOMPLETE_MARK ";")) {
         *rest = '\0';
-        sample.thread = intern(&reader->profile->threads, (Thread){UNKNOWN_ID, UNKNOWN_ID, profile_intern(reader->profile, text)});
+        sample.thread =
+            intern(&reader->profile->threads,
+                   (Thread){UNKNOWN_ID, UNKNOWN_ID, profile_intern(reader->profile, text)});
         sample.end = STACK_MARKED_INCOMPLETE;
         rest += strlen(";" INCOMPLETE_MARK ";");
         length -= (size_t)(rest - text);
@@ -132,7 +137,8 @@ static bool add_samples(Reader *reader, char *text, size_t length, Decimal *weig
     for (sample.event = 0; sample.event < count; sample.event++) {
         Decimal *weight = &weights[sample.event];
         if (!scale(reader, weight) ||
-            __builtin_add_overflow(reader->totals[sample.event], weight->digits, &reader->totals[sample.event]))
+            __builtin_add_overflow(reader->totals[sample.event], weight->digits,
+                                   &reader->totals[sample.event]))
             return false;
         sample.period = weight->digits;
         sample.flags = sample.event ? SAMPLE_DERIVED : 0;
@@ -173,15 +179,18 @@ Error *folded_read(Input *input, const ReadOptions *options, Profile *profile)
         const char *last_word = memrchr(line, ' ', length);
         looks_differential &= last_word && !last_word[strspn(last_word, " 0123456789.")];
         size_t indent = strspn(line, " \t");
-        if (!add_samples(&reader, line + indent, length - indent, weights, 1 + options->is_differential))
-            return error_new("at line %" PRIu64 ", its weights add up to more than 2^64", lines.number);
+        if (!add_samples(&reader, line + indent, length - indent, weights,
+                         1 + options->is_differential))
+            return error_new("at line %" PRIu64 ", its weights add up to more than 2^64",
+                             lines.number);
     }
     describe(profile, options->is_differential ? "after" : "samples", reader.places);
     if (options->is_differential)
         describe(profile, "before", reader.places);
     if (looks_differential && profile->samples.count > 1)
-        profile_add_note(profile, 0, NOTE_WARNING,
-                         "every line ends in two numbers, and the first was taken as part of a name; "
-                         "if they are weights before and after, give --differential");
+        profile_add_note(
+            profile, 0, NOTE_WARNING,
+            "every line ends in two numbers, and the first was taken as part of a name; "
+            "if they are weights before and after, give --differential");
     return lines_finish(&lines, profile, "folded stacks");
 }

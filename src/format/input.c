@@ -9,10 +9,12 @@ enum { READ_SIZE = 128 << 10, READS_PER_REPORT = 64 };
 static void report_progress(Input *input)
 {
     struct stat status;
-    if (input->on_progress && input->position / READ_SIZE % READS_PER_REPORT == READS_PER_REPORT - 1 &&
+    if (input->on_progress &&
+        input->position / READ_SIZE % READS_PER_REPORT == READS_PER_REPORT - 1 &&
         fstat(input->descriptor, &status) == 0)
         input->on_progress(input->progress_context,
-                           S_ISREG(status.st_mode) ? (uint64_t)gzoffset(input->stream) : input->position,
+                           S_ISREG(status.st_mode) ? (uint64_t)gzoffset(input->stream)
+                                                   : input->position,
                            (uint64_t)status.st_size);
 }
 
@@ -54,7 +56,8 @@ bool input_skip(Input *input, uint64_t size)
 bool input_is_plain_file(const Input *input)
 {
     struct stat status;
-    return gzdirect(input->stream) && fstat(input->descriptor, &status) == 0 && S_ISREG(status.st_mode);
+    return gzdirect(input->stream) && fstat(input->descriptor, &status) == 0 &&
+           S_ISREG(status.st_mode);
 }
 
 void input_deinit(Input *input)

@@ -9,7 +9,8 @@
 
 typedef struct Input {
     int descriptor; /* borrowed */
-    /* May be null. It is told how much of the file has been read, and of how much if that is known. */
+    /* May be null. It is told how much of the file has been read, and of how much if that is known.
+     */
     void (*on_progress)(void *context, uint64_t done, uint64_t size);
     void *progress_context;
 

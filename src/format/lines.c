@@ -35,7 +35,8 @@ static char *trimmed_copy(Buffer *copy, Bytes line)
     copy->count = 0;
     buffer_append(copy, line.data, line.size);
     /* A NUL would hide the rest of the line. */
-    for (char *at = buffer_string(copy); (at = memchr(at, 0, copy->count - (size_t)(at - (char *)copy->items)));)
+    for (char *at = buffer_string(copy);
+         (at = memchr(at, 0, copy->count - (size_t)(at - (char *)copy->items)));)
         *at = '\1';
     return buffer_string(copy);
 }
@@ -56,7 +57,8 @@ char *lines_next(Lines *lines)
 void lines_refuse(Lines *lines)
 {
     if (lines->refused_count++ < MOST_NUMBERS_LISTED)
-        buffer_format(&lines->refused_numbers, "%s%" PRIu64, lines->refused_count > 1 ? ", " : "", lines->number);
+        buffer_format(&lines->refused_numbers, "%s%" PRIu64, lines->refused_count > 1 ? ", " : "",
+                      lines->number);
 }
 
 Error *lines_finish(Lines *lines, Profile *profile, const char *format_name)
@@ -69,8 +71,9 @@ Error *lines_finish(Lines *lines, Profile *profile, const char *format_name)
         return NULL;
     AUTO_FREE char *text = string_format(
         "%s %s could not be read as %s: %s %s%s", figure_count(lines->refused_count).text,
-        lines->refused_count == 1 ? "line" : "lines", format_name, lines->refused_count == 1 ? "line" : "lines",
-        buffer_string(&lines->refused_numbers), lines->refused_count > MOST_NUMBERS_LISTED ? " and more" : "");
+        lines->refused_count == 1 ? "line" : "lines", format_name,
+        lines->refused_count == 1 ? "line" : "lines", buffer_string(&lines->refused_numbers),
+        lines->refused_count > MOST_NUMBERS_LISTED ? " and more" : "");
     profile_add_note(profile, 0, NOTE_WARNING, text);
     return profile->samples.count ? NULL : error_new("%s", text);
 }
@@ -85,7 +88,8 @@ static char *next_telling_line(Cursor *text, Buffer *copy)
 {
     while (text->left) {
         const uint8_t *end = memchr(text->at, '\n', text->left);
-        char *line = trimmed_copy(copy, cursor_take(text, end ? (size_t)(end - text->at) + 1 : text->left));
+        char *line =
+            trimmed_copy(copy, cursor_take(text, end ? (size_t)(end - text->at) + 1 : text->left));
         if (*line && !line_is_comment(line))
             return line;
     }
@@ -106,15 +110,18 @@ bool lines_start_like(Bytes start, bool (*test)(char *line, const char *next))
 
 ModuleId text_module(Profile *profile, const char *path, BinaryKind kind)
 {
-    return intern(&profile->modules, (Module){profile_intern(profile, path), 0, kind, MODULE_HAS_FINAL_NAMES, 0});
+    return intern(&profile->modules,
+                  (Module){profile_intern(profile, path), 0, kind, MODULE_HAS_FINAL_NAMES, 0});
 }
 
 FrameId text_frame(Profile *profile, const char *name)
 {
-    ModuleId module = string_ends_with(name, "_[k]")   ? text_module(profile, "[kernel]", BINARY_KERNEL)
-                      : string_ends_with(name, "_[j]") ? text_module(profile, "[generated]", BINARY_ANONYMOUS)
-                                                       : text_module(profile, "[unknown]", BINARY_UNKNOWN);
-    FunctionId function = intern(&profile->functions, (Function){0, profile_intern(profile, name), module});
+    ModuleId module =
+        string_ends_with(name, "_[k]")   ? text_module(profile, "[kernel]", BINARY_KERNEL)
+        : string_ends_with(name, "_[j]") ? text_module(profile, "[generated]", BINARY_ANONYMOUS)
+                                         : text_module(profile, "[unknown]", BINARY_UNKNOWN);
+    FunctionId function =
+        intern(&profile->functions, (Function){0, profile_intern(profile, name), module});
     LocationId location = intern(&profile->locations, (Location){.function = function});
     return intern(&profile->frames, (Frame){.location = location});
 }

@@ -10,14 +10,25 @@
 #include <zstd.h>
 
 enum {
-    RECORD_ATTR = 64, RECORD_TRACING_DATA = 66, RECORD_BUILD_ID, RECORD_FINISHED_ROUND, RECORD_ID_INDEX,
-    RECORD_AUXTRACE = 71, RECORD_EVENT_UPDATE = 78, RECORD_FEATURE = 80, RECORD_COMPRESSED,
+    RECORD_ATTR = 64,
+    RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID,
+    RECORD_FINISHED_ROUND,
+    RECORD_ID_INDEX,
+    RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED,
     RECORD_COMPRESSED_2 = 83,
-    SIMPLEPERF_EVENT_ID = 32774, SIMPLEPERF_TRACING_DATA = 32777,
+    SIMPLEPERF_EVENT_ID = 32774,
+    SIMPLEPERF_TRACING_DATA = 32777,
 };
 
 enum {
-    PIPE_HEADER_SIZE = 16, FILE_HEADER_SIZE = 104, RECORD_HEADER_SIZE = 8, UPDATE_NAME = 2,
+    PIPE_HEADER_SIZE = 16,
+    FILE_HEADER_SIZE = 104,
+    RECORD_HEADER_SIZE = 8,
+    UPDATE_NAME = 2,
     LARGEST_SECTION = 1 << 30,
     LARGEST_ROUND = 256 << 20, /* files that mark no rounds are put in order this much at a time */
 };
@@ -37,8 +48,8 @@ typedef struct Reader {
 
 bool perf_data_recognise(Bytes start)
 {
-    return bytes_start_with(start, BYTES("PERFILE2")) || bytes_start_with(start, BYTES("PERFFILE")) ||
-           bytes_start_with(start, BYTES("2ELIFREP"));
+    return bytes_start_with(start, BYTES("PERFILE2")) ||
+           bytes_start_with(start, BYTES("PERFFILE")) || bytes_start_with(start, BYTES("2ELIFREP"));
 }
 
 /* No event is older than the newest of the round before the last. */
@@ -125,7 +136,8 @@ static void read_compressed(Reader *reader, Bytes packed)
         reader->is_damaged = ZSTD_isError(ZSTD_decompressStream(reader->zstd, &output, &input));
         may_have_more = input.pos < input.size || output.pos == room;
         inflated->count += output.pos;
-        for (size_t size; inflated->count - used >= RECORD_HEADER_SIZE && !reader->is_damaged; used += size) {
+        for (size_t size; inflated->count - used >= RECORD_HEADER_SIZE && !reader->is_damaged;
+             used += size) {
             Bytes rest = bytes_slice(buffer_bytes(inflated), used, SIZE_MAX);
             if ((size = size_of_record(rest)) > rest.size)
                 break;
@@ -143,14 +155,16 @@ static bool read_outer_record(Reader *reader, Input *input, Bytes record)
     uint32_t type = (uint32_t)cursor_u64(&body);
     input_consume(input, record.size);
     if (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED_2) {
-        read_compressed(reader, cursor_take(&body, type == RECORD_COMPRESSED ? body.left : cursor_u64(&body)));
+        read_compressed(
+            reader, cursor_take(&body, type == RECORD_COMPRESSED ? body.left : cursor_u64(&body)));
     } else if (type == RECORD_AUXTRACE) {
         uint64_t size = cursor_u64(&body);
         reader->trace_size += size;
         return input_skip(input, size);
     } else if (type == RECORD_TRACING_DATA && body.left <= sizeof(uint64_t)) {
         size_t size = cursor_u32(&body);
-        perf_header_add_feature(&reader->header, FEATURE_TRACING_DATA, bytes_slice(input_peek(input, size), 0, size));
+        perf_header_add_feature(&reader->header, FEATURE_TRACING_DATA,
+                                bytes_slice(input_peek(input, size), 0, size));
         return input_skip(input, size);
     } else {
         read_record(reader, record);
@@ -168,7 +182,8 @@ static bool read_records(Reader *reader, Input *input, uint64_t end)
             return end == UINT64_MAX;
         size_t size = size_of_record(start);
         Bytes record = bytes_slice(input_peek(input, size), 0, size);
-        if (size < RECORD_HEADER_SIZE || record.size < size || !read_outer_record(reader, input, record))
+        if (size < RECORD_HEADER_SIZE || record.size < size ||
+            !read_outer_record(reader, input, record))
             return false;
     }
     return !reader->is_damaged;
@@ -189,8 +204,10 @@ static Bytes read_span(int descriptor, Span span, Buffer *buffer)
 {
     struct stat status;
     bool is_there = fstat(descriptor, &status) == 0 && span.size <= LARGEST_SECTION &&
-                    span.offset <= (uint64_t)status.st_size && span.size <= (uint64_t)status.st_size - span.offset &&
-                    pread(descriptor, vector_reserve(buffer, span.size), span.size, (off_t)span.offset) == (ssize_t)span.size;
+                    span.offset <= (uint64_t)status.st_size &&
+                    span.size <= (uint64_t)status.st_size - span.offset &&
+                    pread(descriptor, vector_reserve(buffer, span.size), span.size,
+                          (off_t)span.offset) == (ssize_t)span.size;
     return is_there ? (Bytes){buffer->items, span.size} : (Bytes){0};
 }
 
@@ -211,7 +228,8 @@ static bool read_features(PerfHeader *header, int descriptor, Bytes present, uin
     for (unsigned feature = 0; feature < 8 * present.size; feature++) {
         if (!(present.data[feature / 8] >> feature % 8 & 1))
             continue;
-        Cursor entry = cursor_over(read_span(descriptor, (Span){table_offset, sizeof(Span)}, &buffer));
+        Cursor entry =
+            cursor_over(read_span(descriptor, (Span){table_offset, sizeof(Span)}, &buffer));
         Span span = take_span(&entry);
         Bytes contents = read_span(descriptor, span, &buffer);
         are_whole &= !entry.failed && contents.size == span.size;
@@ -232,12 +250,15 @@ static Error *read_file(Reader *reader, Input *input, Totals *totals)
     if (start.failed || !reader->header.layout.attrs.count)
         return error_new("it is a perf.data file, but its header is cut or damaged");
     /* perf fills in the size, and writes the features, only as it ends. */
-    bool has_features = data.size && read_features(&reader->header, input->descriptor, features, data.offset + data.size);
+    bool has_features = data.size && read_features(&reader->header, input->descriptor, features,
+                                                   data.offset + data.size);
     if (reader->header.is_directory)
         return error_advise(error_new("it is one part of a perf.data directory"),
                             "To make one file of it:  perf inject -i DIRECTORY -o perf.data");
-    totals->is_finished = input_skip(input, data.offset) &&
-                          read_records(reader, input, data.size ? data.offset + data.size : UINT64_MAX) && has_features;
+    totals->is_finished =
+        input_skip(input, data.offset) &&
+        read_records(reader, input, data.size ? data.offset + data.size : UINT64_MAX) &&
+        has_features;
     return NULL;
 }
 
@@ -249,7 +270,9 @@ static Error *read_through_copy(Input *input, const ReadOptions *options, Profil
         fwrite(bytes.data, 1, bytes.size, copy);
     if (!copy || fflush(copy) != 0 || ferror(copy) || lseek(fileno(copy), 0, SEEK_SET) != 0)
         return error_system(errno, "cannot keep a copy of it in /tmp");
-    AUTO(input_deinit) Input seekable = {fileno(copy), input->on_progress, .progress_context = input->progress_context};
+    AUTO(input_deinit)
+    Input seekable = {fileno(copy), input->on_progress,
+                      .progress_context = input->progress_context};
     return perf_data_read(&seekable, options, profile);
 }
 
@@ -265,19 +288,23 @@ static void finish(Reader *reader, Profile *profile)
     perf_samples_finish(&reader->samples);
     note(profile, "format", "perf.data");
     if (reader->switch_count)
-        note(profile, "switches", "%s records of context switches", figure_count(reader->switch_count).text);
+        note(profile, "switches", "%s records of context switches",
+             figure_count(reader->switch_count).text);
     if (reader->trace_size)
-        note(profile, NOTE_WARNING, "%s of hardware trace, such as Intel PT, was skipped: sear does not decode it",
+        note(profile, NOTE_WARNING,
+             "%s of hardware trace, such as Intel PT, was skipped: sear does not decode it",
              figure_size(reader->trace_size).text);
     if (reader->undecoded_count)
-        note(profile, NOTE_WARNING, "%s samples are malformed, and were left out", figure_count(reader->undecoded_count).text);
+        note(profile, NOTE_WARNING, "%s samples are malformed, and were left out",
+             figure_count(reader->undecoded_count).text);
 }
 
 Error *perf_data_read(Input *input, const ReadOptions *options, Profile *profile)
 {
     Cursor start = cursor_over(input_peek(input, PIPE_HEADER_SIZE));
     if (cursor_u8(&start) == '2')
-        return error_new("it is a perf.data file from a big-endian machine, which sear cannot read");
+        return error_new(
+            "it is a perf.data file from a big-endian machine, which sear cannot read");
     cursor_take(&start, 7);
     bool is_pipe = cursor_u64(&start) == PIPE_HEADER_SIZE;
     if (!is_pipe && !input_is_plain_file(input))
@@ -285,11 +312,13 @@ Error *perf_data_read(Input *input, const ReadOptions *options, Profile *profile
     struct stat status;
     fstat(input->descriptor, &status);
     Reader reader = {.header = {profile, .layout.arch = arch_native(),
-                                .files.recorded = (double)(S_ISREG(status.st_mode) ? status.st_mtime : time(NULL))}};
+                                .files.recorded = (double)(S_ISREG(status.st_mode) ? status.st_mtime
+                                                                                   : time(NULL))}};
     perf_samples_init(&reader.samples, &reader.header, options->search);
     Error *error = is_pipe ? NULL : read_file(&reader, input, &profile->totals);
     if (is_pipe)
-        profile->totals.is_finished = input_skip(input, PIPE_HEADER_SIZE) && read_records(&reader, input, UINT64_MAX);
+        profile->totals.is_finished =
+            input_skip(input, PIPE_HEADER_SIZE) && read_records(&reader, input, UINT64_MAX);
     if (!error)
         finish(&reader, profile);
     ZSTD_freeDCtx(reader.zstd);

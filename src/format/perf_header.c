@@ -66,14 +66,16 @@ static void read_build_ids(PerfHeader *header, Cursor cursor)
     while (cursor.left) {
         cursor_u32(&cursor);
         uint16_t misc = cursor_u16(&cursor);
-        Cursor entry = cursor_over(cursor_take(&cursor, cursor_u16(&cursor) - sizeof(struct perf_event_header)));
+        Cursor entry = cursor_over(
+            cursor_take(&cursor, cursor_u16(&cursor) - sizeof(struct perf_event_header)));
         cursor_u32(&entry); /* The pid of a virtual machine. */
         Bytes id = cursor_take(&entry, PADDED_BUILD_ID);
         uint8_t size = (uint8_t)cursor_u32(&entry);
         id = bytes_slice(id, 0, misc & HAS_BUILD_ID_SIZE ? size : PADDED_BUILD_ID);
         const char *path = cursor_string(&entry);
         if (!entry.failed)
-            recorded_files_get(&header->files, path)->build_id = (Bytes){arena_copy(&header->memory, id.data, id.size), id.size};
+            recorded_files_get(&header->files, path)->build_id =
+                (Bytes){arena_copy(&header->memory, id.data, id.size), id.size};
     }
 }
 
@@ -82,10 +84,12 @@ static void read_formats(PerfHeader *header, Cursor *cursor, const char *system)
     for (uint32_t count = cursor_u32(cursor); count && !cursor->failed; count--) {
         Bytes format = cursor_take(cursor, cursor_u64(cursor));
         /* The system's name goes after the text, for events that have no other name. */
-        AUTO_FREE char *text = string_format("%.*s\nsystem: %s", (int)MIN(format.size, INT32_MAX), format.size ? (const char *)format.data : "", system);
+        AUTO_FREE char *text = string_format("%.*s\nsystem: %s", (int)MIN(format.size, INT32_MAX),
+                                             format.size ? (const char *)format.data : "", system);
         const char *id = strstr(text, "\nID:");
         if (id)
-            map_put_pointer(&header->formats, strtoull(id + 4, NULL, 10), arena_string(&header->memory, text, strlen(text)));
+            map_put_pointer(&header->formats, strtoull(id + 4, NULL, 10),
+                            arena_string(&header->memory, text, strlen(text)));
     }
 }
 
@@ -103,9 +107,11 @@ static void read_tracing_data(PerfHeader *header, Cursor cursor)
         read_formats(header, &cursor, cursor_string(&cursor));
 }
 
-static void add_symbol(PerfHeader *header, Symbols *symbols, uint64_t start, uint64_t size, const char *name, size_t length)
+static void add_symbol(PerfHeader *header, Symbols *symbols, uint64_t start, uint64_t size,
+                       const char *name, size_t length)
 {
-    vector_push(symbols, (Symbol){start, start + MAX(size, 1), .name = arena_string(&header->memory, name, length)});
+    vector_push(symbols, (Symbol){start, start + MAX(size, 1),
+                                  .name = arena_string(&header->memory, name, length)});
 }
 
 /* Takes over the symbols, moving them from ELF addresses to file offsets. */
@@ -113,7 +119,8 @@ static void keep_symbols(PerfHeader *header, const char *path, Symbols *symbols,
 {
     RecordedFile *file = recorded_files_get(&header->files, path);
     vector_each(symbol, symbols)
-        vector_push(&file->symbols, (Symbol){symbol->start - bias, symbol->end - bias, .name = symbol->name});
+        vector_push(&file->symbols,
+                    (Symbol){symbol->start - bias, symbol->end - bias, .name = symbol->name});
     vector_free(symbols);
 }
 
@@ -160,12 +167,14 @@ static void read_symbols_2(PerfHeader *header, Cursor files)
                 continue;
             proto_numbers(field.bytes, numbers, LENGTH(numbers));
             Bytes name = bytes_field(field.bytes, NAME);
-            add_symbol(header, &symbols, numbers[START], numbers[SIZE], (const char *)name.data, name.size);
+            add_symbol(header, &symbols, numbers[START], numbers[SIZE], (const char *)name.data,
+                       name.size);
         }
         proto_numbers(file, facts, LENGTH(facts));
         proto_numbers(bytes_field(file, ELF), numbers, LENGTH(numbers));
-        keep_symbols(header, arena_string(&header->memory, (const char *)path.data, path.size), &symbols,
-                     facts[TYPE] == SIMPLEPERF_ELF_FILE ? facts[LOWEST_ADDRESS] - numbers[OFFSET] : 0);
+        keep_symbols(
+            header, arena_string(&header->memory, (const char *)path.data, path.size), &symbols,
+            facts[TYPE] == SIMPLEPERF_ELF_FILE ? facts[LOWEST_ADDRESS] - numbers[OFFSET] : 0);
     }
 }
 
@@ -179,8 +188,11 @@ static void read_meta(PerfHeader *header, Cursor pairs)
         for (char *line; (line = strsep(&rest, "\n"));) {
             const char *name = strsep(&line, ",");
             uint64_t type, config;
-            for (size_t i = 0; line && sscanf(line, "%" SCNu64 ",%" SCNu64, &type, &config) == 2 && i < header->names.count; i++)
-                if (header->layout.attrs.items[i].type == type && header->layout.attrs.items[i].config == config && type == PERF_TYPE_TRACEPOINT)
+            for (size_t i = 0; line && sscanf(line, "%" SCNu64 ",%" SCNu64, &type, &config) == 2 &&
+                               i < header->names.count;
+                 i++)
+                if (header->layout.attrs.items[i].type == type &&
+                    header->layout.attrs.items[i].config == config && type == PERF_TYPE_TRACEPOINT)
                     set_name(header, i, name);
         }
     }
@@ -196,14 +208,17 @@ static void read_command(PerfHeader *header, Cursor cursor)
 
 static void read_machine_fact(PerfHeader *header, uint64_t feature, const char *text)
 {
-    static const char *const topics[] = {[FEATURE_HOSTNAME] = "host", [FEATURE_OS_RELEASE] = "kernel",
-                                         [FEATURE_VERSION] = "recorder", [FEATURE_ARCH] = "machine"};
+    static const char *const topics[] = {[FEATURE_HOSTNAME] = "host",
+                                         [FEATURE_OS_RELEASE] = "kernel",
+                                         [FEATURE_VERSION] = "recorder",
+                                         [FEATURE_ARCH] = "machine"};
     if (*text)
         profile_add_note(header->profile, 0, topics[feature], text);
     struct utsname own;
     uname(&own);
-    header->files.is_from_this_host = string_equals(profile_note(header->profile, "host"), own.nodename) &&
-                                      string_equals(profile_note(header->profile, "kernel"), own.release);
+    header->files.is_from_this_host =
+        string_equals(profile_note(header->profile, "host"), own.nodename) &&
+        string_equals(profile_note(header->profile, "kernel"), own.release);
     if (feature == FEATURE_ARCH)
         header->layout.arch = arch_named(text);
 }
@@ -211,9 +226,12 @@ static void read_machine_fact(PerfHeader *header, uint64_t feature, const char *
 void perf_header_add_feature(PerfHeader *header, uint64_t feature, Bytes contents)
 {
     static void (*const readers[FEATURE_COUNT])(PerfHeader *, Cursor) = {
-        [FEATURE_TRACING_DATA] = read_tracing_data, [FEATURE_BUILD_ID] = read_build_ids,
-        [FEATURE_COMMAND] = read_command,           [FEATURE_EVENT_NAMES] = read_event_names,
-        [FEATURE_SYMBOLS] = read_symbols,           [FEATURE_SYMBOLS_2] = read_symbols_2,
+        [FEATURE_TRACING_DATA] = read_tracing_data,
+        [FEATURE_BUILD_ID] = read_build_ids,
+        [FEATURE_COMMAND] = read_command,
+        [FEATURE_EVENT_NAMES] = read_event_names,
+        [FEATURE_SYMBOLS] = read_symbols,
+        [FEATURE_SYMBOLS_2] = read_symbols_2,
         [FEATURE_META] = read_meta};
     Cursor cursor = cursor_over(contents);
     header->is_directory |= feature == FEATURE_DIRECTORY;
@@ -226,7 +244,8 @@ void perf_header_add_feature(PerfHeader *header, uint64_t feature, Bytes content
 const char *perf_header_format(const PerfHeader *header, size_t index)
 {
     const struct perf_event_attr *attr = &header->layout.attrs.items[index];
-    return attr->type == PERF_TYPE_TRACEPOINT ? map_get_pointer(&header->formats, attr->config) : NULL;
+    return attr->type == PERF_TYPE_TRACEPOINT ? map_get_pointer(&header->formats, attr->config)
+                                              : NULL;
 }
 
 char *perf_header_event_name(const PerfHeader *header, size_t index)
@@ -237,5 +256,6 @@ char *perf_header_event_name(const PerfHeader *header, size_t index)
     if (!format || !string_starts_with(format, "name: "))
         return event_names_describe(&header->layout.attrs.items[index]);
     const char *name = format + strlen("name: ");
-    return string_format("%s:%.*s", strrchr(format, '\n') + strlen("\nsystem: "), (int)strcspn(name, "\n"), name);
+    return string_format("%s:%.*s", strrchr(format, '\n') + strlen("\nsystem: "),
+                         (int)strcspn(name, "\n"), name);
 }

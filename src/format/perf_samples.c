@@ -35,7 +35,8 @@ static char *without_core_kind(const char *name)
     const char *event = strchr(name, '/'), *modifiers = strrchr(name, '/');
     if (!string_starts_with(name, "cpu_") || event == modifiers)
         return NULL;
-    return string_format("%.*s%s%s", (int)(modifiers - event - 1), event + 1, modifiers[1] ? ":" : "", modifiers + 1);
+    return string_format("%.*s%s%s", (int)(modifiers - event - 1), event + 1,
+                         modifiers[1] ? ":" : "", modifiers + 1);
 }
 
 static void describe_new_attrs(PerfSamples *samples)
@@ -45,10 +46,12 @@ static void describe_new_attrs(PerfSamples *samples)
     for (size_t index = samples->event_of_attr.count; index < header->layout.attrs.count; index++) {
         AUTO_FREE char *name = perf_header_event_name(header, index);
         AUTO_FREE char *shared_name = without_core_kind(name);
-        SampledEvent event = sampled_event_of(profile, shared_name ? shared_name : name, &header->layout.attrs.items[index]);
+        SampledEvent event = sampled_event_of(profile, shared_name ? shared_name : name,
+                                              &header->layout.attrs.items[index]);
         if (!shared_name)
             vector_push(&profile->events, event);
-        vector_push(&samples->event_of_attr, shared_name ? profile_event(profile, event) : (uint32_t)profile->events.count - 1);
+        vector_push(&samples->event_of_attr, shared_name ? profile_event(profile, event)
+                                                         : (uint32_t)profile->events.count - 1);
         const char *format = perf_header_format(header, index);
         if (samples->resolver.tracepoints.count < profile->events.count)
             vector_push(&samples->resolver.tracepoints, format ? tracepoint_create(format) : NULL);
@@ -87,7 +90,8 @@ static void resolve_counts(PerfSamples *samples, const Event *event)
 
 static void accept_whole_sample(PerfSamples *samples, const Event *event)
 {
-    const struct perf_event_attr *attr = &samples->header->layout.attrs.items[event->sample.event_index];
+    const struct perf_event_attr *attr =
+        &samples->header->layout.attrs.items[event->sample.event_index];
     if (event->sample.counts.size && attr->read_format & PERF_FORMAT_ID)
         resolve_counts(samples, event);
     else
@@ -112,7 +116,8 @@ static void release_deferred(PerfSamples *samples, Batch *waiting, const SampleE
         uint64_t cookie;
         find_cookie(event.sample.callchain, &cookie);
         chain.count = 0;
-        buffer_append(&chain, event.sample.callchain.data, event.sample.callchain.size - 2 * sizeof cookie);
+        buffer_append(&chain, event.sample.callchain.data,
+                      event.sample.callchain.size - 2 * sizeof cookie);
         buffer_append(&chain, &(uint64_t){(uint64_t)PERF_CONTEXT_USER}, sizeof cookie);
         if (user_part && user_part->source_id == cookie)
             buffer_append(&chain, user_part->callchain.data, user_part->callchain.size);

@@ -11,8 +11,8 @@ typedef struct PerfSamples {
     Resolver resolver;
     Builder builder;
     IdList event_of_attr;
-    Map counts;   /* by id: the last value read, plus one */
-    Map deferred; /* by thread: a Batch of samples that wait for their user frames */
+    Map counts;             /* by id: the last value read, plus one */
+    Map deferred;           /* by thread: a Batch of samples that wait for their user frames */
     uint64_t reported_lost; /* by perf's own summary, which repeats the other losses */
 } PerfSamples;
 

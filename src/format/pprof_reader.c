@@ -28,7 +28,8 @@ bool pprof_recognise(Bytes start)
     ProtoField field;
     unsigned count = 0, seen = 0;
     for (; count < 64 && proto_next(&cursor, &field); count++) {
-        if (!field.tag || field.tag > PPROF_TAG_COUNT || (field.tag <= PPROF_STRING && !field.has_bytes))
+        if (!field.tag || field.tag > PPROF_TAG_COUNT ||
+            (field.tag <= PPROF_STRING && !field.has_bytes))
             return false;
         seen |= 1U << field.tag;
     }
@@ -43,7 +44,8 @@ static StringId string_at(Reader *reader, uint64_t index)
 
 static void read_string(Reader *reader, Bytes bytes)
 {
-    AUTO_FREE char *text = allocated(strndup(bytes.size ? (const char *)bytes.data : "", bytes.size));
+    AUTO_FREE char *text =
+        allocated(strndup(bytes.size ? (const char *)bytes.data : "", bytes.size));
     vector_push(&reader->strings, profile_intern(reader->profile, text));
 }
 
@@ -53,17 +55,21 @@ static void read_mapping(Reader *reader, Bytes message)
     proto_numbers(message, fields, LENGTH(fields));
     StringId path = string_at(reader, fields[MAPPING_FILE]);
     bool is_kernel = string_starts_with(profile_string(reader->profile, path), "[kernel");
-    map_put(&reader->modules, fields[MAPPING_ID],
-            intern(&reader->profile->modules, (Module){path, 0, is_kernel ? BINARY_KERNEL : BINARY_FILE, MODULE_HAS_FINAL_NAMES, 0}));
+    map_put(
+        &reader->modules, fields[MAPPING_ID],
+        intern(&reader->profile->modules, (Module){path, 0, is_kernel ? BINARY_KERNEL : BINARY_FILE,
+                                                   MODULE_HAS_FINAL_NAMES, 0}));
 }
 
 static void read_function(Reader *reader, Bytes message)
 {
     uint64_t fields[PPROF_MOST_TAGS];
     proto_numbers(message, fields, LENGTH(fields));
-    StringId name = string_at(reader, fields[FUNCTION_NAME] ? fields[FUNCTION_NAME] : fields[FUNCTION_SYSTEM_NAME]);
+    StringId name = string_at(reader, fields[FUNCTION_NAME] ? fields[FUNCTION_NAME]
+                                                            : fields[FUNCTION_SYSTEM_NAME]);
     if (name)
-        map_put(&reader->functions, fields[FUNCTION_ID], map_pair(name, string_at(reader, fields[FUNCTION_FILE])));
+        map_put(&reader->functions, fields[FUNCTION_ID],
+                map_pair(name, string_at(reader, fields[FUNCTION_FILE])));
 }
 
 static void read_location(Reader *reader, Bytes message)
@@ -75,7 +81,8 @@ static void read_location(Reader *reader, Bytes message)
     module = module ? module : text_module(profile, "[unknown]", BINARY_UNKNOWN);
     AUTO_VECTOR VECTOR(Bytes) lines = {0};
     ProtoField field;
-    for (Cursor cursor = cursor_over(message); proto_next(&cursor, &field) && lines.count < MOST_INLINED;)
+    for (Cursor cursor = cursor_over(message);
+         proto_next(&cursor, &field) && lines.count < MOST_INLINED;)
         if (field.tag == LOCATION_LINE)
             vector_push(&lines, field.bytes);
     if (!lines.count)
@@ -84,10 +91,13 @@ static void read_location(Reader *reader, Bytes message)
     for (; lines.count; lines.count--) {
         proto_numbers(vector_last(&lines), line, LENGTH(line));
         uint64_t name_and_file = map_get(&reader->functions, line[LINE_FUNCTION]);
-        FunctionId function = intern(&profile->functions, (Function){0, (StringId)(name_and_file >> 32), module});
-        location = intern(&profile->locations, (Location){function, (StringId)name_and_file, (uint32_t)line[LINE_NUMBER], location});
+        FunctionId function =
+            intern(&profile->functions, (Function){0, (StringId)(name_and_file >> 32), module});
+        location = intern(&profile->locations, (Location){function, (StringId)name_and_file,
+                                                          (uint32_t)line[LINE_NUMBER], location});
     }
-    map_put(&reader->frames, fields[LOCATION_ID], intern(&profile->frames, (Frame){fields[LOCATION_ADDRESS], location, 0}));
+    map_put(&reader->frames, fields[LOCATION_ID],
+            intern(&profile->frames, (Frame){fields[LOCATION_ADDRESS], location, 0}));
 }
 
 static void read_type(Reader *reader, Bytes message)
@@ -99,7 +109,9 @@ static void read_type(Reader *reader, Bytes message)
     vector_push(&reader->event_of_value, (uint32_t)reader->profile->events.count);
     vector_push(&reader->profile->events,
                 (SampledEvent){string_at(reader, fields[TYPE_NAME]),
-                               string_equals(unit, "nanoseconds") ? UNIT_NANOSECONDS : string_equals(unit, "bytes") ? UNIT_BYTES : UNIT_EVENTS,
+                               string_equals(unit, "nanoseconds") ? UNIT_NANOSECONDS
+                               : string_equals(unit, "bytes")     ? UNIT_BYTES
+                                                                  : UNIT_EVENTS,
                                .flags = EVENT_IS_SUMMED});
 }
 
@@ -129,7 +141,8 @@ static void read_label(Reader *reader, Bytes message, Thread *thread, Sample *sa
 {
     uint64_t fields[PPROF_MOST_TAGS];
     proto_numbers(message, fields, LENGTH(fields));
-    Label label = {fields[LABEL_NUMBER], string_at(reader, fields[LABEL_KEY]), string_at(reader, fields[LABEL_TEXT]),
+    Label label = {fields[LABEL_NUMBER], string_at(reader, fields[LABEL_KEY]),
+                   string_at(reader, fields[LABEL_TEXT]),
                    fields[LABEL_TEXT] ? VALUE_TEXT : VALUE_SIGNED, sample->labels};
     const char *key = profile_string(reader->profile, label.name);
     if (label.text && string_equals(key, "comm"))
@@ -162,7 +175,8 @@ static void read_sample(Reader *reader, Bytes message)
     ProtoField field;
     for (Cursor cursor = cursor_over(message); proto_next(&cursor, &field);) {
         if (field.tag == SAMPLE_LOCATIONS || field.tag == SAMPLE_VALUES)
-            append_numbers(field.tag == SAMPLE_VALUES ? &reader->values : &reader->locations, &field);
+            append_numbers(field.tag == SAMPLE_VALUES ? &reader->values : &reader->locations,
+                           &field);
         else if (field.tag == SAMPLE_LABEL)
             read_label(reader, field.bytes, &thread, &sample);
     }
@@ -203,7 +217,8 @@ static void reader_deinit(Reader *reader)
 Error *pprof_read(Input *input, const ReadOptions *options, Profile *profile)
 {
     (void)options;
-    AUTO(reader_deinit) Reader reader = {profile, .whole = input_peek(input, (size_t)LARGEST_PROFILE + 1)};
+    AUTO(reader_deinit)
+    Reader reader = {profile, .whole = input_peek(input, (size_t)LARGEST_PROFILE + 1)};
     if (reader.whole.size > LARGEST_PROFILE)
         return error_new("it is larger than the 2 GB that a pprof profile can be");
     uint64_t fields[PPROF_MOST_TAGS];
@@ -220,8 +235,9 @@ Error *pprof_read(Input *input, const ReadOptions *options, Profile *profile)
         return error_new("it starts as a pprof profile, but is cut or malformed");
     profile->totals = (Totals){fields[PPROF_TIME], fields[PPROF_DURATION], .is_finished = true};
     profile_add_note(profile, 0, "format", "pprof");
-    AUTO_FREE char *warning = string_format("%s negative values were left out: it is a difference of two profiles",
-                                            figure_count(reader.negative_count).text);
+    AUTO_FREE char *warning =
+        string_format("%s negative values were left out: it is a difference of two profiles",
+                      figure_count(reader.negative_count).text);
     if (reader.negative_count)
         profile_add_note(profile, 0, NOTE_WARNING, warning);
     return NULL;

@@ -1,20 +1,19 @@
 #include "format/script_frames.h"
 
 #include "format/lines.h"
-#include "object/demangle.h"
-
-#include <fnmatch.h>
 
 static BinaryKind kind_of(const char *module)
 {
-    if (fnmatch("*/perf-[0-9]*.map", module, 0) == 0 || fnmatch("*/jitted-[0-9]*.so", module, 0) == 0)
+    const char *name = basename(module);
+    if ((string_starts_with(name, "perf-") && string_ends_with(name, ".map")) ||
+        (string_starts_with(name, "jitted-") && string_ends_with(name, ".so")))
         return BINARY_ANONYMOUS;
     if (!*module || string_equals(module, "[unknown]"))
         return BINARY_UNKNOWN;
     if (string_equals(module, "[vdso]"))
         return BINARY_VDSO;
-    bool is_kernel = module[0] == '[' || string_starts_with(basename(module), "vmlinux") ||
-                     fnmatch("*.ko", module, 0) == 0 || fnmatch("*.ko.*", module, 0) == 0;
+    bool is_kernel = module[0] == '[' || string_starts_with(name, "vmlinux") ||
+                     string_ends_with(name, ".ko") || strstr(name, ".ko.");
     return is_kernel ? BINARY_KERNEL : BINARY_FILE;
 }
 
@@ -24,19 +23,25 @@ static LocationId locate(Profile *profile, ModuleId module, const char *name, co
     const char *colon = source ? strrchr(source, ':') : NULL;
     uint32_t line = colon ? (uint32_t)strtoul(colon + 1, NULL, 10) : 0;
     AUTO_FREE char *file = line ? allocated(strndup(source, (size_t)(colon - source))) : NULL;
-    FunctionId function = intern(&profile->functions, (Function){0, profile_intern(profile, name), module});
-    return intern(&profile->locations, (Location){function, profile_intern(profile, file), line, inlined_into});
+    FunctionId function =
+        intern(&profile->functions, (Function){0, profile_intern(profile, name), module});
+    return intern(&profile->locations,
+                  (Location){function, profile_intern(profile, file), line, inlined_into});
 }
 
-/* Java's agents write a class as its descriptor, and join inlined methods with arrows. */
+/* Java's agents write descriptors of a class and its method's parameters, and join inlined
+ * methods with arrows. */
 static LocationId locate_generated(Profile *profile, ModuleId module, const char *name)
 {
     LocationId location = 0;
     for (const char *arrow = name; arrow; name = arrow ? arrow + 2 : NULL) {
         arrow = strstr(name, "->");
-        AUTO_FREE char *method = allocated(strndup(name, arrow ? (size_t)(arrow - name) : SIZE_MAX));
-        AUTO_FREE char *shown = string_format("%s%s", method + (method[0] == 'L' && strchr(method, '/') && !strchr(method, ' ')),
-                                              location ? "_[i]" : "");
+        AUTO_FREE char *method =
+            allocated(strndup(name, arrow ? (size_t)(arrow - name) : SIZE_MAX));
+        bool is_java = method[0] == 'L' && strchr(method, '/') && !strchr(method, ' ');
+        if (is_java)
+            *strchrnul(method, '(') = '\0';
+        AUTO_FREE char *shown = string_format("%s%s", method + is_java, location ? "_[i]" : "");
         location = locate(profile, module, shown, NULL, location);
     }
     return location;
@@ -46,8 +51,9 @@ FrameId script_frame(Profile *profile, const ScriptFrame *frame, const char *sou
 {
     BinaryKind kind = kind_of(frame->module);
     ModuleId module = text_module(profile, *frame->module ? frame->module : "[unknown]", kind);
-    LocationId location = kind == BINARY_ANONYMOUS ? locate_generated(profile, module, frame->symbol)
-                                                   : locate(profile, module, frame->symbol, source, 0);
+    LocationId location = kind == BINARY_ANONYMOUS
+                              ? locate_generated(profile, module, frame->symbol)
+                              : locate(profile, module, frame->symbol, source, 0);
     return intern(&profile->frames, (Frame){frame->address, location, 0});
 }
 
@@ -67,7 +73,8 @@ FrameId script_frame_inlined(Profile *profile, FrameId inner, FrameId outer)
 static size_t length_before_parameters(const char *name)
 {
     const char *close = strrchr(name, ')');
-    static const char *const qualifiers[] = {")", ") const", ") const &", ") &", ") &&", ") volatile", ") const volatile"};
+    static const char *const qualifiers[] = {")",    ") const",    ") const &",       ") &",
+                                             ") &&", ") volatile", ") const volatile"};
     bool ends_there = false;
     array_each(qualifier, qualifiers)
         ends_there |= close && string_equals(close, *qualifier);
@@ -75,7 +82,9 @@ static size_t length_before_parameters(const char *name)
     for (const char *at = close; ends_there && at > name; at--) {
         if ((depth += (*at == ')') - (*at == '(')) != 0)
             continue;
-        bool is_part_of_name = at[-1] == ' ' || at[-1] == '.' || (at - name >= 8 && string_starts_with(at - 8, "operator") && at[1] == ')');
+        bool is_part_of_name =
+            at[-1] == ' ' || at[-1] == '.' ||
+            (at - name >= 8 && string_starts_with(at - 8, "operator") && at[1] == ')');
         return is_part_of_name ? strlen(name) : (size_t)(at - name);
     }
     return strlen(name);
@@ -101,14 +110,13 @@ static bool has_parameters_throughout(const Profile *profile)
 
 void script_frames_tidy(Profile *profile)
 {
-    bool drops_parameters = has_parameters_throughout(profile);
+    if (!has_parameters_throughout(profile))
+        return;
     vector_each(function, &profile->functions) {
         if (!is_compiled(profile, function))
             continue;
         const char *symbol = profile_string(profile, function->symbol);
-        AUTO_FREE char *name = symbol[0] == '_' ? demangle(symbol, DEMANGLE_NAME) : string_copy(symbol);
-        if (drops_parameters)
-            name[length_before_parameters(name)] = '\0';
+        AUTO_FREE char *name = allocated(strndup(symbol, length_before_parameters(symbol)));
         function->symbol = profile_intern(profile, name);
     }
 }

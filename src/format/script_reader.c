@@ -16,7 +16,8 @@ typedef struct Line {
     const struct Line *source; /* the line under a frame that gives its file and number */
     uint32_t size;
     enum { LINE_FRAME, LINE_SOURCE, LINE_INCOMPLETE } kind;
-    FrameId frame; /* made when first needed */
+    FrameId frame;         /* made when first needed */
+    StackId caller, stack; /* the last stack that it was added to, and what that made */
     bool is_inlined;
     char text[];
 } Line;
@@ -29,7 +30,7 @@ typedef struct Step {
 typedef struct Reader {
     Profile *profile;
     Lines lines;
-    Map known_lines; /* by hash */
+    Map known_lines, known_stacks; /* by hash */
     Arena memory;
     Line *last_line, *first_line;
     Sample sample;
@@ -41,7 +42,8 @@ typedef struct Reader {
 
 static bool is_frame_like(const char *line)
 {
-    return script_starts_with_address(line) && (isblank((unsigned char)*line) || string_ends_with(line, ")"));
+    return script_starts_with_address(line) &&
+           (isblank((unsigned char)*line) || string_ends_with(line, ")"));
 }
 
 static bool is_script_line(char *line, const char *next)
@@ -79,11 +81,14 @@ static FrameId frame_of(Reader *reader, Line *line)
     ScriptFrame frame;
     script_parse_frame(text_of(reader, line), &frame);
     line->is_inlined = frame.is_inlined || (source && string_ends_with(source, " (inlined)"));
-    return line->frame = script_frame(reader->profile, &frame, source ? source + strspn(source, " ") : NULL);
+    return line->frame =
+               script_frame(reader->profile, &frame, source ? source + strspn(source, " ") : NULL);
 }
 
 static StackId extend(Reader *reader, StackId caller, Line *line)
 {
+    if (line->stack && line->caller == caller)
+        return line->stack;
     Profile *profile = reader->profile;
     Stack stack = {caller, frame_of(reader, line)};
     if (line->is_inlined && caller &&
@@ -91,13 +96,12 @@ static StackId extend(Reader *reader, StackId caller, Line *line)
         Stack outer = profile->stacks.items[caller];
         stack = (Stack){outer.caller, script_frame_inlined(profile, stack.frame, outer.frame)};
     }
-    return intern(&profile->stacks, stack);
+    line->caller = caller;
+    return line->stack = intern(&profile->stacks, stack);
 }
 
-static void finish_sample(Reader *reader)
+static StackId build_stack(Reader *reader)
 {
-    if (!reader->has_sample)
-        return;
     size_t depth = reader->frames.count, shared = 0;
     while (shared < MIN(depth, reader->steps.count) &&
            reader->steps.items[shared].line == reader->frames.items[depth - 1 - shared])
@@ -108,7 +112,16 @@ static void finish_sample(Reader *reader)
         stack = extend(reader, stack, reader->frames.items[inner]);
         vector_push(&reader->steps, (Step){reader->frames.items[inner], stack});
     }
-    reader->sample.stack = stack;
+    return stack;
+}
+
+static void finish_sample(Reader *reader)
+{
+    if (!reader->has_sample)
+        return;
+    uint64_t hash = XXH3_64bits(reader->frames.items, reader->frames.count * sizeof(Line *));
+    if (!(reader->sample.stack = (StackId)map_get(&reader->known_stacks, hash)))
+        map_put(&reader->known_stacks, hash, reader->sample.stack = build_stack(reader));
     vector_push(&reader->profile->samples, reader->sample);
     reader->frames.count = 0;
     reader->has_sample = false;
@@ -117,12 +130,16 @@ static void finish_sample(Reader *reader)
 static LabelId labels_of(Profile *profile, char *text)
 {
     if (!strchr(text, '='))
-        return intern(&profile->labels, (Label){0, profile_intern(profile, "text"), profile_intern(profile, text), VALUE_TEXT, 0});
+        return intern(&profile->labels, (Label){0, profile_intern(profile, "text"),
+                                                profile_intern(profile, text), VALUE_TEXT, 0});
     LabelId last = 0;
     for (char *word; (word = strsep(&text, " "));) {
-        StringId name = strchr(word + (*word != '\0'), '=') && *word != '=' ? profile_intern(profile, strsep(&word, "=")) : 0;
+        StringId name = strchr(word + (*word != '\0'), '=') && *word != '='
+                            ? profile_intern(profile, strsep(&word, "="))
+                            : 0;
         if (name)
-            last = intern(&profile->labels, (Label){0, name, profile_intern(profile, word), VALUE_TEXT, last});
+            last = intern(&profile->labels,
+                          (Label){0, name, profile_intern(profile, word), VALUE_TEXT, last});
     }
     return last;
 }
@@ -146,12 +163,18 @@ static void start_sample(Reader *reader, const ScriptHeading *heading)
 {
     Profile *profile = reader->profile;
     finish_sample(reader);
-    bool is_time = heading->has_period && (string_starts_with(heading->event, "cpu-clock") || string_starts_with(heading->event, "task-clock"));
+    bool is_time = heading->has_period && (string_starts_with(heading->event, "cpu-clock") ||
+                                           string_starts_with(heading->event, "task-clock"));
     SampledEvent event = {profile_intern(profile, *heading->event ? heading->event : "samples"),
                           is_time ? UNIT_NANOSECONDS : UNIT_EVENTS, .flags = EVENT_HIDES_LOSSES};
     Thread thread = {heading->pid, heading->tid, profile_intern(profile, heading->comm)};
-    reader->sample = (Sample){heading->time_ns, heading->period, 0, intern(&profile->threads, thread),
-                              heading->cpu, profile_event(profile, event), .end = STACK_UNKNOWN};
+    reader->sample = (Sample){heading->time_ns,
+                              heading->period,
+                              0,
+                              intern(&profile->threads, thread),
+                              heading->cpu,
+                              profile_event(profile, event),
+                              .end = STACK_UNKNOWN};
     reader->has_sample = true;
     reader->last_line = NULL;
 }
@@ -160,14 +183,17 @@ static void read_heading(Reader *reader, char *text)
 {
     ScriptHeading heading;
     script_parse_heading(text, &heading);
-    if (!heading.has_time && !*heading.event && heading.tid == UNKNOWN_ID && reader->has_sample && !reader->follows_blank) {
+    if (!heading.has_time && !*heading.event && heading.tid == UNKNOWN_ID && reader->has_sample &&
+        !reader->follows_blank) {
         lines_refuse(&reader->lines);
         return;
     }
     start_sample(reader, &heading);
     reader->has_seen_heading = true;
     if (*heading.rest && script_starts_with_address(heading.rest)) {
-        vector_push(&reader->frames, remember(reader, (Bytes){(uint8_t *)heading.rest, strlen(heading.rest)}, LINE_FRAME));
+        vector_push(
+            &reader->frames,
+            remember(reader, (Bytes){(uint8_t *)heading.rest, strlen(heading.rest)}, LINE_FRAME));
         reader->sample.end = STACK_NOT_ASKED_FOR;
     } else if (*heading.rest) {
         reader->sample.labels = labels_of(reader->profile, heading.rest);
@@ -194,8 +220,8 @@ static void use_line(Reader *reader, Line *line)
 static int kind_of(const Reader *reader, const char *text)
 {
     bool is_in_stack = (reader->has_sample && !reader->follows_blank) || !reader->has_seen_heading;
-    if (*text == '\t' || ((is_in_stack || string_starts_with(text, "  ")) && is_frame_like(text) && !script_has_time(text) &&
-                          reader->sample.end != STACK_NOT_ASKED_FOR))
+    if (*text == '\t' || ((is_in_stack || string_starts_with(text, "  ")) && is_frame_like(text) &&
+                          !script_has_time(text) && reader->sample.end != STACK_NOT_ASKED_FOR))
         return strstr(text, " " INCOMPLETE_MARK) ? LINE_INCOMPLETE : LINE_FRAME;
     bool is_source = reader->frames.count && string_starts_with(text, "  ") && text[2] != ' ' &&
                      (!strchr(text + 2, ' ') || string_ends_with(text, " (inlined)"));
@@ -212,8 +238,9 @@ static void read_new_line(Reader *reader, Bytes raw)
     if (line_is_comment(text) || (*text == '#' && !script_has_time(text)))
         return;
     int kind = kind_of(reader, text);
-    bool is_damaged_frame = kind == LINE_FRAME && !script_starts_with_address(text) && reader->last_line &&
-                            reader->last_line->kind == LINE_FRAME && script_starts_with_address(text_of(reader, reader->last_line));
+    bool is_damaged_frame = kind == LINE_FRAME && !script_starts_with_address(text) &&
+                            reader->last_line && reader->last_line->kind == LINE_FRAME &&
+                            script_starts_with_address(text_of(reader, reader->last_line));
     if (is_damaged_frame || strchr(text, '\1'))
         lines_refuse(&reader->lines);
     else if (kind < 0)
@@ -255,6 +282,7 @@ Error *script_read(Input *input, const ReadOptions *options, Profile *profile)
     Error *error = lines_finish(&reader.lines, profile, "perf script text");
     lines_deinit(&reader.lines);
     map_deinit(&reader.known_lines);
+    map_deinit(&reader.known_stacks);
     arena_deinit(&reader.memory);
     vector_free(&reader.frames);
     vector_free(&reader.steps);

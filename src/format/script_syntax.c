@@ -56,12 +56,14 @@ static bool is_number(Word word)
 static bool is_time(Word word)
 {
     const char *point = past_digits(word.start);
-    return point > word.start && *point == '.' && past_digits(point + 1) == word.end - 1 && word.end[-1] == ':';
+    return point > word.start && *point == '.' && past_digits(point + 1) == word.end - 1 &&
+           word.end[-1] == ':';
 }
 
 static bool is_cpu(Word word)
 {
-    return *word.start == '[' && past_digits(word.start + 1 + (word.start[1] == '-')) == word.end - 1 &&
+    return *word.start == '[' &&
+           past_digits(word.start + 1 + (word.start[1] == '-')) == word.end - 1 &&
            word.end[-1] == ']' && word.end - word.start > 2;
 }
 
@@ -127,11 +129,13 @@ static int find_anchor(const Words *words)
         anchor = find(words, 1, is_event);
     /* With neither, a frame may follow on the same line: its address is set off by spaces. */
     for (int i = 1; i + 1 < anchor && anchor == words->count; i++)
-        if (words->at[i].end - words->at[i - 1].end >= 17 && script_starts_with_address(words->at[i].start))
+        if (words->at[i].end - words->at[i - 1].end >= 17 &&
+            script_starts_with_address(words->at[i].start))
             return i;
     /* A lone number is a period if it is padded like one, and otherwise an id. */
-    bool has_period = anchor && is_number(words->at[anchor - 1]) &&
-                      (anchor == 1 || words->at[anchor - 1].end - words->at[anchor - 2].end > PERIOD_WIDTH);
+    bool has_period =
+        anchor && is_number(words->at[anchor - 1]) &&
+        (anchor == 1 || words->at[anchor - 1].end - words->at[anchor - 2].end > PERIOD_WIDTH);
     return anchor - has_period;
 }
 
@@ -206,7 +210,8 @@ void script_parse_frame(char *line, ScriptFrame *frame)
         *end = '\0';
     }
     char *offset = strrchr(line, '+');
-    if (offset && string_starts_with(offset, "+0x") && offset + 3 + strspn(offset + 3, "0123456789abcdef") == end)
+    if (offset && string_starts_with(offset, "+0x") &&
+        offset + 3 + strspn(offset + 3, "0123456789abcdef") == end)
         *offset = '\0';
     frame->symbol = string_equals(line, "[unknown]") ? "" : line;
 }

@@ -1,4 +1,5 @@
-/* A .sear file. One that is cut or damaged gives all that comes before, and is not `is_finished`. */
+/* A .sear file. One that is cut or damaged gives all that comes before, and is not `is_finished`.
+ */
 #include "format/reader.h"
 #include "format/sear_layout.h"
 

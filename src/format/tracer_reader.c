@@ -27,7 +27,10 @@ static const char *past_blanks(const char *text)
 
 static bool opens_map(const char *line)
 {
-    return line[0] == '@' && line[1 + strspn(line + 1, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")] == '[';
+    return line[0] == '@' &&
+           line[1 + strspn(line + 1,
+                           "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")] ==
+               '[';
 }
 
 static bool is_bcc_count(const char *line)
@@ -43,10 +46,12 @@ static bool is_bcc_process(const char *line)
 static bool is_tracer_line(char *line, const char *next)
 {
     return (opens_map(line) && !strchr(line, ';')) || string_starts_with(line, "Attaching ") ||
-           strstr(line, "Hit Ctrl-C to end") || (strstr(line, "Sampling at") && strstr(line, "Hertz")) ||
+           strstr(line, "Hit Ctrl-C to end") ||
+           (strstr(line, "Sampling at") && strstr(line, "Hertz")) ||
            (is_bcc_process(line) && is_bcc_count(next)) ||
-           (string_starts_with(line, "    ") && !strchr(past_blanks(line), ' ') && !isdigit((unsigned char)*past_blanks(line)) &&
-            string_starts_with(next, "    ") && !strchr(past_blanks(next), ' '));
+           (string_starts_with(line, "    ") && !strchr(past_blanks(line), ' ') &&
+            !isdigit((unsigned char)*past_blanks(line)) && string_starts_with(next, "    ") &&
+            !strchr(past_blanks(next), ' '));
 }
 
 bool tracer_recognise(Bytes start)
@@ -65,7 +70,8 @@ static void add_frame(Reader *reader, char *line)
     if (module || (module = strstr(name, " ([")))
         *module = '\0';
     char *plus = strrchr(name, '+');
-    if (plus && plus > name && isdigit((unsigned char)plus[1]) && !plus[1 + strspn(plus + 1, "0123456789abcdefx")])
+    if (plus && plus > name && isdigit((unsigned char)plus[1]) &&
+        !plus[1 + strspn(plus + 1, "0123456789abcdefx")])
         *plus = '\0';
     vector_push(&reader->frames, text_frame(reader->profile, name));
 }
@@ -75,8 +81,11 @@ static void add_sample(Reader *reader, uint64_t weight)
     Profile *profile = reader->profile;
     Sample sample = {.period = weight, .event = reader->event, .end = STACK_UNKNOWN};
     for (; reader->frames.count; reader->frames.count--)
-        sample.stack = intern(&profile->stacks, (Stack){sample.stack, vector_last(&reader->frames)});
-    sample.thread = intern(&profile->threads, (Thread){reader->pid, reader->pid, profile_intern(profile, buffer_string(&reader->keys))});
+        sample.stack =
+            intern(&profile->stacks, (Stack){sample.stack, vector_last(&reader->frames)});
+    sample.thread =
+        intern(&profile->threads, (Thread){reader->pid, reader->pid,
+                                           profile_intern(profile, buffer_string(&reader->keys))});
     vector_push(&profile->samples, sample);
     reader->keys.count = 0;
     reader->pid = UNKNOWN_ID;
@@ -84,8 +93,9 @@ static void add_sample(Reader *reader, uint64_t weight)
 
 static void choose_event(Reader *reader, const char *name)
 {
-    reader->event = profile_event(reader->profile, (SampledEvent){profile_intern(reader->profile, name), UNIT_EVENTS,
-                                                                  .flags = EVENT_IS_SUMMED});
+    reader->event =
+        profile_event(reader->profile, (SampledEvent){profile_intern(reader->profile, name),
+                                                      UNIT_EVENTS, .flags = EVENT_IS_SUMMED});
 }
 
 /* The part of a map's key that is on one line with its brackets or commas. */
@@ -116,8 +126,9 @@ static bool read_line(Reader *reader, char *line)
         return read_keys(reader, line);
     }
     if (!isblank((unsigned char)*line))
-        return reader->is_in_map ? read_keys(reader, line)
-                                 : !reader->profile->samples.count || string_starts_with(line, "Detaching");
+        return reader->is_in_map
+                   ? read_keys(reader, line)
+                   : !reader->profile->samples.count || string_starts_with(line, "Detaching");
     if (!reader->is_in_map && is_bcc_count(line)) {
         choose_event(reader, "samples");
         add_sample(reader, strtoull(line, NULL, 10));

@@ -87,8 +87,10 @@ char *event_names_describe(const struct perf_event_attr *attr)
     array_each(event, named_events)
         if (event->type == attr->type && event->config == config)
             return string_format("%s%s", event->name, modifier);
-    if (attr->type == PERF_TYPE_HW_CACHE && cache < LENGTH(caches) && operation < LENGTH(cache_operations))
-        return string_format("%s%s%s", caches[cache], cache_operations[operation][config >> 16 & 1], modifier);
+    if (attr->type == PERF_TYPE_HW_CACHE && cache < LENGTH(caches) &&
+        operation < LENGTH(cache_operations))
+        return string_format("%s%s%s", caches[cache], cache_operations[operation][config >> 16 & 1],
+                             modifier);
     if (attr->type == PERF_TYPE_RAW)
         return string_format("r%llx%s", attr->config, modifier);
     return string_format("type %u, config %#llx%s", attr->type, attr->config, modifier);

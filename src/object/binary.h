@@ -33,7 +33,8 @@ typedef struct Binary {
 
     char *build_id; /* as a recording gave it; else null, and the file has it */
 
-    /* For a kernel: a list of its symbols, or null; and where one of them was, or 0 if as listed. */
+    /* For a kernel: a list of its symbols, or null; and where one of them was, or 0 if as listed.
+     */
     const struct Binary *kernel; /* of a module: the one whose list has its symbols */
     char *kallsyms_path;
     uint64_t kernel_start;

@@ -245,7 +245,8 @@ char *kernel_build_id(void)
 {
     uint8_t notes[4096];
     AUTO_FCLOSE FILE *file = fopen("/sys/kernel/notes", "re");
-    return build_id_text(find_build_id((Bytes){notes, file ? fread(notes, 1, sizeof notes, file) : 0}));
+    return build_id_text(
+        find_build_id((Bytes){notes, file ? fread(notes, 1, sizeof notes, file) : 0}));
 }
 
 Buffer build_id_parse(const char *text)

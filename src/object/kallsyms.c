@@ -55,7 +55,8 @@ static int by_start(const void *left, const void *right)
 static bool covers(const Kallsyms *kallsyms, uint64_t address)
 {
     if (!address) /* Only the start is wanted. */
-        return kallsyms->stext && kallsyms->symbols.count && vector_last(&kallsyms->symbols).start > kallsyms->stext;
+        return kallsyms->stext && kallsyms->symbols.count &&
+               vector_last(&kallsyms->symbols).start > kallsyms->stext;
     return kallsyms->symbols.count && kallsyms->symbols.items[0].start <= address &&
            address < vector_last(&kallsyms->symbols).start &&
            !vector_last(&kallsyms->symbols).module;

@@ -17,7 +17,7 @@ typedef struct Kallsyms {
     const char *path;
     FILE *unread;
     bool is_complete;
-    bool is_hidden; /* kptr_restrict shows every address as zero */
+    bool is_hidden;       /* kptr_restrict shows every address as zero */
     uint64_t text, stext; /* the addresses of _text and _stext, once they have been read */
     VECTOR(KernelSymbol) symbols;
     Arena names;

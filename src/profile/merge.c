@@ -2,9 +2,11 @@
 
 #include "event/tracepoint.h"
 
-/* Each table's new ids, by old id. Rows refer only to earlier ones, so one pass over each will do. */
+/* Each table's new ids, by old id. Rows refer only to earlier ones, so one pass over each will do.
+ */
 typedef struct Renumbering {
-    uint32_t *strings, *modules, *functions, *locations, *frames, *stacks, *threads, *labels, *branches, *events;
+    uint32_t *strings, *modules, *functions, *locations, *frames, *stacks, *threads, *labels,
+        *branches, *events;
 } Renumbering;
 
 #define RENUMBER(table, ...)                                                                       \
@@ -30,12 +32,14 @@ static Renumbering copy_tables(Profile *merged, const Profile *other, LabelId or
     }
     RENUMBER(modules, MOVE(path, strings), MOVE(build_id, strings))
     RENUMBER(functions, MOVE(symbol, strings), MOVE(module, modules))
-    RENUMBER(locations, MOVE(function, functions), MOVE(file, strings), MOVE(inlined_into, locations))
+    RENUMBER(locations, MOVE(function, functions), MOVE(file, strings),
+             MOVE(inlined_into, locations))
     RENUMBER(frames, MOVE(location, locations))
     RENUMBER(stacks, MOVE(caller, stacks), MOVE(frame, frames))
     RENUMBER(threads, MOVE(name, strings))
     RENUMBER(branches, MOVE(from, frames), MOVE(to, frames), MOVE(previous, branches))
-    RENUMBER(labels, MOVE(name, strings), MOVE(text, strings), row.previous = row.previous ? ids.labels[row.previous] : origin)
+    RENUMBER(labels, MOVE(name, strings), MOVE(text, strings),
+             row.previous = row.previous ? ids.labels[row.previous] : origin)
     ids.labels[0] = origin;
     return ids;
 }
@@ -43,7 +47,8 @@ static Renumbering copy_tables(Profile *merged, const Profile *other, LabelId or
 static LabelId add_label(Profile *profile, const char *name, const char *text, LabelId previous)
 {
     StringId name_id = profile_intern(profile, name);
-    return intern(&profile->labels, (Label){0, name_id, profile_intern(profile, text), VALUE_TEXT, previous});
+    return intern(&profile->labels,
+                  (Label){0, name_id, profile_intern(profile, text), VALUE_TEXT, previous});
 }
 
 static void add_totals(Totals *sum, const Totals *more, bool is_first)
@@ -65,27 +70,49 @@ static void add_notes(Profile *merged, const Profile *other, const Renumbering *
     vector_each(note, &merged->notes)
         map_put(&known, XXH3_64bits(note, sizeof *note), true);
     vector_each(note, &other->notes) {
-        Note moved = {ids->modules[note->module], ids->strings[note->topic], ids->strings[note->text]};
+        Note moved = {ids->modules[note->module], ids->strings[note->topic],
+                      ids->strings[note->text]};
         if (!map_get(&known, XXH3_64bits(&moved, sizeof moved)))
             vector_push(&merged->notes, moved);
     }
 }
 
-void profile_merge(Profile *merged, const Profile *other, const char *run)
+/* Gives an event's weights at least so many decimal places. False if one no longer fits. */
+static bool widen(Profile *profile, size_t event, unsigned places)
+{
+    for (SampledEvent *row = &profile->events.items[event]; row->decimal_places < places;
+         row->decimal_places++)
+        vector_each(sample, &profile->samples)
+            if (sample->event == event &&
+                __builtin_mul_overflow(sample->period, 10, &sample->period))
+                return false;
+    return true;
+}
+
+Error *profile_merge(Profile *merged, Profile *other, const char *run)
 {
     add_totals(&merged->totals, &other->totals, !merged->events.count);
     /* One that is itself merged has its labels already. */
     const char *host = profile_note(other, "host");
-    LabelId origin = *profile_note(other, "merged") ? 0 : add_label(merged, "run", run, add_label(merged, "host", *host ? host : "unknown", 0));
+    LabelId origin =
+        *profile_note(other, "merged")
+            ? 0
+            : add_label(merged, "run", run, add_label(merged, "host", *host ? host : "unknown", 0));
     if (origin)
         profile_add_note(merged, 0, "merged", run);
     AUTO(arena_deinit) Arena memory = {0};
     Renumbering ids = copy_tables(merged, other, origin, &memory);
     add_notes(merged, other, &ids);
+    for (size_t event = 0; event < other->events.count; event++)
+        if (!widen(merged, ids.events[event], other->events.items[event].decimal_places) ||
+            !widen(other, event, merged->events.items[ids.events[event]].decimal_places))
+            return error_new(
+                "cannot merge %s: a weight is too large to keep with the others' fractions", run);
     vector_each(sample, &other->samples) {
         Sample row = *sample;
         MOVE(stack, stacks), MOVE(thread, threads), MOVE(labels, labels), MOVE(branches, branches);
         row.event = (uint16_t)ids.events[row.event];
         vector_push(&merged->samples, row);
     }
+    return NULL;
 }

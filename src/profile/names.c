@@ -33,7 +33,8 @@ static NameId by_place(Names *names, const Function *function)
         return names_add(names, "[anon]");
     const char *module = names_module(names, function->module);
     int length = (int)strlen(module);
-    if (module[0] == '[' && module[length - 1] == ']' && (!is_from_text || home->kind == BINARY_UNKNOWN)) {
+    if (module[0] == '[' && module[length - 1] == ']' &&
+        (!is_from_text || home->kind == BINARY_UNKNOWN)) {
         module++;
         length -= 2;
     }
@@ -83,9 +84,10 @@ void names_init(Names *names, const Profile *profile)
     }
     for (FunctionId id = 0; id < profile->functions.count; id++) {
         const Function *function = &profile->functions.items[id];
-        names->of_function[id] = !function->symbol              ? by_place(names, function)
-                                 : is_final(profile, function) ? names_of_string(names, function->symbol)
-                                                               : demangled(names, function->symbol, DEMANGLE_NAME);
+        names->of_function[id] = !function->symbol ? by_place(names, function)
+                                 : is_final(profile, function)
+                                     ? names_of_string(names, function->symbol)
+                                     : demangled(names, function->symbol, DEMANGLE_NAME);
     }
     separate_overloads(names);
 }

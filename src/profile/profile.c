@@ -43,19 +43,24 @@ void profile_clear_chains(Profile *profile)
 uint16_t profile_event(Profile *profile, SampledEvent event)
 {
     vector_each(known, &profile->events)
-        if (known->name == event.name && known->unit == event.unit && known->decimal_places == event.decimal_places)
+        if (known->name == event.name && known->unit == event.unit)
             return (uint16_t)(known - profile->events.items);
     if (profile->events.count < UINT16_MAX)
         vector_push(&profile->events, event);
     return (uint16_t)(profile->events.count - 1);
 }
 
-SampledEvent sampled_event_of(Profile *profile, const char *name, const struct perf_event_attr *attr)
+SampledEvent sampled_event_of(Profile *profile, const char *name,
+                              const struct perf_event_attr *attr)
 {
-    return (SampledEvent){profile_intern(profile, name), event_is_clock(attr) ? UNIT_NANOSECONDS : UNIT_EVENTS,
-                          (attr->exclude_kernel ? EVENT_SKIPS_KERNEL : 0) | (attr->exclude_user ? EVENT_SKIPS_USER : 0) |
+    return (SampledEvent){profile_intern(profile, name),
+                          event_is_clock(attr) ? UNIT_NANOSECONDS : UNIT_EVENTS,
+                          (attr->exclude_kernel ? EVENT_SKIPS_KERNEL : 0) |
+                              (attr->exclude_user ? EVENT_SKIPS_USER : 0) |
                               (event_follows_cpu_time(attr) ? EVENT_FOLLOWS_CPU_TIME : 0),
-                          0, attr->freq ? attr->sample_freq : 0, attr->freq ? 0 : attr->sample_period};
+                          0,
+                          attr->freq ? attr->sample_freq : 0,
+                          attr->freq ? 0 : attr->sample_period};
 }
 
 void profile_rename(Profile *profile, FrameId frame, LocationId location)

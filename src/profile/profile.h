@@ -108,7 +108,7 @@ enum {
     EVENT_SKIPS_KERNEL = 1,
     EVENT_SKIPS_USER = 2,
     EVENT_FOLLOWS_CPU_TIME = 4,
-    EVENT_IS_SUMMED = 8,    /* each of its "samples" is the sum of many, with no time */
+    EVENT_IS_SUMMED = 8,     /* each of its "samples" is the sum of many, with no time */
     EVENT_HIDES_LOSSES = 16, /* its format does not say what was lost */
 };
 
@@ -118,7 +118,7 @@ typedef struct SampledEvent {
     StringId name;
     uint32_t unit, flags;
     uint32_t decimal_places; /* by which its periods are scaled up */
-    uint64_t frequency_hz; /* one of these two is 0 */
+    uint64_t frequency_hz;   /* one of these two is 0 */
     uint64_t period;
 } SampledEvent;
 
@@ -166,7 +166,8 @@ void profile_clear_chains(Profile *profile);
 /* The event with the same name and unit; it is added if there is none. */
 uint16_t profile_event(Profile *profile, SampledEvent event);
 
-SampledEvent sampled_event_of(Profile *profile, const char *name, const struct perf_event_attr *attr);
+SampledEvent sampled_event_of(Profile *profile, const char *name,
+                              const struct perf_event_attr *attr);
 
 void profile_rename(Profile *profile, FrameId frame, LocationId location);
 

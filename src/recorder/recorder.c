@@ -9,8 +9,10 @@
 static void describe_events(Pipeline *pipeline, const Plan *plan)
 {
     vector_each(planned, &plan->events)
-        pipeline_add_event(pipeline, sampled_event_of(pipeline_profile(pipeline), planned->spec.name, &planned->spec.attr),
-                           planned->tracepoint);
+        pipeline_add_event(
+            pipeline,
+            sampled_event_of(pipeline_profile(pipeline), planned->spec.name, &planned->spec.attr),
+            planned->tracepoint);
 }
 
 static void describe_origin(Profile *profile, const Plan *plan, const char *subject)

@@ -43,6 +43,8 @@ void code_set_use_recorded(CodeSet *set, RecordedFiles *recorded)
 {
     set->recorded = recorded;
     set->kernel = add(set, BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, NULL, NULL);
+    set->other_kernel_code = add(set, BINARY_KERNEL, "[unknown]", OWN_ROOT, NULL, NULL);
+    set->other_kernel_code->binary->kernel = set->kernel->binary;
 }
 
 CodeMap *code_set_add_kernel_part(CodeSet *set, const MappingEvent *mapping)
@@ -50,10 +52,11 @@ CodeMap *code_set_add_kernel_part(CodeSet *set, const MappingEvent *mapping)
     if (!set->recorded)
         return NULL;
     CodeMap *code = adopt(set, recorded_files_open_kernel(set->recorded, mapping));
-    if (!string_equals(code->binary->path, KERNEL_NAME))
-        return code;
-    set->kernel = code;
-    return NULL;
+    if (string_equals(code->binary->path, KERNEL_NAME)) {
+        set->kernel = code;
+        set->other_kernel_code->binary->kernel = code->binary;
+    }
+    return code;
 }
 
 void code_set_deinit(CodeSet *set)
@@ -72,7 +75,8 @@ CodeMap *code_set_add_anonymous(CodeSet *set, const Event *event)
     if (set->recorded) {
         AUTO_FREE char *path = string_format("/tmp/perf-%u.map", event->pid);
         CodeMap *code = add(set, BINARY_ANONYMOUS, path, OWN_ROOT, NULL, NULL);
-        code->binary->jit = (JitSource){0, event->pid, geteuid(), 0, set->recorded->is_from_this_host ? OWN_ROOT : -1, -1};
+        code->binary->jit = (JitSource){
+            0, event->pid, geteuid(), 0, set->recorded->is_from_this_host ? OWN_ROOT : -1, -1};
         return code;
     }
     /* A process that has gone already was started during the recording, and most likely by us. */
@@ -197,7 +201,7 @@ static bool was_overwritten(const KnownFile *known, const char *path)
 
 static bool is_scratch_memory(const char *path)
 {
-    return path[0] != '/' || string_starts_with(path, "//anon") ||
+    return !strchr(path, '/') || path[0] == '[' || string_starts_with(path, "//anon") ||
            string_starts_with(path, "/dev/zero") || string_starts_with(path, "/anon_hugepage") ||
            string_starts_with(path, "/SYSV");
 }
@@ -205,7 +209,8 @@ static bool is_scratch_memory(const char *path)
 static bool is_named_by_recording(const CodeSet *set, const char *path)
 {
     return recorded_files_get(set->recorded, path)->symbols.count ||
-           (path[0] == '[' && !string_starts_with(path, "[anon") && !string_starts_with(path, "[heap") && !string_starts_with(path, "[stack"));
+           (path[0] == '[' && !string_starts_with(path, "[anon") &&
+            !string_starts_with(path, "[heap") && !string_starts_with(path, "[stack"));
 }
 
 static CodeMap *recorded_code(CodeSet *set, uint64_t key, const MappingEvent *mapping)
@@ -224,7 +229,8 @@ CodeMap *code_set_for_mapping(CodeSet *set, const Event *event)
     bool is_vdso = string_equals(mapping->path, "[vdso]");
     if (is_vdso && !set->recorded)
         return vdso_for(set, event);
-    if (is_scratch_memory(mapping->path) && !is_vdso && !(set->recorded && is_named_by_recording(set, mapping->path)))
+    if (is_scratch_memory(mapping->path) && !is_vdso &&
+        !(set->recorded && is_named_by_recording(set, mapping->path)))
         return NULL;
     uint64_t identity[] = {mapping->device, mapping->inode, mapping->generation,
                            XXH3_64bits(mapping->build_id.data, mapping->build_id.size),

@@ -10,11 +10,12 @@
 typedef struct CodeSet {
     const DebugSearch *search;
     RecordedFiles *recorded; /* null for a live target */
-    double started; /* in seconds since 1970 */
+    double started;          /* in seconds since 1970 */
     VECTOR(CodeMap *) all;
     Map files;
     RootSet roots;
     CodeMap *kernel, *unknown, *vdso;
+    CodeMap *other_kernel_code; /* what none of a recording's mappings holds */
 } CodeSet;
 
 void code_set_init(CodeSet *set, const DebugSearch *search);
@@ -23,7 +24,7 @@ void code_set_deinit(CodeSet *set);
 /* The events come from a file, so nothing may be assumed of this machine's processes or kernel. */
 void code_set_use_recorded(CodeSet *set, RecordedFiles *recorded);
 
-/* For a recorded mapping of the kernel or a module. Null for the kernel, which replaces `kernel`. */
+/* For a recorded mapping of the kernel or a module. Null for a live target. */
 CodeMap *code_set_add_kernel_part(CodeSet *set, const MappingEvent *mapping);
 
 /* The file or the vDSO behind a mapping event. Null for memory that the process filled itself. */

@@ -47,8 +47,8 @@ static Runtime *runtime_of(Generated *generated, Profile *profile, const Binary 
     if (!runtime) {
         map_put_pointer(&generated->runtimes, (uintptr_t)binary, runtime = NEW(Runtime));
         runtime->source = &binary->jit;
-        runtime->module = intern(
-            &profile->modules, (Module){profile_intern(profile, binary->path), 0, binary->kind, 0, 0});
+        runtime->module = intern(&profile->modules, (Module){profile_intern(profile, binary->path),
+                                                             0, binary->kind, 0, 0});
     }
     if (runtime->epoch <= generated->epoch)
         refresh(runtime, profile);

@@ -7,14 +7,17 @@ void kernel_namer_deinit(KernelNamer *namer)
     *namer = (KernelNamer){0};
 }
 
-static ModuleId module_of(const KernelNamer *namer, Profile *profile, const Binary *binary, const char *path)
+static ModuleId module_of(const KernelNamer *namer, Profile *profile, const Binary *binary,
+                          const char *path)
 {
     bool is_core = string_equals(path, KERNEL_NAME);
-    bool has_symbols = binary->symbols.count || (namer->kernel->kallsyms_path && !namer->list.is_hidden);
+    bool has_symbols =
+        binary->symbols.count || (namer->kernel->kallsyms_path && !namer->list.is_hidden);
     StringId path_id = profile_intern(profile, path);
     return intern(&profile->modules,
-                  (Module){path_id, is_core ? profile_intern(profile, namer->kernel->build_id) : 0, BINARY_KERNEL,
-                           has_symbols ? MODULE_HAS_SYMBOLS : 0, is_core && namer->list.text ? namer->list.text - namer->shift : 0});
+                  (Module){path_id, is_core ? profile_intern(profile, namer->kernel->build_id) : 0,
+                           BINARY_KERNEL, has_symbols ? MODULE_HAS_SYMBOLS : 0,
+                           is_core && namer->list.text ? namer->list.text - namer->shift : 0});
 }
 
 static void set_up(KernelNamer *namer, Profile *profile, const Binary *kernel)
@@ -25,15 +28,20 @@ static void set_up(KernelNamer *namer, Profile *profile, const Binary *kernel)
     kallsyms_read_start(&namer->list);
     uint64_t start = kernel->starts_at_stext ? namer->list.stext : namer->list.text;
     namer->shift = kernel->kernel_start && start ? start - kernel->kernel_start : 0;
-    bool is_running = kernel->kallsyms_path && string_equals(kernel->kallsyms_path, RUNNING_KALLSYMS);
+    bool is_running =
+        kernel->kallsyms_path && string_equals(kernel->kallsyms_path, RUNNING_KALLSYMS);
     if (is_running && !namer->list.is_hidden)
         namer->lookup = symbol_lookup_create();
-    const char *problem = kernel->symbols.count     ? NULL
-                          : namer->list.is_hidden   ? "its addresses are hidden; sudo sysctl kernel.kptr_restrict=0 shows them"
-                          : !kernel->kallsyms_path ? "it is not the running kernel; to name it, unpack `perf archive`'s file in ~/.debug"
-                                                    : NULL;
+    const char *problem =
+        kernel->symbols.count ? NULL
+        : namer->list.is_hidden
+            ? "its addresses are hidden; sudo sysctl kernel.kptr_restrict=0 shows them"
+        : !kernel->kallsyms_path
+            ? "it is not the running kernel; to name it, unpack `perf archive`'s file in ~/.debug"
+            : NULL;
     if (problem)
-        profile_add_note(profile, module_of(namer, profile, kernel, kernel->path), NOTE_PROBLEM, problem);
+        profile_add_note(profile, module_of(namer, profile, kernel, kernel->path), NOTE_PROBLEM,
+                         problem);
 }
 
 static bool find_symbol(KernelNamer *namer, const Site *site, KernelSymbol *symbol)
@@ -60,9 +68,12 @@ FrameId kernel_namer_frame(KernelNamer *namer, Profile *profile, const Site *sit
         set_up(namer, profile, kernel);
     KernelSymbol symbol = {0};
     bool is_hidden = !find_symbol(namer, site, &symbol) && namer->list.is_hidden;
-    ModuleId module = module_of(namer, profile, site->binary, symbol.module ? symbol.module : site->binary->path);
-    FunctionId function = intern(&profile->functions,
-                                 (Function){symbol.start, profile_intern(profile, is_hidden ? "[kernel]" : symbol.name), module});
+    ModuleId module =
+        module_of(namer, profile, site->binary, symbol.module ? symbol.module : site->binary->path);
+    FunctionId function =
+        intern(&profile->functions,
+               (Function){symbol.start,
+                          profile_intern(profile, is_hidden ? "[kernel]" : symbol.name), module});
     LocationId location = intern(&profile->locations, (Location){.function = function});
     return intern(&profile->frames, (Frame){is_hidden ? 0 : site->address, location, 0});
 }

@@ -31,10 +31,11 @@ static ModuleId add_module(Profile *profile, const Binary *binary, bool has_line
     const ElfFile *file = binary->file;
     AUTO_FREE char *own_id = file ? build_id_text(file->build_id) : NULL;
     StringId path = profile_intern(profile, binary->path);
-    uint32_t flags = (binary->has_full_symbols ? MODULE_HAS_SYMBOLS : 0) | (has_lines ? MODULE_HAS_LINES : 0) |
-                     (file ? 0 : MODULE_HAS_FILE_OFFSETS);
-    return intern(&profile->modules, (Module){path, profile_intern(profile, file ? own_id : binary->build_id),
-                                              binary->kind, flags, file ? elf_file_code_bias(file) : 0});
+    uint32_t flags = (binary->has_full_symbols ? MODULE_HAS_SYMBOLS : 0) |
+                     (has_lines ? MODULE_HAS_LINES : 0) | (file ? 0 : MODULE_HAS_FILE_OFFSETS);
+    return intern(&profile->modules,
+                  (Module){path, profile_intern(profile, file ? own_id : binary->build_id),
+                           binary->kind, flags, file ? elf_file_code_bias(file) : 0});
 }
 
 static NamedModule *module_of(Namer *namer, Binary *binary)

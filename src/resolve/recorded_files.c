@@ -18,7 +18,8 @@ RecordedFile *recorded_files_get(RecordedFiles *files, const char *path)
     path = string_starts_with(path, KERNEL_NAME) ? KERNEL_NAME : path; /* perf appends a symbol. */
     uint64_t key = XXH3_64bits(path, strlen(path));
     if (!map_get(&files->by_path, key))
-        map_put_pointer(&files->by_path, key, arena_copy(&files->memory, &(RecordedFile){0}, sizeof(RecordedFile)));
+        map_put_pointer(&files->by_path, key,
+                        arena_copy(&files->memory, &(RecordedFile){0}, sizeof(RecordedFile)));
     return map_get_pointer(&files->by_path, key);
 }
 
@@ -36,8 +37,11 @@ static char *in_perfs_cache(Bytes build_id, const char *name)
 {
     AUTO_FREE char *id = build_id_text(build_id);
     const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
-    return string_format("%s%s/.build-id/%.2s/%s%s", cache ? cache : home ? home : "", cache ? "" : "/.debug",
-                         id, id + MIN(strlen(id), 2), name);
+    return string_format("%s%s/.build-id/%.2s/%s%s",
+                         cache  ? cache
+                         : home ? home
+                                : "",
+                         cache ? "" : "/.debug", id, id + MIN(strlen(id), 2), name);
 }
 
 /* With no build ID to go by, it must be the very same file, unchanged since. */
@@ -55,7 +59,8 @@ static ElfFile *try_file(const RecordedFiles *files, const MappingEvent *mapping
     ElfFile *file = NULL;
     if (descriptor >= 0)
         error_destroy(elf_file_open(descriptor, &file));
-    if (!file || (build_id.size ? is_same_build(build_id, file->build_id) : is_unchanged(files, mapping, descriptor)))
+    if (!file || (build_id.size ? is_same_build(build_id, file->build_id)
+                                : is_unchanged(files, mapping, descriptor)))
         return file;
     *has_seen_another = true;
     elf_file_destroy(file);
@@ -100,18 +105,23 @@ static Binary *with_recorded_facts(Binary *binary, const RecordedFile *recorded,
     return binary;
 }
 
-Binary *recorded_files_open(RecordedFiles *files, const MappingEvent *mapping, const DebugSearch *search)
+Binary *recorded_files_open(RecordedFiles *files, const MappingEvent *mapping,
+                            const DebugSearch *search)
 {
     const RecordedFile *recorded = recorded_files_get(files, mapping->path);
     Bytes build_id = mapping->build_id.size ? mapping->build_id : recorded->build_id;
     bool has_seen_another = false;
     ElfFile *file = find_file(files, mapping, build_id, search, &has_seen_another);
-    Error *problem = file || recorded->symbols.count ? NULL
-                     : error_new("%s; to name it, give --symfs DIR or unpack `perf archive`'s file in ~/.debug",
-                                 has_seen_another ? "the file of that name here is not the one that was recorded"
-                                                  : "it is not on this machine");
-    return with_recorded_facts(binary_create(mapping->path[0] == '[' ? BINARY_VDSO : BINARY_FILE, mapping->path,
-                                             OWN_ROOT, search, file, problem), recorded, build_id);
+    Error *problem =
+        file || recorded->symbols.count
+            ? NULL
+            : error_new(
+                  "%s; to name it, give --symfs DIR or unpack `perf archive`'s file in ~/.debug",
+                  has_seen_another ? "the file of that name here is not the one that was recorded"
+                                   : "it is not on this machine");
+    return with_recorded_facts(binary_create(mapping->path[0] == '[' ? BINARY_VDSO : BINARY_FILE,
+                                             mapping->path, OWN_ROOT, search, file, problem),
+                               recorded, build_id);
 }
 
 /* "/lib/modules/6.1/kernel/fs/nf-log.ko.xz" is "[nf_log]". */
@@ -128,9 +138,11 @@ Binary *recorded_files_open_kernel(RecordedFiles *files, const MappingEvent *map
 {
     const RecordedFile *recorded = recorded_files_get(files, mapping->path);
     Bytes build_id = mapping->build_id.size ? mapping->build_id : recorded->build_id;
-    bool is_module = strstr(mapping->path, ".ko") || (mapping->path[0] == '[' && !string_starts_with(mapping->path, KERNEL_NAME));
+    bool is_module = strstr(mapping->path, ".ko") ||
+                     (mapping->path[0] == '[' && !string_starts_with(mapping->path, KERNEL_NAME));
     AUTO_FREE char *name = is_module ? module_name(mapping->path) : string_copy(KERNEL_NAME);
-    Binary *binary = with_recorded_facts(binary_create(BINARY_KERNEL, name, OWN_ROOT, NULL, NULL, NULL), recorded, build_id);
+    Binary *binary = with_recorded_facts(
+        binary_create(BINARY_KERNEL, name, OWN_ROOT, NULL, NULL, NULL), recorded, build_id);
     if (is_module)
         return binary;
     /* perf gives the address of one symbol, since the kernel is put somewhere else at each boot. */
@@ -138,7 +150,8 @@ Binary *recorded_files_open_kernel(RecordedFiles *files, const MappingEvent *map
     binary->starts_at_stext = string_ends_with(mapping->path, "_stext");
     AUTO_FREE char *running = kernel_build_id();
     AUTO_FREE char *cached = in_perfs_cache(build_id, "/kallsyms");
-    if (build_id.size ? *running && string_starts_with(binary->build_id, running) : files->is_from_this_host)
+    if (build_id.size ? *running && string_starts_with(binary->build_id, running)
+                      : files->is_from_this_host)
         binary->kallsyms_path = string_copy(RUNNING_KALLSYMS);
     else if (build_id.size && access(cached, R_OK) == 0)
         binary->kallsyms_path = string_copy(cached);

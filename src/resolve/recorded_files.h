@@ -24,7 +24,8 @@ void recorded_files_deinit(RecordedFiles *files);
 RecordedFile *recorded_files_get(RecordedFiles *files, const char *path);
 
 /* A binary with the file's contents if they can be found, and else with what the recording has. */
-Binary *recorded_files_open(RecordedFiles *files, const MappingEvent *mapping, const DebugSearch *search);
+Binary *recorded_files_open(RecordedFiles *files, const MappingEvent *mapping,
+                            const DebugSearch *search);
 
 /* The same for the kernel or one of its modules. */
 Binary *recorded_files_open_kernel(RecordedFiles *files, const MappingEvent *mapping);

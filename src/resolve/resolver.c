@@ -48,18 +48,23 @@ static void apply_mapping(Resolver *resolver, const Event *event)
 static void apply_kernel_code(Resolver *resolver, const Event *event)
 {
     const MappingEvent *mapping = &event->mapping;
-    CodeMap *code = event->kind == EVENT_KERNEL_CODE ? code_set_add_kernel_function(&resolver->code, mapping)
-                                                     : code_set_add_kernel_part(&resolver->code, mapping);
+    CodeMap *code = event->kind == EVENT_KERNEL_CODE
+                        ? code_set_add_kernel_function(&resolver->code, mapping)
+                        : code_set_add_kernel_part(&resolver->code, mapping);
     if (!code)
         return;
-    code->binary->kernel = resolver->code.kernel->binary;
-    address_space_map(&resolver->kernel_extras, (Mapping){mapping->start, mapping->end, mapping->start, code});
+    if (code != resolver->code.kernel)
+        code->binary->kernel = resolver->code.kernel->binary;
+    address_space_map(&resolver->kernel_extras,
+                      (Mapping){mapping->start, mapping->end, mapping->start, code});
 }
 
 static Site *kernel_site(Resolver *resolver, uint64_t address)
 {
     Site *site = address_space_locate(&resolver->kernel_extras, address);
-    return site ? site : code_map_site(resolver->code.kernel, address);
+    const CodeSet *code = &resolver->code;
+    return site ? site
+                : code_map_site(code->recorded ? code->other_kernel_code : code->kernel, address);
 }
 
 static Site *any_site(Resolver *resolver, Process *process, uint64_t address)
@@ -158,8 +163,10 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */
     Site *exact = sample->in_kernel ? NULL : address_space_locate(&process->space, sample->ip);
-    if (exact && resolver->sites.count > kernel_depth && exact != resolver->sites.items[kernel_depth] &&
-        !(resolver->sites.items[kernel_depth]->rule && resolver->sites.items[kernel_depth]->rule->is_signal_frame))
+    if (exact && resolver->sites.count > kernel_depth &&
+        exact != resolver->sites.items[kernel_depth] &&
+        !(resolver->sites.items[kernel_depth]->rule &&
+          resolver->sites.items[kernel_depth]->rule->is_signal_frame))
         resolver->sites.items[kernel_depth] = exact;
     result->flags |= walk.has_guessed ? SAMPLE_GUESSED : 0;
     return end;
@@ -206,15 +213,18 @@ static void add_branches(Resolver *resolver, Process *process, const SampleEvent
 static void add_fields(Resolver *resolver, const SampleEvent *sample, Trace *trace)
 {
     resolver->fields.count = 0;
-    if (sample->event_index < resolver->tracepoints.count && resolver->tracepoints.items[sample->event_index] && sample->raw.size) {
+    if (sample->event_index < resolver->tracepoints.count &&
+        resolver->tracepoints.items[sample->event_index] && sample->raw.size) {
         arena_reset(&resolver->field_texts);
-        tracepoint_decode(resolver->tracepoints.items[sample->event_index], sample, &resolver->field_texts, &resolver->fields);
+        tracepoint_decode(resolver->tracepoints.items[sample->event_index], sample,
+                          &resolver->field_texts, &resolver->fields);
     }
     /* perf asks for these along with stack copies too, but only real accesses have an address. */
-    const FieldValue access[] = {{"addr", VALUE_ADDRESS, sample->access.address, NULL},
-                                 {"phys_addr", VALUE_ADDRESS, sample->access.physical_address, NULL},
-                                 {"weight", VALUE_UNSIGNED, sample->access.weight, NULL},
-                                 {"data_src", VALUE_ADDRESS, sample->access.source, NULL}};
+    const FieldValue access[] = {
+        {"addr", VALUE_ADDRESS, sample->access.address, NULL},
+        {"phys_addr", VALUE_ADDRESS, sample->access.physical_address, NULL},
+        {"weight", VALUE_UNSIGNED, sample->access.weight, NULL},
+        {"data_src", VALUE_ADDRESS, sample->access.source, NULL}};
     array_each(value, access)
         if (value->number && (sample->access.address || sample->access.weight))
             vector_push(&resolver->fields, *value);
@@ -237,7 +247,8 @@ static void resolve_sample(Resolver *resolver, const Event *event)
     uint32_t tid = event->tid == UINT32_MAX ? event->pid : event->tid;
     const Task *task = tasks_get(&resolver->tasks, event->pid, tid);
     Trace trace = {.sample = {event->time_ns, sample->period, .cpu = sample->cpu,
-                              .event = sample->event_index, .flags = sample->is_derived ? SAMPLE_DERIVED : 0},
+                              .event = sample->event_index,
+                              .flags = sample->is_derived ? SAMPLE_DERIVED : 0},
                    .pid = event->pid,
                    .tid = tid};
     const char *name = name_of(task, tid, sample);

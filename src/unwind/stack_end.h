@@ -14,9 +14,9 @@ typedef enum __attribute__((packed)) StackEnd {
     STACK_BAD_RULE,       /* the unwind data led nowhere */
     STACK_UNMAPPED,       /* an address outside all known code */
     STACK_TOO_DEEP,
-    STACK_NOT_COPIED, /* the sample came with no usable registers or stack */
-    STACK_CHAIN_ENDS, /* the kernel's walk of frame pointers stopped early */
-    STACK_UNKNOWN,        /* another tool took it, and did not say */
+    STACK_NOT_COPIED,        /* the sample came with no usable registers or stack */
+    STACK_CHAIN_ENDS,        /* the kernel's walk of frame pointers stopped early */
+    STACK_UNKNOWN,           /* another tool took it, and did not say */
     STACK_MARKED_INCOMPLETE, /* and it came marked so */
     STACK_END_COUNT,
 } StackEnd;

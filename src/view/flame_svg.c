@@ -36,7 +36,9 @@ typedef struct Picture {
 static uint64_t weight_of(const Picture *picture, NodeId node)
 {
     Weight total = picture->tree.total[node];
-    return picture->options->counts_samples && !(picture->event->flags & EVENT_IS_SUMMED) ? total.count : total.period;
+    return picture->options->counts_samples && !(picture->event->flags & EVENT_IS_SUMMED)
+               ? total.count
+               : total.period;
 }
 
 static bool lay_out(void *context, NodeId node, size_t depth)
@@ -83,11 +85,16 @@ static void print_tooltip(const Picture *picture, NodeId node, const char *name)
     print_text(picture->out, name, SIZE_MAX);
     fputs(" (", picture->out);
     if (!(event->flags & EVENT_IS_SUMMED))
-        fprintf(picture->out, "%s sample%s, ", figure_count(total.count).text, total.count == 1 ? "" : "s");
+        fprintf(picture->out, "%s sample%s, ", figure_count(total.count).text,
+                total.count == 1 ? "" : "s");
     else if (event->unit == UNIT_EVENTS)
-        fprintf(picture->out, "%s samples, ", (event->decimal_places ? figure_decimal(total.period, event->decimal_places) : figure_count(total.period)).text);
+        fprintf(picture->out, "%s samples, ",
+                (event->decimal_places ? figure_decimal(total.period, event->decimal_places)
+                                       : figure_count(total.period))
+                    .text);
     if (event->unit != UNIT_EVENTS)
-        fprintf(picture->out, "%s, ", (event->unit == UNIT_BYTES ? figure_size : figure_duration)(total.period).text);
+        fprintf(picture->out, "%s, ",
+                (event->unit == UNIT_BYTES ? figure_size : figure_duration)(total.period).text);
     fprintf(picture->out, "%.2f%%)</title>",
             percent(weight_of(picture, node), weight_of(picture, 0)));
 }

@@ -34,7 +34,9 @@ static bool fold_node(void *context, NodeId node, size_t depth)
     if (self.count) {
         fwrite(line->items, 1, line->count, folder->out);
         fprintf(folder->out, "%s %s\n", depth ? "" : "[unknown]",
-                figure_decimal(folder->counts_samples ? self.count : self.period, folder->decimal_places).text);
+                figure_decimal(folder->counts_samples ? self.count : self.period,
+                               folder->decimal_places)
+                    .text);
     }
     return true;
 }
@@ -58,8 +60,10 @@ static NameId function_name(Names *names, FunctionId id, const FoldedOptions *op
 {
     uint32_t kind = names->profile->modules.items[names->profile->functions.items[id].module].kind;
     const char *name = names_function(names, id);
-    const char *mark = kind == BINARY_KERNEL && options->marks_kernel         ? "_[k]"
-                       : kind == BINARY_ANONYMOUS && options->marks_generated ? "_[j]" : NULL;
+    const char *mark = (kind == BINARY_KERNEL || kind == BINARY_VDSO) && options->marks_kernel
+                           ? "_[k]"
+                       : kind == BINARY_ANONYMOUS && options->marks_generated ? "_[j]"
+                                                                              : NULL;
     if (!mark || string_ends_with(name, mark) || string_ends_with(name, "_[i]"))
         return names->of_function[id];
     AUTO_FREE char *marked = string_format("%s%s", name, mark);
@@ -78,7 +82,8 @@ void folded_print(FILE *out, const Selection *selection, const FoldedOptions *op
     AUTO(call_tree_deinit) CallTree tree;
     flame_tree_init(&tree, selection, (FlameLabels){threads, functions});
     const SampledEvent *event = &profile->events.items[selection->event];
-    Folder folder = {out, &tree, selection->names, options->counts_samples && !(event->flags & EVENT_IS_SUMMED),
+    Folder folder = {out, &tree, selection->names,
+                     options->counts_samples && !(event->flags & EVENT_IS_SUMMED),
                      .decimal_places = event->decimal_places};
     call_tree_walk(&tree, (TreeVisitor){fold_node, NULL, &folder});
     vector_free(&folder.line);
@@ -93,8 +98,11 @@ void folded_name_by_address(Profile *profile)
         Function function = profile->functions.items[location.function];
         if (function.symbol)
             continue;
-        const char *module = basename(profile_string(profile, profile->modules.items[function.module].path));
-        AUTO_FREE char *name = string_format("[%s <%" PRIx64 ">]", string_equals(module, "[unknown]") ? "unknown" : module, frame.address);
+        const char *module =
+            basename(profile_string(profile, profile->modules.items[function.module].path));
+        AUTO_FREE char *name =
+            string_format("[%s <%" PRIx64 ">]",
+                          string_equals(module, "[unknown]") ? "unknown" : module, frame.address);
         function.symbol = profile_intern(profile, name);
         location.function = intern(&profile->functions, function);
         profile_rename(profile, id, intern(&profile->locations, location));

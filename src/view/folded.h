@@ -6,8 +6,8 @@
 /* Most are those of stackcollapse-perf.pl. */
 typedef struct FoldedOptions {
     bool counts_samples;
-    bool shows_pid, shows_tid;           /* comm-PID/TID */
-    bool marks_kernel, marks_generated;  /* _[k] and _[j] */
+    bool shows_pid, shows_tid;          /* comm-PID/TID */
+    bool marks_kernel, marks_generated; /* _[k] and _[j] */
 } FoldedOptions;
 
 void folded_print(FILE *out, const Selection *selection, const FoldedOptions *options);

@@ -40,15 +40,20 @@ static void print_events(FILE *out, const Selection *selection, const Inventory 
     vector_each(event, &selection->profile->events) {
         Weight weight = inventory->events[event - selection->profile->events.items];
         bool is_time = event->unit == UNIT_NANOSECONDS;
-        AUTO_FREE char *rate = event->frequency_hz ? string_format(" at %s Hz", figure_count(event->frequency_hz).text)
-                               : event->period     ? string_format(" every %s%s", figure_count(event->period).text, is_time ? " ns" : "")
-                                                   : string_copy("");
+        AUTO_FREE char *rate =
+            event->frequency_hz ? string_format(" at %s Hz", figure_count(event->frequency_hz).text)
+            : event->period     ? string_format(" every %s%s", figure_count(event->period).text,
+                                            is_time ? " ns" : "")
+                                : string_copy("");
         Figure total = is_time                     ? figure_duration(weight.period)
                        : event->unit == UNIT_BYTES ? figure_size(weight.period)
-                       : event->decimal_places     ? figure_decimal(weight.period, event->decimal_places)
-                                                   : figure_count(weight.period);
-        print_fact(out, "event", "%s%s: %s %s, standing for %s%s", names_string(selection->names, event->name), rate,
-                   figure_count(weight.count).text, event->flags & EVENT_IS_SUMMED ? "stacks" : "samples", total.text,
+                       : event->decimal_places
+                           ? figure_decimal(weight.period, event->decimal_places)
+                           : figure_count(weight.period);
+        print_fact(out, "event", "%s%s: %s %s, standing for %s%s",
+                   names_string(selection->names, event->name), rate,
+                   figure_count(weight.count).text,
+                   event->flags & EVENT_IS_SUMMED ? "stacks" : "samples", total.text,
                    event->unit == UNIT_EVENTS ? " events" : "");
     }
 }
@@ -109,8 +114,10 @@ static void print_module(FILE *out, const Selection *selection, const ModuleUse 
     const Module *module = &selection->profile->modules.items[use->id];
     const char *knowledge = module->flags & MODULE_HAS_LINES     ? "lines"
                             : module->flags & MODULE_HAS_SYMBOLS ? "symbols"
-                            : module->build_id && !(module->flags & MODULE_HAS_FILE_OFFSETS) && module->kind != BINARY_KERNEL ? "exports"
-                                                                 : "-";
+                            : module->build_id && !(module->flags & MODULE_HAS_FILE_OFFSETS) &&
+                                    module->kind != BINARY_KERNEL
+                                ? "exports"
+                                : "-";
     fprintf(out, "%7s %9s  %-8s %s\n", figure_share(use->samples, selection->trust.samples).text,
             figure_count(use->samples).text, knowledge,
             names_string(selection->names, module->path));
@@ -161,8 +168,13 @@ static json_t *module_json(const Selection *selection, const ModuleUse *use)
 static json_t *event_json(const Selection *selection, const SampledEvent *event, Weight weight)
 {
     return json_pack("{ss so so ss so}", "name", names_string(selection->names, event->name),
-                     "samples", json_count(weight.count), "period", event->decimal_places ? json_real(event_value(event, weight.period)) : json_count(weight.period), "unit",
-                     event->unit == UNIT_NANOSECONDS ? "nanoseconds" : event->unit == UNIT_BYTES ? "bytes" : "events",
+                     "samples", json_count(weight.count), "period",
+                     event->decimal_places ? json_real(event_value(event, weight.period))
+                                           : json_count(weight.period),
+                     "unit",
+                     event->unit == UNIT_NANOSECONDS ? "nanoseconds"
+                     : event->unit == UNIT_BYTES     ? "bytes"
+                                                     : "events",
                      "frequency", json_count(event->frequency_hz));
 }
 

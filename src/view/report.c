@@ -138,8 +138,9 @@ static Figure weight_text(const Report *report, Weight weight, bool as_count)
 {
     const Selection *selection = report->table.selection;
     const SampledEvent *event = &selection->profile->events.items[selection->event];
-    return as_count && !(event->flags & EVENT_IS_SUMMED) ? figure_decimal(weight.count, 0)
-                                                         : figure_decimal(weight.period, event->decimal_places);
+    return as_count && !(event->flags & EVENT_IS_SUMMED)
+               ? figure_decimal(weight.count, 0)
+               : figure_decimal(weight.period, event->decimal_places);
 }
 
 static const char *cell_text(Report *report, const TextColumn *column, RowId id)
@@ -158,7 +159,8 @@ static const char *cell_text(Report *report, const TextColumn *column, RowId id)
             &report->cell, "%.2f%%",
             percent((column->kind == SELF ? row->self : row->total).period, report->whole_period));
     else
-        buffer_append_string(&report->cell, weight_text(report, row->self, column->kind == COUNT).text);
+        buffer_append_string(&report->cell,
+                             weight_text(report, row->self, column->kind == COUNT).text);
     return buffer_string(&report->cell);
 }
 
@@ -193,8 +195,10 @@ static void print_heading(FILE *out, const Report *report, const TextColumns *co
     vector_each(warning, &caption.warnings)
         fprintf(out, "# Warning: %s\n", *warning);
     fprintf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", selection->profile->totals.lost);
-    fprintf(out, "# Samples: %s  of event '%s'\n", weight_text(report, selection->weight, true).text, caption.event);
-    fprintf(out, "# Event count (approx.): %s\n#\n# ", weight_text(report, selection->weight, false).text);
+    fprintf(out, "# Samples: %s  of event '%s'\n",
+            weight_text(report, selection->weight, true).text, caption.event);
+    fprintf(out, "# Event count (approx.): %s\n#\n# ",
+            weight_text(report, selection->weight, false).text);
     vector_each(column, columns)
         print_cell(out, report, columns, column, column->heading);
     if (report->options->separator)

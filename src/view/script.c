@@ -119,7 +119,10 @@ static void add_heading(Printer *printer, const Sample *sample, bool has_stack)
                       is_fine ? 9 : 6, sample->time_ns % NS_PER_SECOND / (is_fine ? 1 : 1000));
     }
     if (shows(printer, PERIOD))
-        buffer_format(text, "%10s ", figure_decimal(sample->period, profile->events.items[sample->event].decimal_places).text);
+        buffer_format(
+            text, "%10s ",
+            figure_decimal(sample->period, profile->events.items[sample->event].decimal_places)
+                .text);
     if (shows(printer, EVENT))
         buffer_format(text, "%s: ", names_string(names, profile->events.items[sample->event].name));
     if (shows(printer, TRACE) && sample->labels)

@@ -32,7 +32,8 @@ void format_labels(Buffer *text, Names *names, const Label *labels, LabelId last
 
 FORMATTER(format_thread_name)
 {
-    buffer_append_string(cell, key->thread_name ? names_string(table->selection->names, key->thread_name) : "-");
+    buffer_append_string(
+        cell, key->thread_name ? names_string(table->selection->names, key->thread_name) : "-");
 }
 
 FORMATTER(format_thread)

@@ -31,7 +31,8 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
                           "if sear fell behind, a lower -F helps"},
     [STACK_CHAIN_ENDS] = {"chain_ends", "the chain of frame pointers or calls ends early",
                           "without --call-graph, sear needs neither"},
-    [STACK_UNKNOWN] = {"unknown", "another tool took the stack, and did not say whether it is whole", NULL},
+    [STACK_UNKNOWN] = {"unknown",
+                       "another tool took the stack, and did not say whether it is whole", NULL},
     [STACK_MARKED_INCOMPLETE] = {"marked", "the stack came marked so", NULL},
 };
 
@@ -40,17 +41,21 @@ char *trust_summary(const Trust *trust, const Totals *totals)
     Buffer text = {0};
     const char *plural = trust->samples == 1 ? "" : "s";
     if (trust->summed)
-        buffer_format(&text, "%s summed stack%s, samples and losses not known", figure_count(trust->samples).text, plural);
+        buffer_format(&text, "%s summed stack%s, samples and losses not known",
+                      figure_count(trust->samples).text, plural);
     else
-        buffer_format(&text, trust->blind ? "%s sample%s, losses not known" : "%s sample%s, %s lost",
+        buffer_format(&text,
+                      trust->blind ? "%s sample%s, losses not known" : "%s sample%s, %s lost",
                       figure_count(trust->samples).text, plural, figure_count(totals->lost).text);
     if (trust->samples == trust->ends[STACK_NOT_ASKED_FOR])
         buffer_append_string(&text, trust->samples ? ", no call stacks" : "");
     else if (trust->ends[STACK_UNKNOWN])
-        buffer_format(&text, ", %s stacks known to be incomplete", figure_count(trust->incomplete).text);
+        buffer_format(&text, ", %s stacks known to be incomplete",
+                      figure_count(trust->incomplete).text);
     else
         buffer_format(&text, ", %s whole stacks (%s incomplete)",
-                      figure_share(trust->ends[STACK_WHOLE], trust->samples).text, figure_count(trust->incomplete).text);
+                      figure_share(trust->ends[STACK_WHOLE], trust->samples).text,
+                      figure_count(trust->incomplete).text);
     return buffer_string(&text);
 }
 
@@ -72,7 +77,8 @@ static char *warn_of_incomplete_stacks(const Trust *trust)
         return NULL;
     int commonest = STACK_PAST_COPY;
     for (int end = STACK_PAST_COPY; end < STACK_END_COUNT; end++)
-        commonest = end != STACK_UNKNOWN && trust->ends[end] > trust->ends[commonest] ? end : commonest;
+        commonest =
+            end != STACK_UNKNOWN && trust->ends[end] > trust->ends[commonest] ? end : commonest;
     const StackEndText *text = &stack_end_texts[commonest];
     return string_format("%s of stacks are [incomplete], %sbecause %s%s%s",
                          figure_share(trust->incomplete, trust->samples).text,

@@ -32,7 +32,7 @@ UNIT_TEST(a_fork_inherits_and_an_exec_clears_and_a_reused_pid_starts_afresh)
     AUTO(tasks_deinit) Tasks tasks = {0};
     tasks_apply(&tasks, &(Event){EVENT_NAME, 1, 1, .name = {"parent", true}});
     address_space_map(&tasks_get(&tasks, 1, 1)->process->space, (Mapping){10, 20, 0, code});
-    Event fork = {EVENT_FORK, 2, 2, .parent = {1, 1}};
+    Event fork = {EVENT_FORK, 2, 2, .parent = {1, 1, false}};
     tasks_apply(&tasks, &fork);
     assert_string_equal(tasks_get(&tasks, 2, 2)->name, "parent");
     assert_non_null(address_space_locate(&tasks_get(&tasks, 2, 2)->process->space, 15));
@@ -52,7 +52,7 @@ UNIT_TEST(exited_processes_are_forgotten)
 {
     AUTO(tasks_deinit) Tasks tasks = {0};
     for (uint32_t pid = 2; pid < 10000; pid++) {
-        tasks_apply(&tasks, &(Event){EVENT_FORK, pid, pid, .parent = {1, 1}});
+        tasks_apply(&tasks, &(Event){EVENT_FORK, pid, pid, .parent = {1, 1, false}});
         tasks_apply(&tasks, &(Event){EVENT_EXIT, .pid = pid, .tid = pid});
     }
     assert_in_range(tasks.processes.count, 1, LENGTH(tasks.exited));

@@ -24,9 +24,9 @@ static void grow_randomly(Profile *profile)
                (Stack){unit_below(profile->stacks.count), unit_below(profile->frames.count)});
         intern(&profile->threads, (Thread){(uint32_t)unit_random(), unit_below(9), name});
         vector_push(&profile->samples,
-                    (Sample){time_ns += unit_random() >> 12, unit_random() >> 10, unit_below(profile->stacks.count),
-                             unit_below(profile->threads.count), unit_below(500), 0,
-                             (uint8_t)unit_below(STACK_END_COUNT), 1, 0, 0});
+                    (Sample){time_ns += unit_random() >> 12, unit_random() >> 10,
+                             unit_below(profile->stacks.count), unit_below(profile->threads.count),
+                             unit_below(500), 0, (uint8_t)unit_below(STACK_END_COUNT), 1, 0, 0});
     }
     profile->totals.lost += unit_below(5);
 }

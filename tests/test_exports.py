@@ -1,0 +1,169 @@
+"""Each export, as the tool that it is for reads it, and as sear reads it back."""
+
+import base64
+import gzip
+import json
+import os
+import random
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from conftest import build_directory
+from lab import needs
+
+VIEWERS = ["speedscope@1.25.0", "@firefox-devtools/profiler-cli@0.10.0"]
+
+
+@pytest.fixture(scope="module")
+def viewers(request):
+    prefix = build_directory(request.config) / "viewers"
+    if not (prefix / "node_modules/.bin/speedscope").exists():
+        subprocess.run(["npm", "install", "--silent", "--no-audit", "--no-fund", "--ignore-scripts",
+                        "--prefix", prefix, *VIEWERS], check=True)
+    return prefix / "node_modules"
+
+
+@pytest.fixture(scope="module")
+def three(shared_lab):
+    return shared_lab.record("--", shared_lab.build("three.c"))
+
+
+def export(recording, name):
+    recording.view("export", "-o", name)
+    return recording.lab / name
+
+
+def time_in_second(recording):
+    return sum(weight for stack, weight in recording.fold().items() if "second" in stack)
+
+
+@needs("perf")
+def test_perf_reads_the_export(three):
+    export(three, "x.data")
+    script = three.lab.run("perf", "script", "-i", "x.data", "--no-inline").stdout
+    assert script.count(" cpu-clock") == three.info["samples"]
+    assert len(re.findall(r" second\+.*\n.* main\+", script)) == \
+        three.count("second")
+    report = three.lab.run("perf", "report", "-i", "x.data", "--stdio").stdout
+    assert f"Event count (approx.): {three.fold().total()}\n" in report
+
+
+@needs("perf")
+def test_perf_reads_what_record_writes(lab):
+    recording = lab.record("--", lab.build("three.c"), name="perf.data")
+    assert lab.run("perf", "script").stdout.count(" second+") == recording.count("second") > 20
+
+
+@needs("go")
+def test_pprof_reads_the_export(three):
+    top = three.lab.tool("go", "tool", "pprof", "-top", "-unit=ns", export(three, "x.pb.gz"))
+    assert f"of {three.fold().total()}ns total" in top
+    assert re.search(rf" {time_in_second(three)}ns +[\d.]+%  second\b", top), top
+
+
+@needs("npm")
+@needs("chromium")
+def test_speedscope_reads_the_export(three, viewers):
+    lab = three.lab
+    contents = base64.b64encode(export(three, "x.speedscope.json").read_bytes()).decode()
+    (lab / "load.js").write_text(f'speedscope.loadFileFromBase64("x.json", "{contents}")')
+    page = lab.tool(
+        "chromium", "--headless", "--no-first-run", "--enable-unsafe-swiftshader",
+        "--disable-background-networking", "--disable-component-update",
+        *["--no-sandbox"] * (os.geteuid() == 0), "--virtual-time-budget=5000", "--dump-dom",
+        f"file://{viewers}/speedscope/dist/release/index.html"
+        f"#view=sandwich&localProfilePath={lab / 'load.js'}")
+    cells = re.sub("<[^>]*>", " ", page)
+    total_ms = float(re.search(r"([\d.]+)ms \S+ +\S+ \S+ +second\b", cells)[1])
+    assert total_ms == pytest.approx(time_in_second(three) / 1e6, abs=0.01)
+
+
+@needs("npm")
+def test_the_firefox_profiler_reads_the_export(three, viewers):
+    def command(*arguments):
+        return three.lab.tool(viewers / ".bin/profiler-cli", *arguments, env={
+            "PROFILER_CLI_SESSION_DIR": str(three.lab / "viewer"),
+            "PROFILER_CLI_NO_SYMBOLICATE": "1"})
+
+    command("load", export(three, "x.json.gz"))
+    try:
+        functions = json.loads(command("thread", "functions", "--json"))["functions"]
+    finally:
+        command("stop")
+    inner = next(function for function in functions if function["name"] == "second")
+    assert inner["totalSamples"] == pytest.approx(time_in_second(three) / 1e6)
+
+
+def stacks_in_speedscope(path):
+    document, stacks = json.loads(path.read_text()), Counter()
+    names = [frame["name"] for frame in document["shared"]["frames"]]
+    for profile in document["profiles"]:
+        for frames, weight in zip(profile["samples"], profile["weights"], strict=True):
+            stacks[tuple(names[frame] for frame in frames)] += weight
+    return stacks
+
+
+def stacks_in_trace(path):
+    """Also checks what the format asks: slices nest, and time never goes back."""
+    stacks, threads = Counter(), {}
+    for event in json.loads(path.read_text())["traceEvents"]:
+        if event["ph"] == "M":
+            continue
+        since, stack = threads.get(event["tid"], (0, ()))
+        assert event["ts"] >= since and "pid" in event and (stack or event["ph"] == "B")
+        if stack:
+            stacks[stack] += event["ts"] - since
+        threads[event["tid"]] = event["ts"], (
+            (*stack, event["name"]) if event["ph"] == "B" else stack[:-1])
+    assert not any(stack for _, stack in threads.values())
+    return +stacks
+
+
+def test_a_trace_has_slices_as_long_as_the_samples(three):
+    stacks = stacks_in_trace(export(three, "x.trace.json"))
+    microseconds = sum(length for stack, length in stacks.items() if "second" in stack)
+    assert microseconds == pytest.approx(time_in_second(three) / 1e3, rel=0.1)
+
+
+NAMES = ["main", "f", "stage 2", "a::b<c (d)>::operator()", 'q"\\', "長い", "x_[k]", "0x10", "#1"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_round_trips_keep_every_stack_and_weight(lab, seed):
+    generator, stacks = random.Random(seed), Counter()
+    for _ in range(generator.choice([1, 20, 300])):
+        frames = ["top", *generator.choices(NAMES, k=generator.choice([0, 1, 3, 9, 200]))]
+        stacks[tuple(frames)] += generator.choice([1, 2, generator.randrange(1, 2**30)])
+    (lab / "first").write_text("".join(f"{';'.join(s)} {n}\n" for s, n in stacks.items()))
+    first = lab.recording("first")
+    for name in ("x.sear", "x.folded", "x.pb.gz"):
+        export(first, name)
+        assert lab.recording(name).fold() == stacks, name
+    export(first, "x.data")  # There every sample has a thread, whose name is the first frame.
+    assert {s[1:]: n for s, n in lab.recording("x.data").fold().items()} == stacks
+    assert stacks_in_speedscope(export(first, "x.speedscope.json")) == stacks
+    assert stacks_in_trace(export(first, "x.trace.json")) == stacks
+    firefox = json.loads(gzip.decompress(export(first, "x.json.gz").read_bytes()))
+    assert sum(sum(thread["samples"]["weight"]) for thread in firefox["threads"]) == stacks.total()
+
+
+@pytest.mark.parametrize("source", ["family.c", "names.cpp"])
+def test_round_trips_of_a_recording(lab, source):
+    recording = lab.record("--", lab.build(source, "-pthread",
+                                           cc="g++" if source.endswith("pp") else "gcc"))
+    (lab / "x.txt").write_text(recording.view("script"))
+    for name in ("x.folded", "x.pb.gz", "x.data"):
+        export(recording, name)
+    for name in ("x.folded", "x.pb.gz", "x.data", "x.txt"):
+        assert lab.recording(name).fold() == recording.fold(), name
+
+
+def test_semicolons_change_only_in_folded_text(lab):
+    (lab / "text").write_text("a 1 1.0: 3 cycles:\n\t10 <[u8; 4] as T>::f (/a)\n\t20 main (/a)\n")
+    text = lab.recording("text")
+    assert [len(stack) for stack in text.fold()] == [3]
+    assert stacks_in_speedscope(export(text, "x.speedscope.json")) == {
+        ("main", "<[u8; 4] as T>::f"): 3}

@@ -1,0 +1,129 @@
+"""What perf records on this machine, and records that only newer kernels write."""
+
+import json
+import random
+import shutil
+import struct
+
+import pytest
+
+from conftest import make_lab
+
+
+PERF_RECORD = "perf record --no-bpf-event -e cpu-clock:u -F 999"
+
+
+@pytest.fixture
+def perf_lab(programs):
+    """Runs everything as whoever runs the tests: some kernels refuse perf to ordinary users."""
+    for lab in make_lab(programs, False):
+        if lab.run("sh", "-c", f"{PERF_RECORD} -o probe true", status=None).returncode:
+            pytest.skip("needs perf, and the rights to record with it")
+        yield lab
+
+
+def perf_record(lab, *arguments):
+    lab.run(*PERF_RECORD.split(), "-o", "perf.data", *arguments)
+    return lab.recording("perf.data")
+
+
+@pytest.mark.parametrize("options", [["--call-graph=dwarf"], ["--call-graph=dwarf", "-z"], ["-g"]],
+                         ids=" ".join)
+def test_stacks_from_perf(perf_lab, options):
+    lab = perf_lab
+    program = lab.build("three.c", *["-O0"] * (options == ["-g"]))
+    recording = perf_record(lab, *options, "--", program)
+    assert recording.count("second") > 20
+    for stack in recording.through("second"):
+        assert stack[-2:] == ("main", "second") and (stack[1] == "_start" or options == ["-g"])
+    assert recording.info["samples"] == len(lab.run("perf", "script", "-F", "tid", "-G")
+                                            .stdout.split())
+
+
+def test_a_pipe_from_perf(perf_lab):
+    lab = perf_lab
+    perf = f"{PERF_RECORD} --call-graph=dwarf -o - {lab.build('three.c')}"
+    assert ";main;second" in lab.run("sh", "-c", f"{perf} | {lab.program} fold").stdout
+
+
+def test_a_rebuilt_binary_gives_no_names_but_the_cache_does(perf_lab):
+    lab = perf_lab
+    recording = perf_record(lab, "--", lab.build("three.c"))
+    lab.build("three.c", "-Dsecond=impostor", "-O1")
+    assert "second" in recording.view("fold")
+    shutil.rmtree(lab / ".debug")
+    text = recording.view("fold")
+    assert "second" not in text and "impostor" not in text and "[three]" in text
+
+
+@pytest.mark.parametrize("fields", [[], ["-F", "comm,pid,tid,period,ip,sym,dso"], ["-F", "+pid"],
+                                    ["--header", "--ns"], ["-F", "+srcline"],
+                                    ["-F", "comm,tid,time,period,event,ip,sym"]], ids=" ".join)
+def test_script_text_folds_like_its_recording(perf_lab, fields):
+    lab = perf_lab
+    recording = perf_record(lab, "-g", "--", lab.build("three.c", "-O0"))
+    (lab / "text").write_text(lab.run("perf", "script", *fields).stdout)
+
+    def in_second(profile):
+        return sum(weight for stack, weight in profile.fold().items()
+                   if stack[0] == "three" and ";main;second" in ";".join(stack))
+
+    assert in_second(lab.recording("text")) == in_second(recording) > 0
+
+
+SAMPLE, DEFERRED, ATTR = 9, 22, 64
+IP, TID, TIME, CALLCHAIN, PERIOD = 1, 2, 4, 32, 256
+KERNEL, USER_DEFERRED = 2**64 - 128, 2**64 - 640
+
+
+def words(*values):
+    return struct.pack(f"<{len(values)}Q", *values)
+
+
+def record(kind, body, misc=0):
+    return struct.pack("<IHH", kind, misc, 8 + len(body)) + body
+
+
+def made_up_pipe(attr_size=136):
+    task, in_kernel = 7 << 32 | 7, 0xffffffff81000000
+    attr = struct.pack("<II", 1, attr_size) + words(0, 1000, IP | TID | TIME | CALLCHAIN | PERIOD,
+                                                    0, 1 << 18)
+    return b"PERFILE2" + words(16) + b"".join([
+        record(ATTR, attr.ljust(attr_size, b"\0")),
+        record(1, words(task, 0x1000, 0x9000, 0) + b"/app\0\0\0\0" + words(task, 1), misc=2),
+        *(record(SAMPLE, words(in_kernel, task, time, 500, 4, KERNEL, in_kernel, USER_DEFERRED, 77),
+                 misc=1) for time in (10, 20)),
+        record(DEFERRED, words(77, 2, 0x1100, 0x1201, task, 30))])
+
+
+@pytest.mark.parametrize("attr_size", [64, 136, 512])
+def test_deferred_callchains_and_future_attributes(lab, attr_size):
+    (lab / "made").write_bytes(made_up_pipe(attr_size))
+    (stack, weight), = lab.recording("made").fold().items()
+    assert weight == 1000 and stack[-3:-1] == ("[app]", "[app]")
+
+
+def test_cut_and_damaged_files_never_crash(lab):
+    lab.record("--", lab.build("three.c"))
+    generator = random.Random(4)
+    for name in ("x.data", "x.pb.gz"):
+        lab.sear("export", "-o", name)
+        whole = lab.run("zcat", "-f", name, text=False).stdout
+        for _ in range(40):
+            damaged = bytearray(whole[:generator.choice([None, generator.randrange(len(whole))])])
+            for _ in range(4):
+                near = generator.choice([min(len(damaged), 600), len(damaged)])
+                damaged[generator.randrange(near)] = generator.randrange(256)
+            (lab / "damaged").write_bytes(damaged)
+            result = lab.sear("report", "damaged", status=None, errors="replace")
+            assert result.returncode == 0 or (result.returncode == 1 and "sear" in result.stderr)
+
+
+def test_an_unfinished_recording_keeps_its_samples(lab):
+    recording = lab.record("--", lab.build("three.c"), name="x.data")
+    contents = bytearray((lab / "x.data").read_bytes())
+    start, size = struct.unpack_from("<QQ", contents, 40)
+    contents[48:56] = bytes(8)
+    (lab / "cut").write_bytes(contents[:start + size - 20])
+    info = json.loads(lab.sear("info", "--json", "cut").stdout)
+    assert recording.info["samples"] - info["samples"] in (0, 1) and not info["finished"]
