@@ -119,6 +119,8 @@ static void read_type(Reader *reader, Bytes message)
 static void put_default_first(Reader *reader, StringId name)
 {
     SampledEvent *events = reader->profile->events.items;
+    if (!reader->event_of_value.items)
+        return;
     uint32_t chosen = (uint32_t)reader->profile->events.count - 1;
     for (uint32_t i = 0; name && i < chosen; i++)
         chosen = events[i].name == name ? i : chosen;

@@ -113,7 +113,7 @@ Error *elf_file_open(int descriptor, ElfFile **file)
 Error *elf_file_copy(Bytes image, ElfFile **file)
 {
     void *copy = map_image(image.size, MAP_ANONYMOUS, -1);
-    if (copy != MAP_FAILED)
+    if (copy != MAP_FAILED && image.data)
         memcpy(copy, image.data, image.size);
     return adopt_image(copy, image.size, file);
 }
