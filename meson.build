@@ -28,11 +28,14 @@ libraries = [
   dependency('libtraceevent'),
   cc.find_library('iberty'),
   cc.find_library('m'),
+  cc.find_library('resolv'), # for base64
 ]
 
 embed = generator(find_program('scripts/embed'),
   output: '@PLAINNAME@.h', arguments: '@INPUT@', capture: true)
-web = embed.process('web/flame_svg.css', 'web/flame_svg.js')
+web = embed.process('web/flame_svg.css', 'web/flame_svg.js', 'web/page.css', 'web/page.html',
+  'web/page.js', 'web/page_graph.js', 'web/page_layout.js', 'web/page_model.js',
+  'web/page_tables.js', 'web/page_text.js', 'web/page_timeline.js')
 
 bpf_arguments = [
   '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Werror',

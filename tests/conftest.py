@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import IS_ROOT, PARANOID, Lab
+from lab import IS_ROOT, PARANOID, ROOT, Lab
 
 
 def pytest_addoption(parser):
@@ -40,6 +40,11 @@ def programs(request):
             if (build_directory(request.config) / program).exists():
                 shutil.copy(build_directory(request.config) / program, name)
         yield Path(name)
+
+
+@pytest.fixture(scope="session")
+def node_tools():
+    return Path(subprocess.check_output([ROOT / "scripts/node-tools"], text=True).strip())
 
 
 def make_lab(programs, is_ordinary):

@@ -6,24 +6,11 @@ import json
 import os
 import random
 import re
-import subprocess
 from collections import Counter
 
 import pytest
 
-from conftest import build_directory
 from lab import needs
-
-VIEWERS = ["speedscope@1.25.0", "@firefox-devtools/profiler-cli@0.10.0"]
-
-
-@pytest.fixture(scope="module")
-def viewers(request):
-    prefix = build_directory(request.config) / "viewers"
-    if not (prefix / "node_modules/.bin/speedscope").exists():
-        subprocess.run(["npm", "install", "--silent", "--no-audit", "--no-fund", "--ignore-scripts",
-                        "--prefix", prefix, *VIEWERS], check=True)
-    return prefix / "node_modules"
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +53,7 @@ def test_pprof_reads_the_export(three):
 
 @needs("npm")
 @needs("chromium")
-def test_speedscope_reads_the_export(three, viewers):
+def test_speedscope_reads_the_export(three, node_tools):
     lab = three.lab
     contents = base64.b64encode(export(three, "x.speedscope.json").read_bytes()).decode()
     (lab / "load.js").write_text(f'speedscope.loadFileFromBase64("x.json", "{contents}")')
@@ -74,7 +61,7 @@ def test_speedscope_reads_the_export(three, viewers):
         "chromium", "--headless", "--no-first-run", "--enable-unsafe-swiftshader",
         "--disable-background-networking", "--disable-component-update",
         *["--no-sandbox"] * (os.geteuid() == 0), "--virtual-time-budget=5000", "--dump-dom",
-        f"file://{viewers}/speedscope/dist/release/index.html"
+        f"file://{node_tools}/speedscope/dist/release/index.html"
         f"#view=sandwich&localProfilePath={lab / 'load.js'}")
     cells = re.sub("<[^>]*>", " ", page)
     total_ms = float(re.search(r"([\d.]+)ms \S+ +\S+ \S+ +second\b", cells)[1])
@@ -82,9 +69,9 @@ def test_speedscope_reads_the_export(three, viewers):
 
 
 @needs("npm")
-def test_the_firefox_profiler_reads_the_export(three, viewers):
+def test_the_firefox_profiler_reads_the_export(three, node_tools):
     def command(*arguments):
-        return three.lab.tool(viewers / ".bin/profiler-cli", *arguments, env={
+        return three.lab.tool(node_tools / ".bin/profiler-cli", *arguments, env={
             "PROFILER_CLI_SESSION_DIR": str(three.lab / "viewer"),
             "PROFILER_CLI_NO_SYMBOLICATE": "1"})
 

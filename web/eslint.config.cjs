@@ -1,4 +1,10 @@
 const { recommended } = require("@eslint/js").configs;
 
-// tsc already checks that every name is defined, and knows the browser's.
-module.exports = [recommended, { rules: { "no-undef": "off", eqeqeq: "error" } }];
+// The page's scripts share one scope. tsc checks that every name in it is defined.
+module.exports = [
+  recommended,
+  {
+    languageOptions: { sourceType: "script" },
+    rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }], eqeqeq: "error" },
+  },
+];

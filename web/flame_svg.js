@@ -61,7 +61,7 @@
     if (!label && !text) return;
     label ??= box.group.appendChild(document.createElementNS(frames.namespaceURI, "text"));
     label.setAttribute("x", (x + 3).toFixed(2));
-    label.setAttribute("y", String(box.y + 12));
+    label.setAttribute("y", String(box.y + number(frames, "data-baseline")));
     label.textContent = text;
   }
 
@@ -70,7 +70,7 @@
     const scale = fullWidth / focus.weight;
     for (const box of boxes.values()) {
       const overlaps = box.start < focus.start + focus.weight && focus.start < box.start + box.weight;
-      const isCaller = box.y > focus.y;
+      const isCaller = Math.abs(box.y - root.y) < Math.abs(focus.y - root.y);
       show(box.group, overlaps);
       box.group.classList.toggle("caller", isCaller);
       if (overlaps && isCaller) place(box, left, fullWidth);
@@ -144,7 +144,8 @@
     if (!box) return;
     const figures = box.title.slice(box.name.length);
     const room = fullWidth - figures.length * characterWidth;
-    element("details").textContent = shortened(box.name, room) + figures;
+    const kind = frames.getAttribute("data-name-type");
+    element("details").textContent = (kind ? `${kind} ` : "") + shortened(box.name, room) + figures;
   });
   element("reset").addEventListener("click", () => zoom(root));
   element("search").addEventListener("click", askForSearch);
@@ -164,5 +165,6 @@
   for (const kind of ["wheel", "keydown", "pointermove", "beforeprint"]) {
     addEventListener(kind, uncrop);
   }
-  if (window === window.top) cropToWindow();
+  const growsUp = [...boxes.values()].every((box) => box.y <= root.y);
+  if (window === window.top && growsUp) cropToWindow();
 })();

@@ -28,6 +28,13 @@ NodeId call_tree_child(CallTree *tree, NodeId parent, uint32_t label)
     return child;
 }
 
+NodeId call_tree_new_child(CallTree *tree, NodeId parent, uint32_t label)
+{
+    vector_push(&tree->edges, (TreeEdge){parent, label});
+    vector_push(&tree->self, (Weight){0});
+    return (NodeId)tree->edges.count - 1;
+}
+
 /* Where each stack ended up under one root. Nothing need be cleared between roots. */
 typedef struct Placement {
     NodeId root_plus_one, node;

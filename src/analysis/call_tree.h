@@ -27,6 +27,9 @@ void call_tree_deinit(CallTree *tree);
 /* Makes the child if it is new. */
 NodeId call_tree_child(CallTree *tree, NodeId parent, uint32_t label);
 
+/* Always a new one. A tree is built with this or with call_tree_child, never both. */
+NodeId call_tree_new_child(CallTree *tree, NodeId parent, uint32_t label);
+
 typedef struct TreeLabels {
     const uint32_t *of_location;
     /* The node under which a sample's frames hang. */

@@ -39,7 +39,79 @@ void flame_tree_init(CallTree *tree, const Selection *selection, FlameLabels nam
     for (LocationId id = 0; id < profile->locations.count; id++)
         labels[id] = of_function[profile->locations.items[id].function];
     call_tree_init(tree);
-    call_tree_add_samples(tree, selection, &(TreeLabels){labels, root_of, &labeller, NULL});
+    call_tree_add_samples(tree, selection,
+                          &(TreeLabels){labels, root_of, &labeller, names.node_of_sample});
     call_tree_finish(tree);
     call_tree_sort(tree, by_name, &labeller);
+}
+
+static void add_reversed(CallTree *tree, const CallTree *merged, size_t count, NodeId *nodes)
+{
+    AUTO_FREE NodeId *moved = NEW_ARRAY(NodeId, merged->edges.count);
+    for (NodeId leaf = 0; leaf < merged->edges.count; leaf++)
+        for (NodeId node = leaf; node && merged->self.items[leaf].count;
+             node = call_tree_parent(merged, node))
+            moved[leaf] = call_tree_child(tree, moved[leaf], call_tree_label(merged, node));
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = moved[nodes[i]];
+}
+
+typedef struct OpenCall {
+    NodeId merged, own;
+} OpenCall;
+
+/* Thread by thread. `open` is the path of the sample before. */
+static void add_in_order(CallTree *tree, const CallTree *merged, const Selection *selection,
+                         NodeId *nodes)
+{
+    const Profile *profile = selection->profile;
+    AUTO_FREE IdList *of_thread = NEW_ARRAY(IdList, profile->threads.count);
+    for (uint32_t i = 0; i < selection->samples.count; i++)
+        vector_push(&of_thread[profile->samples.items[selection->samples.items[i]].thread], i);
+    AUTO_VECTOR VECTOR(OpenCall) open = {0};
+    AUTO_VECTOR IdList entered = {0};
+    for (ThreadId thread = 0; thread < profile->threads.count; thread++, open.count = 0) {
+        vector_each(i, &of_thread[thread]) {
+            /* A parent's number is lower, so the two paths meet by stepping the higher one up. */
+            for (NodeId node = nodes[*i], top;
+                 node != (top = open.count ? vector_last(&open).merged : 0);) {
+                if (top > node) {
+                    open.count--;
+                    continue;
+                }
+                vector_push(&entered, node);
+                node = call_tree_parent(merged, node);
+            }
+            for (; entered.count; entered.count--) {
+                NodeId node = vector_last(&entered),
+                       parent = open.count ? vector_last(&open).own : 0;
+                vector_push(&open,
+                            (OpenCall){node, call_tree_new_child(tree, parent,
+                                                                 call_tree_label(merged, node))});
+            }
+            nodes[*i] = open.count ? vector_last(&open).own : 0;
+        }
+        vector_free(&of_thread[thread]);
+    }
+}
+
+void flame_tree_init_shaped(CallTree *tree, const Selection *selection, FlameShape shape,
+                            NodeId *node_of_sample)
+{
+    flame_tree_init(tree, selection, (FlameLabels){.node_of_sample = node_of_sample});
+    if (shape == FLAME_MERGED)
+        return;
+    AUTO(call_tree_deinit) CallTree merged = *tree;
+    call_tree_init(tree);
+    if (shape == FLAME_REVERSED)
+        add_reversed(tree, &merged, selection->samples.count, node_of_sample);
+    else
+        add_in_order(tree, &merged, selection, node_of_sample);
+    for (size_t i = 0; i < selection->samples.count; i++)
+        weight_add(
+            &tree->self.items[node_of_sample[i]],
+            (Weight){selection->profile->samples.items[selection->samples.items[i]].period, 1});
+    call_tree_finish(tree);
+    if (shape == FLAME_REVERSED)
+        call_tree_sort(tree, by_name, &(Labeller){selection->names, .tree = tree});
 }

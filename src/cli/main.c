@@ -17,6 +17,7 @@ static const Verb verbs[] = {
     {"script", "Print each sample, as perf script does", verb_script},
     {"fold", "Print folded stacks", verb_fold},
     {"info", "Say what a recording holds, and how far to trust it", verb_info},
+    {"diff", "Say what changed between recordings, and what is only noise", verb_diff},
     {"export", "Write a profile in another tool's format", verb_export},
     {"merge", "Join profiles from many runs or hosts", verb_merge},
 };

@@ -57,6 +57,11 @@ int verb_script(int argc, char **argv)
     static const struct argp argp = {options, parse_option, "[FILE]",
                                      "Print each sample and its stack, in perf script's layout.",
                                      .children = reading_children};
+    if (argc >= 3 && string_equals(argv[1], "report") && string_equals(argv[2], "flamegraph")) {
+        /* perf's spelling of the page. A later -o wins. */
+        argv[0] = "flame", argv[1] = "-o", argv[2] = "flamegraph.html";
+        return verb_flame(argc, argv);
+    }
     Script script = {0};
     arguments_parse(&argp, argc, argv, &script);
     Error *error = run(&script);

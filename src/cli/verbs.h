@@ -7,5 +7,6 @@ int verb_report(int argc, char **argv);
 int verb_script(int argc, char **argv);
 int verb_fold(int argc, char **argv);
 int verb_export(int argc, char **argv);
+int verb_diff(int argc, char **argv);
 int verb_merge(int argc, char **argv);
 int verb_info(int argc, char **argv);

@@ -80,7 +80,7 @@ void folded_print(FILE *out, const Selection *selection, const FoldedOptions *op
     for (FunctionId id = 0; id < profile->functions.count; id++)
         functions[id] = function_name(selection->names, id, options);
     AUTO(call_tree_deinit) CallTree tree;
-    flame_tree_init(&tree, selection, (FlameLabels){threads, functions});
+    flame_tree_init(&tree, selection, (FlameLabels){threads, functions, NULL});
     const SampledEvent *event = &profile->events.items[selection->event];
     Folder folder = {out, &tree, selection->names,
                      options->counts_samples && !(event->flags & EVENT_IS_SUMMED),

@@ -1,5 +1,9 @@
 #include "view/palette.h"
 
+#include "base/buffer.h"
+
+#include <math.h>
+
 const CodeClassStyle code_classes[CODE_CLASS_COUNT] = {
     [CODE_THREAD] = {"thread", 0xdcd8cf, 0xdcd8cf},
     [CODE_INLINED] = {"inlined", 0xf9e08c, 0xf6d170},
@@ -9,6 +13,120 @@ const CodeClassStyle code_classes[CODE_CLASS_COUNT] = {
     [CODE_UNNAMED] = {"no name", 0xd5b9a4, 0xc7ab9e},
     [CODE_INCOMPLETE] = {"callers missing", 0xc9a7e0, 0xc9a7e0},
 };
+
+typedef struct Hue {
+    uint32_t near, far;
+} Hue;
+
+#define HOT                                                                                        \
+    {                                                                                              \
+        0xe8502c, 0xfad232                                                                         \
+    }
+#define RED                                                                                        \
+    {                                                                                              \
+        0xdc5a5a, 0xff8a82                                                                         \
+    }
+#define GREEN                                                                                      \
+    {                                                                                              \
+        0x4cc84c, 0x78f078                                                                         \
+    }
+#define BLUE                                                                                       \
+    {                                                                                              \
+        0x7878e6, 0x9696ff                                                                         \
+    }
+#define AQUA                                                                                       \
+    {                                                                                              \
+        0x3cb4b4, 0x6edcdc                                                                         \
+    }
+#define YELLOW                                                                                     \
+    {                                                                                              \
+        0xc8c83c, 0xe6e646                                                                         \
+    }
+#define PURPLE                                                                                     \
+    {                                                                                              \
+        0xc864c8, 0xf096f0                                                                         \
+    }
+#define ORANGE                                                                                     \
+    {                                                                                              \
+        0xdc8214, 0xffa028                                                                         \
+    }
+
+/* The schemes for languages and for wakers give each kind of code a hue of its own. */
+struct ColourScheme {
+    const char *name;
+    Hue usual, kernel, generated, inlined, cpp;
+};
+
+static const ColourScheme schemes[] = {
+    {"hot", .usual = HOT},
+    {"mem", .usual = {0x1ebe1e, 0x1ef0d2}},
+    {"io", .usual = {0x7878d2, 0x9696f5}},
+    {"wakeup", .usual = AQUA},
+    {"chain", .usual = BLUE},
+    {"java", RED, ORANGE, GREEN, AQUA, YELLOW},
+    {"js", RED, ORANGE, GREEN, AQUA, YELLOW},
+    {"perl", RED, ORANGE, GREEN, AQUA, YELLOW},
+    {"red", .usual = RED},
+    {"green", .usual = GREEN},
+    {"blue", .usual = BLUE},
+    {"aqua", .usual = AQUA},
+    {"yellow", .usual = YELLOW},
+    {"purple", .usual = PURPLE},
+    {"orange", .usual = ORANGE},
+};
+
+Error *palette_find_scheme(const char *name, const ColourScheme **scheme)
+{
+    AUTO_VECTOR Buffer known = {0};
+    array_each(row, schemes) {
+        *scheme = row;
+        if (string_equals(name, row->name))
+            return NULL;
+        buffer_format(&known, " %s", row->name);
+    }
+    return error_advise(error_new("unknown colours '%s'", name), "There are:%s",
+                        buffer_string(&known));
+}
+
+Error *palette_find_background(const char *name, uint32_t *colour)
+{
+    static const char *const named[][2] = {
+        {"yellow", "#eeeecf"}, {"blue", "#e7e7f7"}, {"green", "#e7f7e7"}, {"grey", "#f0f0f0"}};
+    array_each(row, named)
+        name = string_equals(name, (*row)[0]) ? (*row)[1] : name;
+    if (name[0] != '#' || strlen(name) != 7 || strspn(name + 1, "0123456789abcdefABCDEF") != 6)
+        return error_new("a background is yellow, blue, green, grey or #RRGGBB, not '%s'", name);
+    *colour = (uint32_t)strtoul(name + 1, NULL, 16);
+    return NULL;
+}
+
+static uint32_t blend(Hue hue, uint32_t amount)
+{
+    uint32_t colour = 0;
+    for (int shift = 0; shift < 24; shift += 8)
+        colour |=
+            ((hue.near >> shift & 0xff) * (0xff - amount) + (hue.far >> shift & 0xff) * amount) /
+                0xff
+            << shift;
+    return colour;
+}
+
+uint32_t palette_change_colour(double change)
+{
+    return blend((Hue){code_classes[CODE_THREAD].colour, change > 0 ? 0xf25c4a : 0x5b9df0},
+                 (uint32_t)(0xff * sqrt(fabs(change))));
+}
+
+static Hue hue_in(const ColourScheme *scheme, CodeClass class, const char *name)
+{
+    bool is_class_path = name[0] != '[' && strchr(name, '/');
+    Hue hue = class == CODE_KERNEL                       ? scheme->kernel
+              : class == CODE_INLINED                    ? scheme->inlined
+              : class == CODE_GENERATED || is_class_path ? scheme->generated
+              : strstr(name, "::")                       ? scheme->cpp
+                                                         : scheme->usual;
+    return hue.near ? hue : scheme->usual;
+}
 
 static CodeClass class_of(const Profile *profile, const Location *location)
 {
@@ -42,13 +160,9 @@ void palette_deinit(Palette *palette)
 uint32_t palette_colour(Palette *palette, NameId name, bool is_root)
 {
     CodeClass class = is_root ? CODE_THREAD : palette->class_of_name[name];
-    palette->used_classes |= 1U << class;
+    palette->used_classes |= palette->scheme ? 0 : 1U << class;
     const char *text = names_text(palette->names, name);
-    uint32_t blend = XXH3_64bits(text, strlen(text)) & 0xff, colour = 0;
-    for (int shift = 0; shift < 24; shift += 8) {
-        uint32_t near = code_classes[class].colour >> shift & 0xff;
-        uint32_t far = code_classes[class].far_colour >> shift & 0xff;
-        colour |= (near * (0xff - blend) + far * blend) / 0xff << shift;
-    }
-    return colour;
+    Hue hue = palette->scheme ? hue_in(palette->scheme, class, text)
+                              : (Hue){code_classes[class].colour, code_classes[class].far_colour};
+    return blend(hue, XXH3_64bits(text, strlen(text)) & 0xff);
 }

@@ -1,6 +1,7 @@
 /* Colours that say what kind of code a name stands for. */
 #pragma once
 
+#include "base/error.h"
 #include "profile/names.h"
 
 /* Where one name has several, the later wins. */
@@ -22,10 +23,22 @@ typedef struct CodeClassStyle {
 
 extern const CodeClassStyle code_classes[CODE_CLASS_COUNT];
 
+/* One of flamegraph.pl's palettes. */
+typedef struct ColourScheme ColourScheme;
+
+MUST_USE Error *palette_find_scheme(const char *name, const ColourScheme **scheme);
+
+/* One of flamegraph.pl's backgrounds by name, or #RRGGBB. */
+MUST_USE Error *palette_find_background(const char *name, uint32_t *colour);
+
+/* For a change from -1, all gone, to 1, all new. */
+uint32_t palette_change_colour(double change);
+
 typedef struct Palette {
     const Names *names;
     uint8_t *class_of_name;
-    unsigned used_classes; /* a bit for each that has been asked for */
+    const ColourScheme *scheme; /* null to colour by class */
+    unsigned used_classes;      /* a bit for each that has been asked for */
 } Palette;
 
 /* No name may be added afterwards. */

@@ -1,0 +1,114 @@
+// A heat map of the samples over time: a row for each thread, or a column for each second, in
+// which work that repeats shows as stripes. Dragging picks a range.
+"use strict";
+
+const TRACK_HEIGHT = 17;
+const MOST_TRACKS = 500;
+const SLICES_OF_SECOND = 50;
+
+class Timeline {
+  /** @param {Profile} profile @param {(change: Partial<Filter>) => void} onChange */
+  constructor(profile, onChange) {
+    this.profile = profile;
+    this.onChange = onChange;
+    this.canvas = /** @type {HTMLCanvasElement} */ (document.getElementById("heat"));
+    /** @type {Filter} */
+    this.filter = { event: -1, threads: [], time: [] };
+    /** @type {number[]} the busiest first */
+    this.tracks = [];
+    this.bySecond = false;
+    this.grid = { columns: 1, rows: 1, heat: new Float64Array(1), step: 1 };
+    this.canvas.onpointerdown = (down) => {
+      /** @param {PointerEvent} event */
+      const range = (event) => [this.timeAt(down), this.timeAt(event)].sort((a, b) => a - b);
+      this.canvas.setPointerCapture(down.pointerId);
+      this.canvas.onpointermove = (event) => this.paint(range(event));
+      this.canvas.onpointerup = (up) => {
+        this.canvas.onpointermove = this.canvas.onpointerup = null;
+        const isClick = Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) < 3;
+        onChange({ time: isClick ? [] : range(up) });
+      };
+    };
+  }
+
+  /** @param {PointerEvent} event */
+  timeAt(event) {
+    const frame = this.canvas.getBoundingClientRect();
+    /** @param {number} fraction */
+    const clamped = (fraction) => Math.min(Math.max(fraction, 0), 0.99999);
+    const x = clamped((event.clientX - frame.left) / frame.width) * this.grid.columns;
+    const y = clamped((event.clientY - frame.top) / frame.height);
+    return Math.round(this.bySecond ? (Math.floor(x) + y) * 1e6 : x * this.grid.step);
+  }
+
+  listThreads() {
+    const { event, thread, period } = this.profile.samples;
+    const weights = new Float64Array(this.profile.threads.length);
+    for (let i = 0; i < event.length; i++) if (event[i] === this.filter.event) weights[thread[i]] += period[i];
+    const busy = [...weights.keys()].filter((id) => weights[id]);
+    this.tracks = busy.sort((a, b) => weights[b] - weights[a]).slice(0, MOST_TRACKS);
+    byId("threads").replaceChildren(
+      ...this.tracks.map((id) => {
+        const onclick = () => {
+          const others = this.filter.threads.filter((chosen) => chosen !== id);
+          this.onChange({ threads: others.length < this.filter.threads.length ? others : [...others, id] });
+        };
+        return make("button", { title: "Choose this thread", onclick }, this.profile.threads[id]);
+      }),
+    );
+  }
+
+  /** @param {Filter} filter @param {boolean} bySecond */
+  show(filter, bySecond) {
+    const isNewEvent = filter.event !== this.filter.event;
+    this.filter = filter;
+    this.bySecond = bySecond;
+    if (isNewEvent) this.listThreads();
+    const { duration, samples, threads } = this.profile;
+    const rowOf = new Int32Array(threads.length).fill(-1);
+    this.tracks.forEach((id, row) => {
+      const isChosen = filter.threads.includes(id);
+      byId("threads").children[row].ariaPressed = String(isChosen);
+      if (!bySecond || isChosen || !filter.threads.length) rowOf[id] = row;
+    });
+    // A cell much shorter than the time between samples would show only how they fall.
+    const fitting = Math.max(Math.min(this.canvas.clientWidth / 2, duration / 4000), 20);
+    const columns = Math.ceil(bySecond ? duration / 1e6 : fitting);
+    const rows = bySecond ? SLICES_OF_SECOND : this.tracks.length;
+    const step = bySecond ? 1e6 / rows : duration / columns;
+    const heat = new Float64Array(columns * rows);
+    for (let i = 0; i < samples.event.length; i++) {
+      const row = rowOf[samples.thread[i]];
+      if (samples.event[i] !== filter.event || row < 0) continue;
+      const slot = Math.floor(samples.time[i] / step);
+      heat[bySecond ? slot : slot * rows + row] += samples.period[i];
+    }
+    this.grid = { columns, rows, heat, step };
+    this.paint(filter.time);
+  }
+
+  /** @param {number[]} range */
+  paint([from = 0, to = Infinity]) {
+    const { columns, rows, heat, step } = this.grid;
+    const height = this.bySecond ? 2 : TRACK_HEIGHT;
+    const context = freshContext(this.canvas, rows * height);
+    const width = this.canvas.clientWidth / columns;
+    const hottest = heat.reduce((most, value) => Math.max(most, value), 0);
+    const { threads } = this.filter;
+    heat.forEach((value, cell) => {
+      if (!value) return;
+      const [column, row] = [Math.floor(cell / rows), cell % rows];
+      const time = ((this.bySecond ? cell : column) + 0.5) * step;
+      const isThreadKept = this.bySecond || !threads.length || threads.includes(this.tracks[row]);
+      context.fillStyle = isThreadKept && from <= time && time <= to ? "#e8703a" : "#9a948855";
+      context.globalAlpha = 0.15 + (0.85 * value) / hottest;
+      const [left, right] = [Math.round(column * width), Math.round((column + 1) * width)];
+      context.fillRect(left, row * height, Math.max(right - left, 1), this.bySecond ? height : height - 2);
+    });
+    /** @param {number} time */
+    const seconds = (time) => `${(time / 1e6).toFixed(3)} s`;
+    const whole = seconds(this.profile.duration);
+    byId("range").textContent =
+      to < Infinity ? `${seconds(from)} to ${seconds(to)}, of ${whole}` : `${whole}; drag to pick a range`;
+  }
+}
