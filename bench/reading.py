@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -26,7 +27,9 @@ def fold_perf(bench: Bench) -> Iterator[Row]:
     yield ratio_row("perf's DWARF recording to folded stacks", ours, theirs, "ms", 1 / 5)
 
     text = bench.run(script).output
-    (bench.directory / "script.txt").write_text(text * round(TEXT_SIZE / len(text)))
+    with open(bench.directory / "script.txt", "w") as file:
+        for copy in range(round(TEXT_SIZE / len(text))):  # Each is later than the one before.
+            file.write(re.sub(r" (?=\d+\.\d+: )", f" {copy + 1}0", text))
     os.sync()
     ours, theirs = medians(9, lambda: fold_ms(bench, "script.txt"),
                            lambda: bench.run(["wc", "-l", "script.txt"]).seconds * 1e3)
@@ -69,8 +72,9 @@ def page(bench: Bench) -> Iterator[Row]:
     tools = subprocess.check_output([ROOT / "scripts/node-tools"], text=True).strip()
     drive = ["env", f"NODE_PATH={tools}", "node", str(ROOT / "tests/browser.js"),
              str(bench.directory / "million.html"), OPEN_AND_ZOOM]
-    times = zip(*(json.loads(bench.run(drive).output) for _ in range(3)))
-    for work, taken, most in zip(("opens", "zooms"), map(statistics.median, times), (1000, 50)):
+    runs: list[list[float]] = [json.loads(bench.run(drive).output) for _ in range(3)]
+    for column, (work, most) in enumerate([("opens", 1000), ("zooms", 50)]):
+        taken = statistics.median(run[column] for run in runs)
         yield Row(f"A page of a million samples {work}", f"{taken:.0f} ms", "", "",
                   f"<= {most} ms", taken <= most)
 

@@ -1,4 +1,5 @@
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -10,6 +11,12 @@ from lab import IS_ROOT, PARANOID, ROOT, Lab
 
 def pytest_addoption(parser):
     parser.addoption("--build", default="build", help="the directory that holds the programs")
+
+
+def pytest_configure():
+    """A background job starts with these ignored, and would pass that on to what is tested."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
 
 
 def build_directory(config):

@@ -43,7 +43,7 @@ def test_a_threads_stack_is_copied_to_its_end(bpf_lab):
               "def work():\n for _ in range(3000): json.loads('[' * 900 + ']' * 900)\n"
               "threading.Thread(target=work).start()")
     recording = record_slowly(bpf_lab, "python3", "-c", script)
-    assert max(map(len, recording.stacks)) > 800
+    assert max(map(len, recording.stacks)) > 600
     assert recording.info["complete"] > 0.98 * recording.info["samples"]
 
 

@@ -91,7 +91,8 @@ def test_other_shapes_by_keyboard(browse):
         await page.check("#collapse");
         const seen = [await hover(0.9, 4)];
         await page.mouse.move(0, 0);
-        for (const keys of ["3 ArrowDown ArrowDown", "4 ArrowDown ArrowDown ArrowDown ArrowRight"]) {
+        const twice = "ArrowDown ArrowDown";
+        for (const keys of [`3 ${twice}`, `4 ${twice} ArrowDown ArrowRight`]) {
           await page.focus("#graph");
           for (const key of keys.split(" ")) await page.keyboard.press(key);
           seen.push((await text("#tip")).split("\\n"));

@@ -134,7 +134,8 @@ def test_musl(lab, flags):
     recording = lab.record(lab.build("sorting.c", *flags, cc="musl-gcc"))
     assert recording.count("compare") > 50
     for stack in recording.stacks:
-        assert all(caller != callee for caller, callee in zip(stack[1:], stack[2:]))
+        # Stripped code with no unwind data has one name for many functions.
+        assert all(a != b or a.startswith("[libc") for a, b in zip(stack[1:], stack[2:])), stack
         assert "compare" not in stack or "sort_often" in stack or stack[1] == INCOMPLETE
 
 

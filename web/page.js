@@ -167,8 +167,8 @@ class Page {
     this.showControls();
     this.showTrust(sums, tables);
     graph.isMatch = memo.get("search", [filter, search], () => this.search(sums));
-    memo.get("functions", [filter, search, sort, selected], () => tables.showFunctions(sort, graph.isMatch, selected));
-    memo.get("details", [filter, selected], () => tables.showDetails(selected));
+    memo.get("functions", [filter, search, sort], () => tables.showFunctions(sort, graph.isMatch));
+    memo.get("details", [filter, search, sort, selected], () => tables.showDetails(selected));
     if (!byId("timeline").hidden) {
       memo.get("timeline", [filter, state.seconds, innerWidth], () => this.timeline.show(state, state.seconds));
     }

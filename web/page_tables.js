@@ -52,8 +52,8 @@ class Tables {
     return pressable(row, () => this.onChange({ selected: name }));
   }
 
-  /** @param {string} sort @param {boolean[]} isMatch @param {number} selected */
-  showFunctions(sort, isMatch, selected) {
+  /** @param {string} sort @param {boolean[]} isMatch */
+  showFunctions(sort, isMatch) {
     const { names } = this.profile;
     const titles = [...Object.keys(this.columns), "Function"];
     if (!titles.includes(sort)) sort = titles[0];
@@ -69,7 +69,7 @@ class Tables {
       const cells = Object.values(this.columns).map((column) =>
         numberCell(shareText(column[name], this.whole), Math.abs(column[name]) / this.whole),
       );
-      return Object.assign(this.functionRow(name, cells), { ariaSelected: String(name === selected) });
+      return Object.assign(this.functionRow(name, cells), { id: `function-${name}` });
     });
     const rest = shown.length > MOST_ROWS ? `${shown.length - MOST_ROWS} more: search to find them.` : "";
     byId("functions").replaceChildren(table(headings, rows), rest);
@@ -78,6 +78,8 @@ class Tables {
   /** @param {number} selected */
   showDetails(selected) {
     const { names, places, sources } = this.profile;
+    document.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
+    document.getElementById(`function-${selected}`)?.setAttribute("aria-selected", "true");
     if (!selected) {
       byId("details").replaceChildren(make("p", {}, "Pick a function for its callers, callees and lines."));
       return;

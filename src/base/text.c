@@ -74,23 +74,30 @@ static PRINTF_LIKE(1) Figure figure(const char *format, ...)
     return result;
 }
 
+/* A large picture has a million numbers, and printf would be most of its time. */
+static Figure written_out(uint64_t digits, unsigned places, bool has_commas)
+{
+    Figure result = {0};
+    char *end = result.text + sizeof result.text - 1, *at = end;
+    for (unsigned place = 0; digits || place <= places; place++, digits /= 10) {
+        if (place && (has_commas ? place % 3 == 0 : place == places))
+            *--at = has_commas ? ',' : '.';
+        *--at = (char)('0' + digits % 10);
+    }
+    memmove(result.text, at, (size_t)(end - at) + 1);
+    return result;
+}
+
 Figure figure_count(uint64_t count)
 {
-    if (count < 1000)
-        return figure("%" PRIu64, count);
-    return figure("%s,%03" PRIu64, figure_count(count / 1000).text, count % 1000);
+    return written_out(count, 0, true);
 }
 
 Figure figure_decimal(uint64_t digits, unsigned places)
 {
-    for (; places && digits % 10 == 0; places--)
+    for (places = MIN(places, 20); places && digits % 10 == 0; places--)
         digits /= 10;
-    uint64_t scale = 1;
-    for (unsigned i = 0; i < MIN(places, 18); i++)
-        scale *= 10;
-    return places ? figure("%" PRIu64 ".%0*" PRIu64, digits / scale, (int)MIN(places, 18),
-                           digits % scale)
-                  : figure("%" PRIu64, digits);
+    return written_out(digits, places, false);
 }
 
 Figure figure_size(uint64_t bytes)

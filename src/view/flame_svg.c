@@ -6,7 +6,6 @@
 #include "flame_svg.css.h"
 #include "flame_svg.js.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* In pixels. The script reads what it needs of these from the picture. */
@@ -53,6 +52,14 @@ static bool lay_out(void *context, NodeId node, size_t depth)
     return true;
 }
 
+/* Writes each of some texts. */
+#define PUT(out, ...)                                                                              \
+    do {                                                                                           \
+        const char *const texts_[] = {__VA_ARGS__};                                                \
+        array_each(text_, texts_)                                                                  \
+            fputs_unlocked(*text_, out);                                                           \
+    } while (0)
+
 /* The text is printable already. It is shortened first and escaped last, so no entity is cut. */
 static void print_text(FILE *out, const char *text, size_t columns)
 {
@@ -89,8 +96,7 @@ static void print_amount(const Picture *picture, uint64_t amount, bool is_period
         return;
     }
     unsigned places = is_period ? event->decimal_places : 0;
-    fprintf(picture->out, "%s ",
-            (places ? figure_decimal(amount, places) : figure_count(amount)).text);
+    PUT(picture->out, (places ? figure_decimal(amount, places) : figure_count(amount)).text, " ");
     if (picture->options->count_name)
         print_raw(picture->out, picture->options->count_name);
     else
@@ -118,7 +124,10 @@ static void print_figures(const Picture *picture, NodeId node)
         fputs(", ", picture->out);
         print_amount(picture, total.period, true);
     }
-    fprintf(picture->out, ", %.2f%%", percent(weight_of(picture, node), weight_of(picture, 0)));
+    uint64_t hundredths =
+        (uint64_t)lround(100 * percent(weight_of(picture, node), weight_of(picture, 0)));
+    PUT(picture->out, ", ", figure_decimal(hundredths / 100, 0).text, ".",
+        figure_decimal(100 + hundredths % 100, 0).text + 1, "%");
 }
 
 static uint32_t colour_of(Picture *picture, NodeId node)
@@ -132,10 +141,9 @@ static uint32_t colour_of(Picture *picture, NodeId node)
     return palette_change_colour(is_noise ? 0 : picture->options->negates ? -change : change);
 }
 
-/* Several times faster than printing a double. */
 static Figure pixels(double length)
 {
-    return figure_decimal((uint64_t)(length * 100 + 0.5), 2);
+    return figure_decimal((uint64_t)lround(length * 100), 2);
 }
 
 static double character_width(const FlameOptions *options)
@@ -160,13 +168,17 @@ static void print_box(Picture *picture, const Box *box, unsigned ceiling)
     double width = (double)weight * picture->pixels_per_weight;
     unsigned y = ceiling + (options->grows_down ? box->depth : picture->most_depth - box->depth) *
                                options->row_height;
-    fprintf(out, "<g data-s=\"%" PRIu64 "\" data-w=\"%" PRIu64 "\"><title>", box->start, weight);
+    PUT(out, "<g data-s=\"", figure_decimal(box->start, 0).text, "\" data-w=\"",
+        figure_decimal(weight, 0).text, "\"><title>");
     print_text(out, name, SIZE_MAX);
     fputs(" (", out);
     print_figures(picture, box->node);
-    fprintf(out, ")</title><rect x=\"%s\" y=\"%u\" width=\"%s\" height=\"%u\" fill=\"#%06x\"/>",
-            pixels(x).text, y, pixels(width).text, options->row_height - 1,
-            colour_of(picture, box->node));
+    char fill[] = "#000000";
+    for (uint32_t colour = colour_of(picture, box->node), digit = 6; colour; colour >>= 4)
+        fill[digit--] = "0123456789abcdef"[colour & 0xf];
+    PUT(out, ")</title><rect x=\"", pixels(x).text, "\" y=\"", pixels(y).text, "\" width=\"",
+        pixels(width).text, "\" height=\"", pixels(options->row_height - 1).text, "\" fill=\"",
+        fill, "\"/>");
     double columns = (width - 5) / character_width(options);
     if (columns >= 3) {
         fprintf(out, "<text x=\"%s\" y=\"%u\">", pixels(x + 3).text, y + baseline(options));

@@ -29,6 +29,7 @@ static void grow_randomly(Profile *profile)
                              unit_below(500), 0, (uint8_t)unit_below(STACK_END_COUNT), 1, 0, 0});
     }
     profile->totals.lost += unit_below(5);
+    profile->totals.duration_ns++;
 }
 
 static void describe_samples(const Profile *profile, Buffer *text)
