@@ -82,7 +82,8 @@ def test_folded_input_claims_nothing_about_noise(lab):
 def test_it_records_commands_in_turns(lab):
     program = lab.build("three.c")
     old, new = f"echo old >>log; {program}", f"echo new >>log; {program}; {program}"
-    diff = json.loads(lab.sear("diff", "--json", "-r2", "--run", old, new).stdout)
+    diff = json.loads(lab.sear("diff", "--json", "-r2", "--run", old, new, "-o", "d.svg").stdout)
+    assert "has no samples" not in (lab / "d.svg").read_text()
     assert (lab / "log").read_text().split() == ["old", "new", "new", "old"]
     assert diff["runs"] == [2, 2] and diff["total"]["change_percent"] > 30
     assert "'false' failed" in lab.sear("diff", "--run", "true", "false", status=1).stderr

@@ -113,7 +113,7 @@ class Graph {
       const [x, width] = [tile.x * pixels, tile.width * pixels];
       const colour = colourOf(this.profile, tile, this.style.byModule);
       if (width > (legend.get(colour.legend)?.width ?? 0)) legend.set(colour.legend, { fill: colour.fill, width });
-      context.globalAlpha = tile.depth < this.style.focusDepth ? 0.55 : 1;
+      context.globalAlpha = tile.depth < this.style.focusDepth ? 0.7 : 1;
       context.fillStyle = this.isMatch[tile.name] ? "#f08be0" : colour.fill;
       context.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
       if (tile === this.current || (tile.name && tile.name === this.style.selected && width > 3)) {

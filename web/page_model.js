@@ -84,6 +84,7 @@ function decodeProfile(bytes) {
     ...meta,
     places: { module, file, line, kind },
     placeOfName,
+    modules: [...new Set(module)],
     nodes: { parent, place, firstChild, nextSibling, name: place.map((row) => name[row]) },
     samples,
     duration: (samples.time[count - 1] ?? 0) + 1,

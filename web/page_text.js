@@ -26,6 +26,7 @@ function freshContext(canvas, height) {
 
 /** A C++ or Rust name without its type arguments and outer namespaces. @param {string} name */
 function shortName(name) {
+  name = name.replaceAll("(anonymous namespace)::", "");
   if (!name.includes("::") && !name.endsWith(">")) return name;
   const operator = name.search(/\boperator\b/);
   const end = operator < 0 ? name.length : operator;
@@ -82,7 +83,7 @@ function colourOf(profile, tile, byModule) {
   const module = profile.places.module[place];
   if (byModule && module) {
     const legend = profile.names[module];
-    return { fill: `oklch(80% 0.11 ${360 * hashOf(legend)})`, legend };
+    return { fill: `oklch(80% 0.11 ${137.5 * profile.modules.indexOf(module)})`, legend };
   }
   const { colour, farColour, legend } = profile.classes[profile.places.kind[place]];
   return { fill: blend(colour, farColour, hashOf(profile.names[tile.name])), legend };

@@ -95,6 +95,7 @@ static Error *keep_chosen(Reading *reading, Profile *profile, const char *name, 
     AUTO(caption_deinit) Caption caption;
     caption_init(&caption, &selection);
     say("%s: %s", name, caption.summary);
+    say_all("warning: ", &caption.warnings);
     profile->events.items[0] = profile->events.items[event];
     profile->events.count = 1;
     *weight = event_value(profile->events.items, selection.weight.period);
@@ -206,6 +207,7 @@ static Error *draw(Comparison *comparison, const Diff *diff)
     filter_deinit(&reading->filter); /* It has done its work. */
     reading->filter = (Filter){.hides_inlined = hides_inlined};
     reading->event = NULL;
+    profile->totals.target_cpu_ns = 0; /* The weights no longer add up to it. */
     FlameOptions *view = &comparison->drawing.view;
     AUTO_FREE char *title = string_format("From %s to %s", comparison->inputs.items[0],
                                           comparison->inputs.items[comparison->before_count]);
