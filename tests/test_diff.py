@@ -79,6 +79,14 @@ def test_folded_input_claims_nothing_about_noise(lab):
     assert "another event" in lab.sear("diff", "a", write(lab, "c", {"f": 9}), status=1).stderr
 
 
+def test_modifiers_differ_only_on_request_and_nothing_never_passes(lab):
+    before = write(lab, "a", {"f": 900})
+    (lab / "b").write_text((lab / before).read_text().replace("cpu-clock", "cpu-clock:u"))
+    assert "--event" in lab.sear("diff", "a", "b", status=1).stderr
+    assert flagged(lab, "--event=cpu-clock", "a", "b") == {}
+    assert "no samples" in lab.sear("diff", "--comms=other", "a", "a", status=1).stderr
+
+
 def test_it_records_commands_in_turns(lab):
     program = lab.build("three.c")
     old, new = f"echo old >>log; {program}", f"echo new >>log; {program}; {program}"
@@ -86,4 +94,4 @@ def test_it_records_commands_in_turns(lab):
     assert "has no samples" not in (lab / "d.svg").read_text()
     assert (lab / "log").read_text().split() == ["old", "new", "new", "old"]
     assert diff["runs"] == [2, 2] and diff["total"]["change_percent"] > 30
-    assert "'false' failed" in lab.sear("diff", "--run", "true", "false", status=1).stderr
+    assert "'false' failed" in lab.sear("diff", "--run", old, "false", status=1).stderr

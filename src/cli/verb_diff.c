@@ -92,12 +92,16 @@ static Error *keep_chosen(Reading *reading, Profile *profile, const char *name, 
     }
     AUTO(selection_deinit) Selection selection = {0};
     TRY(selection_init(&selection, &names, &reading->filter, event, MATCH_ANY_FRAME));
+    if (!selection.samples.count)
+        return error_new("it has no samples, or none that the filters keep");
     AUTO(caption_deinit) Caption caption;
     caption_init(&caption, &selection);
     say("%s: %s", name, caption.summary);
     say_all("warning: ", &caption.warnings);
     profile->events.items[0] = profile->events.items[event];
     profile->events.count = 1;
+    if (reading->event) /* Their modifiers may differ. */
+        profile->events.items[0].name = profile_intern(profile, reading->event);
     *weight = event_value(profile->events.items, selection.weight.period);
     for (size_t i = 0; i < selection.samples.count; i++) {
         profile->samples.items[i] = profile->samples.items[selection.samples.items[i]];
@@ -120,7 +124,9 @@ static Error *add_run(Comparison *comparison, int side, const char *path, const 
     }
     TRY(profile_merge(&reading->profile, &one, name));
     if (reading->profile.events.count > 1)
-        return error_new("%s is of another event or unit than the first profile", name);
+        return error_advise(error_new("%s is of another event or unit than the first profile: %s",
+                                      name, profile_string(&one, one.events.items[0].name)),
+                            "If only the modifiers differ, name the event with --event.");
     reading->profile.events.items[0].flags |= one.events.items[0].flags & EVENT_IS_SUMMED;
     run.end = reading->profile.samples.count;
     vector_push(&comparison->runs, run);
@@ -265,6 +271,8 @@ int verb_diff(int argc, char **argv)
         (comparison.runs_commands && count != 2))
         arguments_check(
             error_new("give two profiles or commands, or several profiles on each side of --vs"));
+    if (comparison.drawing.opens && !comparison.reading.output)
+        comparison.reading.output = "diff.html";
     bool has_increase = false;
     Error *error = run(&comparison, &has_increase);
     vector_free(&comparison.inputs);
