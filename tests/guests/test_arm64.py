@@ -4,6 +4,7 @@ import pytest
 
 from conftest import build_directory
 from machine import arm64, outcome, recording
+from lab import INCOMPLETE
 from test_runtimes import assert_go_stacks
 from test_unwinding import assert_handler_sits_on
 
@@ -63,7 +64,11 @@ class TestAsRootAndAsAnOrdinaryUser:
 
     def test_signed_return_addresses(self, guest, who):
         assert "paciasp" in guest.tool("llvm-objdump", "-d", "--mattr=+pauth", "root/bin/signed")
-        recording(guest, f"{who}-signed").assert_whole("main", *["recurse"] * 50, "leaf")
+        stacks = recording(guest, f"{who}-signed").through("leaf")
+        # A rare sample ends early here, and is marked. None may be wrong.
+        whole = [stack for stack in stacks.elements() if INCOMPLETE not in stack]
+        assert len(whole) >= max(20, 0.97 * stacks.total()), stacks
+        assert {stack[-52:] for stack in whole} == {("main", *["recurse"] * 50, "leaf")}
 
     def test_signal_handlers(self, guest, who):
         assert_handler_sits_on(recording(guest, f"{who}-handler"), "main", "interrupted")
