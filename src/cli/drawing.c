@@ -136,7 +136,7 @@ Error *drawing_run(Drawing *drawing, Reading *reading, bool is_quiet)
     TRY((is_page || view->is_diff ? reading_select : reading_select_one_event)(
         reading, MATCH_ANY_FRAME, &selection));
     int first_event = 0;
-    if (!view->is_diff)
+    if (is_page && !view->is_diff)
         TRY(selection_find_event(&reading->profile, reading->event, &first_event));
     if (is_page)
         page_print(reading->file.stream, &selection, first_event, view);
