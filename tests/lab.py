@@ -89,7 +89,8 @@ class Recording:
         stacks = self.through(re.escape(tail[-1]))
         assert stacks.total() >= least, self.stacks
         for stack in stacks:
-            assert stack[-len(tail):] == tail and INCOMPLETE not in stack, stack
+            assert stack[-len(tail):] == tail and INCOMPLETE not in stack, (
+                stack, self.info["stack_ends"])
 
     def assert_cut(self, leaf, reason):
         stacks = self.through(leaf)

@@ -38,6 +38,13 @@ def test_recursion_beyond_even_that_is_marked(bpf_lab):
     recording.assert_cut("leaf", "larger_than_copy")
 
 
+def test_stacks_cut_by_a_stall_are_not_blamed_on_their_size(bpf_lab):
+    stall = f"kill -STOP $PPID; {bpf_lab.build('frames.c')} with_500k; kill -CONT $PPID"
+    recording = bpf_lab.record("sh", "-c", stall)
+    ends = recording.info["stack_ends"]
+    assert ends["not_copied"] > 50 and "larger_than_copy" not in ends and ends["whole"] > 5
+
+
 def test_a_threads_stack_is_copied_to_its_end(bpf_lab):
     script = ("import threading, json; threading.stack_size(4 << 20)\n"
               "def work():\n for _ in range(3000): json.loads('[' * 900 + ']' * 900)\n"
@@ -88,5 +95,5 @@ def test_two_capabilities_are_enough(bpf_lab):
     program = bpf_lab.build("frames.c")
     bpf_lab.run("setpriv", f"--reuid={NOBODY}", "--inh-caps=+bpf,+perfmon",
                 "--ambient-caps=+bpf,+perfmon", bpf_lab.program, "record", "-o", "caps.sear",
-                program, "with_100k", env=NO_LEAK_CHECK)
+                "-m", "32M", program, "with_100k", env=NO_LEAK_CHECK)
     bpf_lab.recording("caps.sear").assert_whole("main", "with_100k", "leaf")

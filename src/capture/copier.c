@@ -214,6 +214,7 @@ void copier_join(Copier *copier, const Arch *arch, Event *event)
     sample->stack.is_cut_at_limit |= head ? head->is_cut_at_limit : !sample->stack.count;
     if (!head)
         return;
+    sample->stack.lacked_room = head->lacked_room;
     copier->pieces.count = 0;
     if (sample->stack.count)
         vector_push(&copier->pieces, sample->stack.pieces[0]);

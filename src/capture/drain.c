@@ -41,7 +41,7 @@ static bool admit_sample(Round *round, Event *event)
         return false;
     }
     if (backlog > round->backlog_limit)
-        sample->stack = (StackCopy){.is_cut_at_limit = true};
+        sample->stack = (StackCopy){.lacked_room = true};
     for (uint32_t i = 0; i < sample->stack.count; i++)
         round->haul->size += sample->stack.pieces[i].bytes.size;
     round->haul->size +=

@@ -84,7 +84,7 @@ static __always_inline CopyHead *copy_begin(StackRing *ring, __u64 sp)
     if (head) {
         head->started_ns = bpf_ktime_get_ns();
         head->sp = sp;
-        head->page_count = head->is_cut_at_limit = 0;
+        head->page_count = head->is_cut_at_limit = head->lacked_room = 0;
     }
     return head;
 }
@@ -104,9 +104,12 @@ static __always_inline void *next_page_slot(StackRing *ring, CopyHead *head)
 {
     __u64 count = ring->head + 1 + head->page_count;
     /* Pages leave room for heads, so that a flood costs stacks before it costs samples. */
-    if (head->page_count < MOST_COPIED_PAGES && count - ring->tail < ring->slot_count * 7 / 8)
+    if (count - ring->tail >= ring->slot_count * 7 / 8)
+        head->lacked_room = 1;
+    else if (head->page_count >= MOST_COPIED_PAGES)
+        head->is_cut_at_limit = 1;
+    else
         return slot_at(ring, count);
-    head->is_cut_at_limit = 1;
     return NULL;
 }
 

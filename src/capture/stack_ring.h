@@ -17,7 +17,7 @@ typedef struct CopyHead {
     __u64 started_ns, ended_ns;
     __u64 sp;
     __u32 page_count;
-    __u32 is_cut_at_limit;
+    __u16 is_cut_at_limit, lacked_room;
     __u64 addresses[MOST_COPIED_PAGES];
     __u16 sizes[MOST_COPIED_PAGES];
 } CopyHead;

@@ -12,6 +12,7 @@ typedef struct StackCopy {
     const StackPiece *pieces;
     uint32_t count;
     bool is_cut_at_limit; /* it ends because no more could be carried, and not at an absent page */
+    bool lacked_room;     /* or because sear had fallen behind */
 } StackCopy;
 
 typedef struct StackReader {

@@ -8,6 +8,8 @@ enum { RED_ZONE_SIZE = 128, LARGEST_FRAME = 64 << 20 };
 /* Why the copy lacks an address that a frame with the stack pointer `sp` needed. */
 static StackEnd explain_miss(const StackCopy *stack, uint64_t address, uint64_t sp, bool has_jumped)
 {
+    if (stack->lacked_room)
+        return STACK_NOT_COPIED;
     if (!stack->count)
         return stack->is_cut_at_limit ? STACK_NOT_COPIED : STACK_UNTOUCHED_PAGE;
     if (has_jumped)

@@ -28,7 +28,7 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
                         "the unwind data is wrong, or the code switches stacks"},
     [STACK_TOO_DEEP] = {"too_deep", "the stack has more than 65,536 frames", NULL},
     [STACK_NOT_COPIED] = {"not_copied", "the stack was not kept",
-                          "if sear fell behind, a lower -F helps"},
+                          "if sear fell behind, a lower -F or a larger -m helps"},
     [STACK_CHAIN_ENDS] = {"chain_ends", "the chain of frame pointers or calls ends early",
                           "without --call-graph, sear needs neither"},
     [STACK_UNKNOWN] = {"unknown",

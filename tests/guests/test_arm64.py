@@ -24,8 +24,8 @@ for who in record as_user; do
     $who $who-handler signals handler
     $who $who-loops loops
 done
-record deep frames recurse 5000
-record wide frames with_500k
+record deep -m 64M frames recurse 5000
+record wide -m 64M frames with_500k
 record altstack signals altstack
 record clocks clocks
 record fibers fibers

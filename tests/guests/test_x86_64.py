@@ -18,8 +18,9 @@ for level in 3 2 1 0; do
 done
 sysctl -qw kernel.perf_event_paranoid=3
 
-record deep -F 200 frames recurse 5000
-record wide -F 200 frames with_500k
+# An emulated sear cannot keep up with 100 MB of stack a second, so the buffers hold the whole run.
+record deep -F 200 -m 64M frames recurse 5000
+record wide -F 200 -m 64M frames with_500k
 record altstack signals altstack
 record paths -e 'syscalls:sys_enter_open*' opens
 run no_btf unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; sear record -o no_btf.sear three'

@@ -37,7 +37,7 @@ static StepResult step_in(Bytes section, uint64_t address, Registers frame, Regi
     for (size_t i = 0; i < LENGTH(words) && words[i] == 0; i++)
         words[i] = STACK + 8 * i + 1;
     StackPiece piece = {STACK, {(const uint8_t *)words, sizeof words}};
-    StackReader reader = {.copy = &(StackCopy){&piece, 1, false}};
+    StackReader reader = {.copy = &(StackCopy){&piece, .count = 1}};
     AUTO(cfi_deinit) Cfi cfi;
     cfi_init(&cfi, section, 0, 8, false);
     Fde fde;
@@ -114,7 +114,7 @@ static bool evaluates_to(Bytes code, uint64_t expected)
 {
     uint64_t word = 0x1122334455667788, result;
     StackPiece piece = {STACK, {(const uint8_t *)&word, sizeof word}};
-    StackReader reader = {.copy = &(StackCopy){&piece, 1, false}};
+    StackReader reader = {.copy = &(StackCopy){&piece, .count = 1}};
     return expression_evaluate(code, &(ExpressionInput){&usual, &reader, 8, NULL}, &result) &&
            result == expected;
 }
