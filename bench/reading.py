@@ -44,7 +44,7 @@ def svg(bench: Bench) -> Iterator[Row]:
     (bench.directory / "clang.folded").write_text(
         "".join(lines[int(i * step)] for i in range(int(len(lines) / step))))
     ours, theirs = medians(
-        5, lambda: bench.run([bench.sear, "flame", "clang.folded"]).seconds * 1e3,
+        15, lambda: bench.run([bench.sear, "flame", "clang.folded"]).seconds * 1e3,
         lambda: bench.run([FLAMEGRAPH_PL, "clang.folded"]).seconds * 1e3)
     yield ratio_row("SVG from 2.8 MB of folded stacks", ours, theirs, "ms", 1 / 30)
 

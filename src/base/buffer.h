@@ -23,6 +23,14 @@ static inline void buffer_append_string(Buffer *buffer, const char *text)
     buffer_append(buffer, text, strlen(text));
 }
 
+/* Appends each of some strings. */
+#define BUFFER_PUT(buffer, ...)  \
+    do {  \
+        const char *const texts_[] = {__VA_ARGS__};  \
+        array_each(text_, texts_)  \
+            buffer_append_string(buffer, *text_);  \
+    } while (0)
+
 static inline void buffer_append_uleb(Buffer *buffer, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)

@@ -1,5 +1,7 @@
 #include "base/intern.h"
 
+enum { SMALL_CAPACITY = 1 << 15 }; /* Below it, rehashing costs more than the spare room. */
+
 static void place(InternIndex *index, InternSlot slot)
 {
     size_t mask = index->capacity - 1, at = slot.hash & mask;
@@ -12,7 +14,7 @@ void intern_index_add(InternIndex *index, uint32_t hash)
 {
     if (index->count * 3 >= index->capacity * 2) {
         InternIndex old = *index;
-        index->capacity = MAX(old.capacity * 2, 16);
+        index->capacity = MAX(old.capacity * (old.capacity < SMALL_CAPACITY ? 4 : 2), 16);
         index->slots = NEW_ARRAY(InternSlot, index->capacity);
         for (size_t i = 0; i < old.capacity; i++)
             if (old.slots[i].position)

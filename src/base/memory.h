@@ -30,6 +30,10 @@
 /* Returns `allocation`, or ends the program if it is null. */
 __attribute__((returns_nonnull)) void *allocated(void *allocation);
 
+/* Backs the next few megabytes of the heap with huge pages. For a job that is over in milliseconds,
+ * faulting in small ones is a fifth of the time. */
+void memory_prefer_huge_pages(void);
+
 #define NEW_ARRAY(type, count) ((type *)allocated(calloc(MAX((size_t)(count), 1), sizeof(type))))
 #define NEW(type) NEW_ARRAY(type, 1)
 

@@ -78,6 +78,7 @@ static Error *refuse_own_output(const Loading *loading, int descriptor)
 
 Error *loading_run(const Loading *loading, Profile *profile)
 {
+    memory_prefer_huge_pages();
     profile_init(profile);
     AUTO(input_deinit) Input piped = {.descriptor = STDIN_FILENO};
     if (loading->path ? string_equals(loading->path, "-")

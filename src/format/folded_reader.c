@@ -17,7 +17,7 @@ typedef struct Step {
 
 typedef struct Reader {
     Profile *profile;
-    IdList frame_of_string;
+    TextFrames known;
     /* Sorted lines mostly start as the one before did, and that part needs no hashing. */
     Buffer previous;
     VECTOR(Step) steps;
@@ -70,15 +70,6 @@ bool folded_recognise(Bytes start)
             memchr(start.data, ';', start.size));
 }
 
-static FrameId frame_named(Reader *reader, const char *name)
-{
-    StringId id = profile_intern(reader->profile, name);
-    vector_cover(&reader->frame_of_string, id);
-    if (!reader->frame_of_string.items[id])
-        reader->frame_of_string.items[id] = text_frame(reader->profile, name);
-    return reader->frame_of_string.items[id];
-}
-
 static StackId stack_of(Reader *reader, char *text, size_t length)
 {
     size_t shared = 0, start = 0;
@@ -97,7 +88,7 @@ static StackId stack_of(Reader *reader, char *text, size_t length)
         char *name = rest;
         if ((rest = strchr(rest, ';')))
             *rest++ = '\0';
-        stack = intern(&reader->profile->stacks, (Stack){stack, frame_named(reader, name)});
+        stack = intern(&reader->profile->stacks, (Stack){stack, text_frame(reader->profile, &reader->known, name)});
         vector_push(&reader->steps, (Step){rest ? (size_t)(rest - text) : length + 1, stack});
     }
     return stack;
@@ -149,7 +140,7 @@ static bool add_samples(Reader *reader, char *text, size_t length, Decimal *weig
 
 static void reader_deinit(Reader *reader)
 {
-    vector_free(&reader->frame_of_string);
+    vector_free(&reader->known.by_name);
     vector_free(&reader->previous);
     vector_free(&reader->steps);
 }

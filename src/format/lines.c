@@ -114,14 +114,25 @@ ModuleId text_module(Profile *profile, const char *path, BinaryKind kind)
                   (Module){profile_intern(profile, path), 0, kind, MODULE_HAS_FINAL_NAMES, 0});
 }
 
-FrameId text_frame(Profile *profile, const char *name)
+FrameId text_frame(Profile *profile, TextFrames *known, const char *name)
 {
-    ModuleId module =
-        string_ends_with(name, "_[k]")   ? text_module(profile, "[kernel]", BINARY_KERNEL)
-        : string_ends_with(name, "_[j]") ? text_module(profile, "[generated]", BINARY_ANONYMOUS)
-                                         : text_module(profile, "[unknown]", BINARY_UNKNOWN);
-    FunctionId function =
-        intern(&profile->functions, (Function){0, profile_intern(profile, name), module});
-    LocationId location = intern(&profile->locations, (Location){.function = function});
-    return intern(&profile->frames, (Frame){.location = location});
+    static const struct {
+        const char *suffix, *path;
+        BinaryKind kind;
+    } homes[] = {{"_[k]", "[kernel]", BINARY_KERNEL},
+                 {"_[j]", "[generated]", BINARY_ANONYMOUS},
+                 {"", "[unknown]", BINARY_UNKNOWN}};
+    StringId symbol = profile_intern(profile, name);
+    vector_cover(&known->by_name, symbol);
+    if (known->by_name.items[symbol])
+        return known->by_name.items[symbol];
+    size_t home = 0;
+    while (!string_ends_with(name, homes[home].suffix))
+        home++;
+    if (!known->modules[home])
+        known->modules[home] = text_module(profile, homes[home].path, homes[home].kind);
+    vector_push(&profile->functions, (Function){0, symbol, known->modules[home]});
+    vector_push(&profile->locations, (Location){.function = (FunctionId)profile->functions.count - 1});
+    vector_push(&profile->frames, (Frame){.location = (LocationId)profile->locations.count - 1});
+    return known->by_name.items[symbol] = (FrameId)profile->frames.count - 1;
 }

@@ -40,5 +40,10 @@ bool lines_start_like(Bytes start, bool (*test)(char *line, const char *next));
 /* A module whose functions come with their names ready to show. */
 ModuleId text_module(Profile *profile, const char *path, BinaryKind kind);
 
+typedef struct TextFrames {
+    IdList by_name;
+    ModuleId modules[3];
+} TextFrames;
+
 /* A frame that is only a name. The suffixes _[k] and _[j] mark kernel and generated code. */
-FrameId text_frame(Profile *profile, const char *name);
+FrameId text_frame(Profile *profile, TextFrames *known, const char *name);

@@ -13,6 +13,7 @@
 
 typedef struct Reader {
     Profile *profile;
+    TextFrames known;
     IdList frames;
     Buffer keys; /* those that are not stacks */
     uint32_t pid;
@@ -73,7 +74,7 @@ static void add_frame(Reader *reader, char *line)
     if (plus && plus > name && isdigit((unsigned char)plus[1]) &&
         !plus[1 + strspn(plus + 1, "0123456789abcdefx")])
         *plus = '\0';
-    vector_push(&reader->frames, text_frame(reader->profile, name));
+    vector_push(&reader->frames, text_frame(reader->profile, &reader->known, name));
 }
 
 static void add_sample(Reader *reader, uint64_t weight)
@@ -156,6 +157,7 @@ Error *tracer_read(Input *input, const ReadOptions *options, Profile *profile)
     if (reader.frames.count) /* A last stack with no count. */
         lines_refuse(&lines);
     vector_free(&reader.frames);
+    vector_free(&reader.known.by_name);
     vector_free(&reader.keys);
     return lines_finish(&lines, profile, "bpftrace or bcc stacks");
 }

@@ -82,3 +82,11 @@ const char *profile_note(const Profile *profile, const char *topic)
             return profile_string(profile, note->text);
     return "";
 }
+
+Figure event_figure(const SampledEvent *event, uint64_t period)
+{
+    return event->unit == UNIT_NANOSECONDS ? figure_duration(period)
+           : event->unit == UNIT_BYTES     ? figure_size(period)
+           : event->decimal_places         ? figure_decimal(period, event->decimal_places)
+                                           : figure_count(period);
+}

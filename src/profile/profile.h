@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/text.h"
 #include "kernel/event_spec.h"
 #include "object/binary.h"
 #include "unwind/stack_end.h"
@@ -183,6 +184,9 @@ static inline double event_value(const SampledEvent *event, uint64_t period)
         value /= 10;
     return value;
 }
+
+/* A sum of its periods, in its unit if it has one. */
+Figure event_figure(const SampledEvent *event, uint64_t period);
 
 static inline StringId profile_intern(Profile *profile, const char *text)
 {

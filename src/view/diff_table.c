@@ -28,11 +28,7 @@ static const char *verdict(const DiffTable *table, const DiffRow *row)
 
 static Figure amount(const SampledEvent *event, double weight)
 {
-    uint64_t whole = (uint64_t)fmin(round(weight), 0x1.fp63);
-    return event->unit == UNIT_NANOSECONDS ? figure_duration(whole)
-           : event->unit == UNIT_BYTES     ? figure_size(whole)
-           : event->decimal_places         ? figure_decimal(whole, event->decimal_places)
-                                           : figure_count(whole);
+    return event_figure(event, (uint64_t)fmin(round(weight), 0x1.fp63));
 }
 
 static void print_row(FILE *out, const DiffTable *table, const DiffRow *row)

@@ -45,11 +45,7 @@ static void print_events(FILE *out, const Selection *selection, const Inventory 
             : event->period     ? string_format(" every %s%s", figure_count(event->period).text,
                                             is_time ? " ns" : "")
                                 : string_copy("");
-        Figure total = is_time                     ? figure_duration(weight.period)
-                       : event->unit == UNIT_BYTES ? figure_size(weight.period)
-                       : event->decimal_places
-                           ? figure_decimal(weight.period, event->decimal_places)
-                           : figure_count(weight.period);
+        Figure total = event_figure(event, weight.period);
         print_fact(out, "event", "%s%s: %s %s, standing for %s%s",
                    names_string(selection->names, event->name), rate,
                    figure_count(weight.count).text,
