@@ -4,13 +4,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+import counting
 import reading
 import recording
 import rooted
 from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
-              for group in (recording, rooted, reading) for benchmark in group.BENCHMARKS}
+              for group in (recording, rooted, reading, counting) for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 
 

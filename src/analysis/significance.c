@@ -18,23 +18,45 @@ static double student_tails(double t, unsigned degrees)
     return 1 - (degrees % 2 ? M_2_PI * (angle + sin(angle) * sum) : sin(angle) * sum);
 }
 
+double moments_mean_variance(const Moments *moments, size_t runs)
+{
+    double count = (double)runs, mean = moments->sum / count;
+    return fmax(moments->sum_of_squares / count - mean * mean, 0) / fmax(count - 1, 1);
+}
+
+double change_margin(const Moments *sides, const size_t *runs, size_t compared)
+{
+    enum { HALVINGS = 40 };
+    double spread = 0, spread_weights = 0;
+    for (int side = BEFORE; side <= AFTER; side++) {
+        double variance = moments_mean_variance(&sides[side], runs[side]);
+        spread += variance;
+        spread_weights += variance * variance / (double)(runs[side] - 1);
+    }
+    if (!(spread > 0))
+        return 0;
+    unsigned welch_degrees = (unsigned)fmax(round(spread * spread / spread_weights), 1);
+    double low = 0, high = M_PI_2; /* The angle whose tangent is Student's t. */
+    for (int i = 0; i < HALVINGS; i++) {
+        double middle = (low + high) / 2;
+        bool is_enough =
+            student_tails(tan(middle), welch_degrees) * (double)compared <= SPREAD_LEVEL;
+        *(is_enough ? &high : &low) = middle;
+    }
+    return tan(high) * sqrt(spread);
+}
+
 bool is_significant(const Moments *sides, const size_t *runs, size_t compared)
 {
-    double change = 0, sampling = 0, spread = 0, spread_weights = 0;
+    double change = 0, sampling = 0;
     for (int side = BEFORE; side <= AFTER; side++) {
-        double count = (double)runs[side], mean = sides[side].sum / count,
-               degrees = fmax(count - 1, 1);
-        double variance = fmax(sides[side].sum_of_squares / count - mean * mean, 0) / degrees;
-        change = mean - change;
+        double count = (double)runs[side];
+        change = sides[side].sum / count - change;
         sampling += sides[side].sampling_variance / (count * count);
-        spread += variance;
-        spread_weights += variance * variance / degrees;
     }
     if (!(sampling > 0) ||
         erfc(fabs(change) / sqrt(2 * sampling)) * (double)compared > SAMPLING_LEVEL)
         return false;
-    if (runs[BEFORE] < 2 || runs[AFTER] < 2 || !(spread > 0))
-        return true;
-    unsigned welch_degrees = (unsigned)fmax(round(spread * spread / spread_weights), 1);
-    return student_tails(change / sqrt(spread), welch_degrees) * (double)compared <= SPREAD_LEVEL;
+    return runs[BEFORE] < 2 || runs[AFTER] < 2 ||
+           fabs(change) >= change_margin(sides, runs, compared);
 }

@@ -9,7 +9,26 @@ typedef struct Moments {
     double sampling_variance; /* the sum of its samples' squared weights */
 } Moments;
 
+static inline void moments_add(Moments *moments, double value)
+{
+    moments->sum += value;
+    moments->sum_of_squares += value * value;
+}
+
+/* The variance of their mean. */
+double moments_mean_variance(const Moments *moments, size_t runs);
+
 enum { BEFORE, AFTER };
+
+/* Before, after, after, before: a drift in the machine's speed falls on both alike. */
+static inline int side_of_turn(unsigned turn)
+{
+    return (turn + 1) / 2 % 2;
+}
+
+/* Half the width of an interval around the change in the mean. Of `compared` such intervals, all
+ * hold the truth 19 times in 20. Each side has two runs or more. */
+double change_margin(const Moments *sides, const size_t *runs, size_t compared);
 
 /* The arrays are by side. It must stand out from sampling noise and, where both sides have several
  * runs, from their spread. The bar rises with the number of quantities that are `compared`. */

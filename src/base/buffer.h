@@ -24,11 +24,11 @@ static inline void buffer_append_string(Buffer *buffer, const char *text)
 }
 
 /* Appends each of some strings. */
-#define BUFFER_PUT(buffer, ...)  \
-    do {  \
-        const char *const texts_[] = {__VA_ARGS__};  \
-        array_each(text_, texts_)  \
-            buffer_append_string(buffer, *text_);  \
+#define BUFFER_PUT(buffer, ...)                                                                    \
+    do {                                                                                           \
+        const char *const texts_[] = {__VA_ARGS__};                                                \
+        array_each(text_, texts_)                                                                  \
+            buffer_append_string(buffer, *text_);                                                  \
     } while (0)
 
 static inline void buffer_append_uleb(Buffer *buffer, uint64_t value)

@@ -18,8 +18,9 @@ Error *error_system(int number, const char *format, ...)
 Error *error_advise(Error *error, const char *format, ...)
 {
     if (error) {
+        char *advice = FORMATTED(format);
         free(error->advice);
-        error->advice = FORMATTED(format);
+        error->advice = advice;
     }
     return error;
 }

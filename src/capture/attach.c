@@ -15,9 +15,7 @@ static const Subject everything = {SUBJECT_EVERYTHING, .is_sampled = true};
 static Error *explain(const Probes *probes, int number, PerfScope scope)
 {
     if (probes->was_filter_refused)
-        return error_advise(
-            error_new("the kernel refuses the filter for %s", probes->failed_event),
-            "A filter compares a tracepoint's fields, as in  'fd == 1 && count > 8'.");
+        return perf_event_filter_error(probes->failed_event);
     return perf_event_error(number, probes->failed_event ? probes->failed_event : "dummy", scope);
 }
 
@@ -53,11 +51,7 @@ static Error *explain_for_process(const Probes *probes, const Target *target, in
     }
     if (probes->failed_event)
         return explain(probes, number, PERF_SCOPE_KERNEL);
-    Error *error = error_system(number, "cannot profile process %u", pid);
-    if (perf_event_is_refusal(number))
-        return error_advise(error, "It belongs to another user, or is protected from tracing. "
-                                   "Run sear as its owner, or with sudo.");
-    return error;
+    return perf_event_process_error(number, pid);
 }
 
 typedef struct Scan {

@@ -5,8 +5,6 @@
 #include "capture/sieve.h"
 #include "kernel/procfs.h"
 
-#include <sys/resource.h>
-
 enum { TENDING_MS = 500 };
 
 struct Capture {
@@ -23,18 +21,8 @@ struct Capture {
     atomic_bool needs_introductions;
 };
 
-/* A command has been forked by now, so it keeps the limits that it would have had. */
-static void raise_soft_limit(int resource)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0)
-        setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static Error *open_everything(Capture *capture, CaptureOptions *options, StringList *notices)
 {
-    raise_soft_limit(RLIMIT_NOFILE);
-    raise_soft_limit(RLIMIT_MEMLOCK);
     TRY(plan_init(&capture->plan, options, notices));
     TRY(rings_init(&capture->rings, &capture->plan, options->ring_size, notices));
     probes_init(&capture->probes, &capture->plan, &capture->rings, &options->target.cpus);

@@ -55,7 +55,7 @@ static Settling begin_settling(const Plan *plan, const CaptureOptions *options, 
     /* Since Linux 6.0 an event can be asked how many samples it lost, even those at the very end.
      */
     settling.common.read_format |= PERF_FORMAT_LOST;
-    if (settle_probe(&settling.common) != 0)
+    if (perf_event_try(&settling.common) != 0)
         settling.common.read_format = plan->tracker.read_format;
     return settling;
 }

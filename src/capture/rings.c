@@ -39,14 +39,10 @@ static size_t default_size(const Plan *plan, size_t cpu_count)
 
 static Error *open_ring(Ring *ring, const Plan *plan, uint32_t cpu, size_t size, size_t wake_at)
 {
-    struct perf_event_attr owner = {.type = PERF_TYPE_SOFTWARE,
-                                    .config = PERF_COUNT_SW_DUMMY,
-                                    .disabled = true,
-                                    .exclude_kernel = true,
-                                    .use_clockid = true,
-                                    .clockid = plan->tracker.clockid,
-                                    .watermark = true,
-                                    .wakeup_watermark = (uint32_t)wake_at};
+    struct perf_event_attr owner = perf_event_idle();
+    owner.use_clockid = owner.watermark = true;
+    owner.clockid = plan->tracker.clockid;
+    owner.wakeup_watermark = (uint32_t)wake_at;
     int descriptor = perf_event_open(&owner, 0, (int)cpu, -1, 0);
     if (descriptor < 0)
         return perf_event_error(errno, "dummy", PERF_SCOPE_USER);

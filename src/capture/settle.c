@@ -3,15 +3,7 @@
 #include "arch/arch.h"
 #include "kernel/perf_event.h"
 
-#include <errno.h>
-
 enum { SHORTEST_CLOCK_PERIOD_NS = 10000 };
-
-int settle_probe(const struct perf_event_attr *attr)
-{
-    AUTO_CLOSE int descriptor = perf_event_open(attr, 0, -1, -1, 0);
-    return descriptor < 0 ? errno : 0;
-}
 
 static void set_common(struct perf_event_attr *attr, const struct perf_event_attr *common)
 {
@@ -86,7 +78,7 @@ static int try_with(const Settling *settling, EventSpec *spec, StackMode mode,
     if (attr->type == PERF_TYPE_TRACEPOINT && !attr->branch_sample_type)
         return 0;
     int refusal;
-    while ((refusal = settle_probe(attr)) && concede(spec, refusal)) {
+    while ((refusal = perf_event_try(attr)) && concede(spec, refusal)) {
     }
     if (refusal)
         *attr = asked;
@@ -104,10 +96,7 @@ int settle_event(Settling *settling, EventSpec *spec)
         settling->lacks_branches |= !refusal && options->branch_filter;
     }
     if (!refusal && spec->attr.exclude_kernel && !spec->chose_privilege) {
-        AUTO_FREE char *name = spec->name;
-        bool has_modifiers =
-            strchr(name, '/') || (strchr(name, ':') && !string_starts_with(name, "mem:"));
-        spec->name = string_format("%s%su", name, has_modifiers ? "" : ":");
+        event_spec_mark_user_only(spec);
         settling->skips_kernel = true;
     }
     return refusal;

@@ -13,6 +13,3 @@ typedef struct Settling {
 
 /* Completes the attributes. Gives 0, or the errno of the last refusal. */
 int settle_event(Settling *settling, EventSpec *spec);
-
-/* Gives 0 or an errno. */
-int settle_probe(const struct perf_event_attr *attr);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/messages.h"
+#include "kernel/event_parser.h"
 #include "kernel/procfs.h"
 
 static error_t parse_help(int key, char *text, struct argp_state *state)
@@ -72,4 +73,33 @@ void arguments_names(const char *text, StringList *names)
     AUTO_FREE char *copy = string_copy(text);
     for (char *rest = copy, *word; strchr(text, ',') && (word = strsep(&rest, ","));)
         vector_push(names, string_copy(word));
+}
+
+size_t arguments_events(const char *text, EventSpecList *events)
+{
+    size_t first = events->count;
+    Error *error = event_parser_parse(events, text, PMU_DIRECTORY);
+    if (error && error->number) /* The name may be right, but the machine will not say. */
+        _exit(say_error(error, EXIT_OWN_FAILURE));
+    arguments_check(error);
+    return first;
+}
+
+void arguments_filter(const char *text, EventSpecList *events, size_t first)
+{
+    if (!events->count || !vector_last(events).format)
+        arguments_check(error_new("--filter must follow an -e that names tracepoints"));
+    for (EventSpec *spec = events->items + first; spec <= &vector_last(events); spec++) {
+        AUTO_FREE char *earlier = spec->filter;
+        spec->filter = !spec->format ? NULL
+                       : earlier     ? string_format("(%s) && (%s)", earlier, text)
+                                     : string_copy(text);
+    }
+}
+
+char **arguments_take_command(struct argp_state *state)
+{
+    char **command = &state->argv[state->next - 1];
+    state->next = state->argc;
+    return command;
 }

@@ -1,8 +1,7 @@
 /* What the verbs' option parsers share. Each of these ends the program on a usage error. */
 #pragma once
 
-#include "base/error.h"
-#include "base/vector.h"
+#include "kernel/event_spec.h"
 
 #include <argp.h>
 
@@ -19,3 +18,10 @@ double arguments_decimal(const char *option, const char *text, double most);
 void arguments_ids(const char *option, const char *text, IdList *ids);
 void arguments_cpus(const char *text, IdList *cpus);
 void arguments_names(const char *text, StringList *names);
+
+/* Appends the events of an -e, and gives the index of the first. A --filter needs that. */
+size_t arguments_events(const char *text, EventSpecList *events);
+void arguments_filter(const char *text, EventSpecList *events, size_t first);
+
+/* The rest of the command line, from the word that argp has just handed over. */
+char **arguments_take_command(struct argp_state *state);

@@ -1,3 +1,4 @@
+#include "base/spelling.h"
 #include "cli/messages.h"
 #include "cli/verbs.h"
 
@@ -13,6 +14,7 @@ typedef struct Verb {
 static const Verb verbs[] = {
     {"flame", "Draw a flame graph, of a command or of a recording", verb_flame},
     {"record", "Sample a command or a running process into a file", verb_record},
+    {"stat", "Count events, and say what the counts mean", verb_stat},
     {"report", "Show a recording as a table, with callers and callees", verb_report},
     {"script", "Print each sample, as perf script does", verb_script},
     {"fold", "Print folded stacks", verb_fold},
@@ -20,6 +22,8 @@ static const Verb verbs[] = {
     {"diff", "Say what changed between recordings, and what is only noise", verb_diff},
     {"export", "Write a profile in another tool's format", verb_export},
     {"merge", "Join profiles from many runs or hosts", verb_merge},
+    {"list", "List the events that this machine can count", verb_list},
+    {"doctor", "Say what works here or for a program, and how to fix the rest", verb_doctor},
 };
 
 static void print_help(FILE *out)
@@ -40,9 +44,13 @@ static int run_verb(int argc, char **argv)
     array_each(verb, verbs)
         if (string_equals(argv[0], verb->name))
             return verb->run(argc, argv);
-    return say_error(
-        error_advise(error_new("unknown command '%s'", argv[0]), "sear --help lists them."),
-        EXIT_USAGE);
+    Spelling spelling = {.word = argv[0]};
+    array_each(verb, verbs)
+        spelling_consider(&spelling, verb->name);
+    AUTO_FREE char *suggestion = spelling_finish(&spelling);
+    return say_error(error_advise(error_new("unknown command '%s'", argv[0]), "%s",
+                                  suggestion ? suggestion : "sear --help lists them."),
+                     EXIT_USAGE);
 }
 
 /* Were one of them closed, a recording could take its number and have messages written into it. */

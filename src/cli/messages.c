@@ -47,3 +47,13 @@ char *shell_quoted(const char *word)
     vector_push(&quoted, '\'');
     return buffer_string(&quoted);
 }
+
+char *shell_command(char *const *words, size_t most)
+{
+    Buffer text = {0};
+    for (size_t i = 0; i < most && words[i]; i++) {
+        AUTO_FREE char *quoted = shell_quoted(words[i]);
+        BUFFER_PUT(&text, i ? " " : "", quoted);
+    }
+    return buffer_string(&text);
+}

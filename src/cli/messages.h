@@ -6,6 +6,7 @@
 
 enum {
     EXIT_USAGE = 2,
+    EXIT_GATE = 3,          /* --fail-above was tripped */
     EXIT_OWN_FAILURE = 125, /* where the status would otherwise be a child's */
 };
 
@@ -20,3 +21,6 @@ int say_error(Error *error, int status);
 
 /* A new string that a shell reads back as `word`. */
 char *shell_quoted(const char *word);
+
+/* The same for the first `most` words of a command, which ends with null. */
+char *shell_command(char *const *words, size_t most);

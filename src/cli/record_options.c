@@ -4,7 +4,6 @@
 #include "cli/messages.h"
 #include "cli/search_options.h"
 #include "cli/target_options.h"
-#include "kernel/event_parser.h"
 
 #include <ctype.h>
 
@@ -93,30 +92,6 @@ static uint64_t parse_branch_filter(const char *text)
                                                           : filter | PERF_SAMPLE_BRANCH_ANY;
 }
 
-static void parse_events(RecordOptions *record, const char *text)
-{
-    EventSpecList *events = &record->recorder.capture.events;
-    record->latest_events = events->count;
-    Error *error = event_parser_parse(events, text, PMU_DIRECTORY);
-    if (error && error->number) /* The name may be right, but the machine will not say. */
-        _exit(say_error(error, EXIT_OWN_FAILURE));
-    arguments_check(error);
-}
-
-static void parse_filter(RecordOptions *record, const char *text)
-{
-    EventSpecList *events = &record->recorder.capture.events;
-    if (!events->count || !vector_last(events).format)
-        arguments_check(error_new("--filter must follow an -e that names tracepoints"));
-    for (EventSpec *spec = events->items + record->latest_events; spec <= &vector_last(events);
-         spec++) {
-        AUTO_FREE char *earlier = spec->filter;
-        spec->filter = !spec->format ? NULL
-                       : earlier     ? string_format("(%s) && (%s)", earlier, text)
-                                     : string_copy(text);
-    }
-}
-
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     RecordOptions *record = state->input;
@@ -127,10 +102,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         state->child_inputs[1] = &record->recorder.search;
         return 0;
     case 'e':
-        parse_events(record, text);
+        record->latest_events = arguments_events(text, &capture->events);
         break;
     case OPTION_FILTER:
-        parse_filter(record, text);
+        arguments_filter(text, &capture->events, record->latest_events);
         break;
     case 'b':
     case 'j':
@@ -177,12 +152,6 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 static const struct argp_child children[] = {{.argp = &target_argp}, {.argp = &search_argp}, {0}};
 const struct argp record_argp = {options, parse_option, .children = children};
-
-void record_options_take_command(RecordOptions *record, struct argp_state *state)
-{
-    record->command = &state->argv[state->next - 1];
-    state->next = state->argc;
-}
 
 bool record_options_have_target(const RecordOptions *record)
 {

@@ -21,9 +21,6 @@ typedef struct RecordOptions {
 /* Its input is a zeroed RecordOptions. The verb handles the command, -o and -q. */
 extern const struct argp record_argp;
 
-/* Takes the rest of the command line, from the word that argp has just handed over. */
-void record_options_take_command(RecordOptions *options, struct argp_state *state);
-
 /* A target other than the command. */
 bool record_options_have_target(const RecordOptions *options);
 void record_options_deinit(RecordOptions *options);

@@ -11,8 +11,6 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-enum { EXIT_INCREASE = 3 };
-
 typedef struct Run {
     int side;
     size_t first, end; /* its samples in the joined profile */
@@ -157,9 +155,8 @@ static Error *record_runs(Comparison *comparison)
         return error_system(errno, "cannot make a directory in /tmp");
     AUTO_FREE char *path = string_format("%s/run.sear", directory);
     Error *error = NULL;
-    /* Before, after, after, before: a drift in the machine's speed falls on both alike. */
     for (unsigned turn = 0; turn < 2 * comparison->repeats && !error; turn++) {
-        int side = (turn + 1) / 2 % 2;
+        int side = side_of_turn(turn);
         char *command = comparison->inputs.items[side];
         if (!(error = record(command, path)))
             error = add_run(comparison, side, path, command);
@@ -278,5 +275,5 @@ int verb_diff(int argc, char **argv)
     vector_free(&comparison.inputs);
     vector_free(&comparison.runs);
     reading_deinit(&comparison.reading);
-    return error ? say_error(error, EXIT_FAILURE) : has_increase ? EXIT_INCREASE : 0;
+    return error ? say_error(error, EXIT_FAILURE) : has_increase ? EXIT_GATE : 0;
 }

@@ -34,7 +34,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case ARGP_KEY_ARG:
         if (!state->quoted)
             return ARGP_ERR_UNKNOWN; /* Before --, a word names the input. */
-        record_options_take_command(&flame->record, state);
+        flame->record.command = arguments_take_command(state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -27,7 +27,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         record->is_quiet = true;
         return 0;
     case ARGP_KEY_ARG:
-        record_options_take_command(record, state);
+        record->command = arguments_take_command(state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

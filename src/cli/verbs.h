@@ -10,3 +10,6 @@ int verb_export(int argc, char **argv);
 int verb_diff(int argc, char **argv);
 int verb_merge(int argc, char **argv);
 int verb_info(int argc, char **argv);
+int verb_stat(int argc, char **argv);
+int verb_list(int argc, char **argv);
+int verb_doctor(int argc, char **argv);

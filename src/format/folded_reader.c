@@ -88,7 +88,8 @@ static StackId stack_of(Reader *reader, char *text, size_t length)
         char *name = rest;
         if ((rest = strchr(rest, ';')))
             *rest++ = '\0';
-        stack = intern(&reader->profile->stacks, (Stack){stack, text_frame(reader->profile, &reader->known, name)});
+        stack = intern(&reader->profile->stacks,
+                       (Stack){stack, text_frame(reader->profile, &reader->known, name)});
         vector_push(&reader->steps, (Step){rest ? (size_t)(rest - text) : length + 1, stack});
     }
     return stack;

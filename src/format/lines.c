@@ -132,7 +132,8 @@ FrameId text_frame(Profile *profile, TextFrames *known, const char *name)
     if (!known->modules[home])
         known->modules[home] = text_module(profile, homes[home].path, homes[home].kind);
     vector_push(&profile->functions, (Function){0, symbol, known->modules[home]});
-    vector_push(&profile->locations, (Location){.function = (FunctionId)profile->functions.count - 1});
+    vector_push(&profile->locations,
+                (Location){.function = (FunctionId)profile->functions.count - 1});
     vector_push(&profile->frames, (Frame){.location = (LocationId)profile->locations.count - 1});
     return known->by_name.items[symbol] = (FrameId)profile->frames.count - 1;
 }

@@ -60,6 +60,13 @@ Error *cgroup_find(const char *name, char **directory)
     return error_new("there is no cgroup '%s' under %s", name, hierarchy.directory);
 }
 
+char *cgroup_name(const char *directory)
+{
+    AUTO(hierarchy_deinit) Hierarchy hierarchy = find_hierarchy();
+    const char *name = directory + (hierarchy.directory ? strlen(hierarchy.directory) : 0);
+    return string_copy(name + (name[0] == '/' && name[1]));
+}
+
 void cgroup_processes(const char *directory, IdList *pids)
 {
     AUTO_FREE char *members = procfs_read("%s/cgroup.procs", directory);

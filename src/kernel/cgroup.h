@@ -7,6 +7,9 @@
 /* The directory, as a new string, of a cgroup given by its path in the hierarchy or on disk. */
 MUST_USE Error *cgroup_find(const char *name, char **directory);
 
+/* The other way round, as a new string. */
+char *cgroup_name(const char *directory);
+
 /* Appends the processes in it and below it. */
 void cgroup_processes(const char *directory, IdList *pids);
 

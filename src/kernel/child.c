@@ -45,7 +45,8 @@ Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_
 static bool reap(Child *child, int options)
 {
     int status;
-    if (child->pid && TEMP_FAILURE_RETRY(waitpid(child->pid, &status, options)) == child->pid) {
+    if (child->pid &&
+        TEMP_FAILURE_RETRY(wait4(child->pid, &status, options, &child->usage)) == child->pid) {
         child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         child->exit_status = child->signal ? 128 + child->signal : WEXITSTATUS(status);
         child->pid = 0;

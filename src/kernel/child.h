@@ -4,13 +4,15 @@
 #include "base/error.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 typedef struct Child {
     const char *program;
-    pid_t pid;       /* 0 before it is prepared and after it is reaped */
-    int gate;        /* our end of the socket on which it waits, and reports a failed exec */
-    int exit_status; /* as a shell would give it */
-    int signal;      /* what killed it, or 0 */
+    pid_t pid;           /* 0 before it is prepared and after it is reaped */
+    int gate;            /* our end of the socket on which it waits, and reports a failed exec */
+    int exit_status;     /* as a shell would give it */
+    int signal;          /* what killed it, or 0 */
+    struct rusage usage; /* once it is reaped */
 } Child;
 
 /* Forks. The child gets `signal_mask`, and waits. Call this before starting any thread.

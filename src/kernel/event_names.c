@@ -4,34 +4,44 @@
 
 typedef struct NamedEvent {
     const char *name, *alias;
+    EventListKind kind;
     uint32_t type;
     uint64_t config;
+    const char *description;
 } NamedEvent;
 
-#define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
-#define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
+#define HARDWARE(id) KIND_HARDWARE, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
+#define SOFTWARE(id) KIND_SOFTWARE, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
+#define TOOL(id) KIND_TOOL, EVENT_TYPE_TOOL, TOOL_##id
 
 static const NamedEvent named_events[] = {
-    {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES)},
-    {"instructions", "", HARDWARE(INSTRUCTIONS)},
-    {"cache-references", "", HARDWARE(CACHE_REFERENCES)},
-    {"cache-misses", "", HARDWARE(CACHE_MISSES)},
-    {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS)},
-    {"branch-misses", "", HARDWARE(BRANCH_MISSES)},
-    {"bus-cycles", "", HARDWARE(BUS_CYCLES)},
-    {"stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND)},
-    {"stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND)},
-    {"ref-cycles", "", HARDWARE(REF_CPU_CYCLES)},
-    {"cpu-clock", "", SOFTWARE(CPU_CLOCK)},
-    {"task-clock", "", SOFTWARE(TASK_CLOCK)},
-    {"page-faults", "faults", SOFTWARE(PAGE_FAULTS)},
-    {"minor-faults", "", SOFTWARE(PAGE_FAULTS_MIN)},
-    {"major-faults", "", SOFTWARE(PAGE_FAULTS_MAJ)},
-    {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES)},
-    {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS)},
-    {"alignment-faults", "", SOFTWARE(ALIGNMENT_FAULTS)},
-    {"dummy", "", SOFTWARE(DUMMY)},
-    {"emulation-faults", "", SOFTWARE(EMULATION_FAULTS)},
+    {"cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "Clock cycles, at the speed of the moment"},
+    {"instructions", "", HARDWARE(INSTRUCTIONS), "Instructions that were completed"},
+    {"cache-references", "", HARDWARE(CACHE_REFERENCES), "Accesses to the last cache, as a rule"},
+    {"cache-misses", "", HARDWARE(CACHE_MISSES), "Those of them that missed"},
+    {"branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "Jumps, calls and returns"},
+    {"branch-misses", "", HARDWARE(BRANCH_MISSES), "Branches that were predicted wrongly"},
+    {"bus-cycles", "", HARDWARE(BUS_CYCLES), "Cycles of the bus clock"},
+    {"stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND),
+     "Cycles spent waiting for instructions"},
+    {"stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
+     "Cycles spent waiting for data, or for a free unit"},
+    {"ref-cycles", "", HARDWARE(REF_CPU_CYCLES), "Cycles at the nominal speed"},
+    {"cpu-clock", "", SOFTWARE(CPU_CLOCK), "Time on a CPU, by that CPU's timer"},
+    {"task-clock", "", SOFTWARE(TASK_CLOCK), "Time on a CPU, by the task's own clock"},
+    {"page-faults", "faults", SOFTWARE(PAGE_FAULTS), "Accesses to a page that was not mapped"},
+    {"minor-faults", "", SOFTWARE(PAGE_FAULTS_MIN), "Page faults that were served from memory"},
+    {"major-faults", "", SOFTWARE(PAGE_FAULTS_MAJ), "Page faults that waited for a disk"},
+    {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), "Times that a thread left its CPU"},
+    {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), "Moves to another CPU"},
+    {"alignment-faults", "", SOFTWARE(ALIGNMENT_FAULTS),
+     "Unaligned accesses that the kernel fixed"},
+    {"emulation-faults", "", SOFTWARE(EMULATION_FAULTS), "Instructions that the kernel emulated"},
+    {"dummy", "", SOFTWARE(DUMMY), "Counts nothing"},
+    {"duration_time", "", TOOL(ELAPSED), "Elapsed nanoseconds"},
+    {"user_time", "", TOOL(USER), "A command's nanoseconds in user space"},
+    {"system_time", "", TOOL(SYSTEM), "A command's nanoseconds in the kernel"},
+    {"peak_memory", "", TOOL(PEAK_MEMORY), "The most resident bytes of any process of a command"},
 };
 
 static const char *const caches[] = {
@@ -94,4 +104,36 @@ char *event_names_describe(const struct perf_event_attr *attr)
     if (attr->type == PERF_TYPE_RAW)
         return string_format("r%llx%s", attr->config, modifier);
     return string_format("type %u, config %#llx%s", attr->type, attr->config, modifier);
+}
+
+static void each_cache_event(EventVisitor visitor)
+{
+    static const char *const subjects[LENGTH(caches)] = {
+        "level 1 data cache", "level 1 instruction cache", "last-level cache",   "data TLB",
+        "instruction TLB",    "branch predictor",          "local node's memory"};
+    static const char *const operations[] = {"Reads from", "Writes to", "Prefetches into"};
+    for (size_t cache = 0; cache < LENGTH(caches); cache++)
+        for (size_t operation = 0; operation < LENGTH(cache_operations); operation++)
+            for (size_t misses = 0; misses < 2; misses++) {
+                AUTO_FREE char *name =
+                    string_format("%s%s", caches[cache], cache_operations[operation][misses]);
+                AUTO_FREE char *meaning =
+                    string_format("%s the %s%s", operations[operation], subjects[cache],
+                                  misses ? " that missed" : "");
+                EventEntry entry = {name, .description = meaning, .kind = KIND_CACHE};
+                find_cache_event(name, &entry.attr);
+                visitor.visit(visitor.context, &entry);
+            }
+}
+
+void event_names_each(EventVisitor visitor)
+{
+    array_each(event, named_events)
+        visitor.visit(visitor.context,
+                      &(EventEntry){event->name,
+                                    *event->alias ? event->alias : NULL,
+                                    event->description,
+                                    event->kind,
+                                    {.type = event->type, .config = event->config}});
+    each_cache_event(visitor);
 }

@@ -1,22 +1,29 @@
 #include "kernel/event_parser.h"
 
-#include "kernel/event_names.h"
+#include "base/text.h"
+#include "kernel/event_catalog.h"
+#include "kernel/procfs.h"
 #include "kernel/tracefs.h"
+#include "kernel/vendor_events.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 
-enum { MOST_EVENTS = 4096 };
+enum { MOST_EVENTS = 4096, SHOWN_AROUND_FAULT = 60 };
+
+#define MODIFIERS "ukhpPGHIDe"
 
 typedef struct Parser {
     EventSpecList *specs;
     const char *at;
     const char *pmu_directory;
+    const char *fault; /* where the part being read starts, to point at if it is wrong */
 } Parser;
 
 static char *take_until(Parser *parser, const char *stops)
 {
     size_t length = strcspn(parser->at, stops);
+    parser->fault = parser->at;
     parser->at += length;
     return allocated(strndup(parser->at - length, length));
 }
@@ -28,6 +35,12 @@ static bool take(Parser *parser, char wanted)
     return is_there;
 }
 
+static Error *fault_here(Parser *parser, Error *error)
+{
+    parser->fault = parser->at;
+    return error;
+}
+
 static Error *parse_value(const char *text, uint64_t *value)
 {
     char *end;
@@ -37,20 +50,29 @@ static Error *parse_value(const char *text, uint64_t *value)
                                                         : NULL;
 }
 
-static Error *apply_modifiers(EventSpec *spec, const char *modifiers)
+/* `modifiers` is what was last taken. */
+static Error *apply_modifiers(Parser *parser, EventSpec *spec, const char *modifiers)
 {
     unsigned precision = spec->attr.precise_ip;
     for (const char *at = modifiers; *at; at++) {
-        if (!strchr("ukhpP", *at))
-            return error_advise(error_new("unknown modifier '%c' in event '%s'", *at, spec->name),
-                                "The modifiers are u (user), k (kernel), h (hypervisor), "
-                                "p to ppp (precision) and P (best precision).");
+        parser->fault = parser->at - strlen(at);
+        if (!strchr(MODIFIERS, *at))
+            return error_advise(
+                error_new("unknown modifier '%c' in event '%s'", *at, spec->name),
+                "The modifiers are u (user), k (kernel), h (hypervisor), G (guest), "
+                "H (host), I (not idle),\nD (pinned), e (exclusive), "
+                "p to ppp (precision) and P (best precision).");
         precision += *at == 'p';
     }
     if (precision > 3)
         return error_new("event '%s' asks for more precision than ppp", spec->name);
     spec->attr.precise_ip = precision & 3;
     spec->wants_best_precision |= strchr(modifiers, 'P') != NULL;
+    spec->attr.exclude_host |= strchr(modifiers, 'G') && !strchr(modifiers, 'H');
+    spec->attr.exclude_guest |= strchr(modifiers, 'H') && !strchr(modifiers, 'G');
+    spec->attr.exclude_idle |= strchr(modifiers, 'I') != NULL;
+    spec->attr.pinned |= strchr(modifiers, 'D') && !spec->follows_leader;
+    spec->attr.exclusive |= strchr(modifiers, 'e') && !spec->follows_leader;
     if (strpbrk(modifiers, "ukh")) {
         spec->chose_privilege = true;
         spec->attr.exclude_user = !strchr(modifiers, 'u');
@@ -60,8 +82,23 @@ static Error *apply_modifiers(EventSpec *spec, const char *modifiers)
     return NULL;
 }
 
-/* `pmu` is null for an event that was named without one. */
-static Error *apply_term(const Parser *parser, EventSpec *spec, const char *pmu, char *text)
+static Error *apply_pmu_term(const Parser *parser, EventSpec *spec, const char *term,
+                             uint64_t value)
+{
+    const char *directory = parser->pmu_directory, *pmu = spec->pmus.items[0].name;
+    AUTO_FREE char *scale = procfs_read("%s/%s/events/%s.scale", directory, pmu, term);
+    if (scale && spec->scale == 0) {
+        spec->scale = strtod(scale, NULL);
+        spec->unit = procfs_read("%s/%s/events/%s.unit", directory, pmu, term);
+    }
+    Error *error = pmu_apply_term(directory, pmu, term, value, &spec->attr);
+    if (!error || spec->attr.type != PERF_TYPE_RAW || !vendor_events_find(term, &spec->attr))
+        return error;
+    error_destroy(error);
+    return NULL;
+}
+
+static Error *apply_term(const Parser *parser, EventSpec *spec, bool is_pmu, char *text)
 {
     const char *term = strsep(&text, "=");
     if (text && string_equals(term, "name")) {
@@ -81,8 +118,8 @@ static Error *apply_term(const Parser *parser, EventSpec *spec, const char *pmu,
         spec->attr.sample_period = value;
         return NULL;
     }
-    return pmu ? pmu_apply_term(parser->pmu_directory, pmu, term, value, &spec->attr)
-               : error_new("unknown term '%s' in event '%s'", term, spec->name);
+    return is_pmu ? apply_pmu_term(parser, spec, term, value)
+                  : error_new("unknown term '%s' in event '%s'", term, spec->name);
 }
 
 static Error *parse_breakpoint(Parser *parser, EventSpec *spec)
@@ -110,13 +147,23 @@ static Error *parse_breakpoint(Parser *parser, EventSpec *spec)
     return NULL;
 }
 
+static Error *unknown_name(const Parser *parser, const char *name, Error *error)
+{
+    AUTO_FREE char *suggestion = event_catalog_suggest(parser->pmu_directory, name);
+    return error_advise(error, "%s",
+                        suggestion ? suggestion : "sear list shows what this machine has.");
+}
+
 static Error *add_tracepoints(Parser *parser, const char *system)
 {
     AUTO_FREE char *event = take_until(parser, "/:,}");
     AUTO(tracefs_events_deinit) TracefsEvents found = {0};
     TRY(tracefs_find(system, event, &found));
-    if (!found.count)
-        return error_new("unknown event '%s:%s': no tracepoint matches it", system, event);
+    if (!found.count) {
+        AUTO_FREE char *name = string_format("%s:%s", system, event);
+        return unknown_name(parser, name,
+                            error_new("unknown event '%s': no tracepoint matches it", name));
+    }
     vector_each(tracepoint, &found) {
         /* Without the kernel, a tracepoint would be opened and never fire. */
         vector_push(parser->specs,
@@ -129,6 +176,23 @@ static Error *add_tracepoints(Parser *parser, const char *system)
     return NULL;
 }
 
+/* A unit's event by its bare name. Each unit that has one encodes it in its own way. */
+static Error *add_pmu_events(Parser *parser, const char *name)
+{
+    AUTO(pmus_deinit) PmuList owners = {0};
+    AUTO_FREE char *file = string_format("events/%s", name);
+    if (*name && *name != '.' && !strpbrk(name, "*?["))
+        pmus_add_owners(&owners, parser->pmu_directory, file);
+    vector_each(pmu, &owners) {
+        vector_push(parser->specs,
+                    (EventSpec){owners.count > 1 ? string_format("%s/%s/", pmu->name, name) : NULL,
+                                .attr.type = pmu->type});
+        pmus_add(&vector_last(parser->specs).pmus, parser->pmu_directory, pmu->name);
+        TRY(apply_pmu_term(parser, &vector_last(parser->specs), name, 1));
+    }
+    return NULL;
+}
+
 /* Appends the events that a name stands for. Sets `is_pmu` if it names a unit, whose terms follow.
  */
 static Error *add_named(Parser *parser, const char *name, bool *is_pmu)
@@ -137,20 +201,24 @@ static Error *add_named(Parser *parser, const char *name, bool *is_pmu)
     if (string_equals(name, "mem") && take(parser, ':')) {
         TRY(parse_breakpoint(parser, &spec));
     } else if (event_names_find(name, &spec.attr)) {
-        if (spec.attr.type != PERF_TYPE_SOFTWARE)
+        if (spec.attr.type != PERF_TYPE_SOFTWARE && spec.attr.type != EVENT_TYPE_TOOL)
             pmus_add_hybrid_cores(&spec.pmus, parser->pmu_directory);
     } else if (*parser->at == '/' && *name && pmus_add(&spec.pmus, parser->pmu_directory, name)) {
         spec.attr.type = spec.pmus.items[0].type;
         *is_pmu = true;
     } else if (*parser->at == ':' &&
-               !strchr(",}", parser->at[1 + strspn(parser->at + 1, "ukhpP")])) {
+               !strchr(",}", parser->at[1 + strspn(parser->at + 1, MODIFIERS)])) {
         parser->at++;
         return add_tracepoints(parser, name);
     } else {
-        return error_advise(
-            error_new("unknown %s '%s'", *parser->at == '/' ? "PMU or event" : "event", name),
-            "Common events are cpu-clock, page-faults, context-switches, cycles, "
-            "instructions, cache-misses and branch-misses.");
+        size_t before = parser->specs->count;
+        TRY(add_pmu_events(parser, name));
+        if (parser->specs->count > before)
+            return NULL;
+        if (!vendor_events_find(name, &spec.attr))
+            return unknown_name(
+                parser, name,
+                error_new("unknown %s '%s'", *parser->at == '/' ? "PMU or event" : "event", name));
     }
     vector_push(parser->specs, spec);
     return NULL;
@@ -164,8 +232,9 @@ static Error *parse_event(Parser *parser)
     bool is_pmu = false;
     TRY(add_named(parser, name, &is_pmu));
     AUTO_FREE char *terms = take(parser, '/') ? take_until(parser, "/") : NULL;
+    const char *terms_start = parser->fault;
     if (terms && !take(parser, '/'))
-        return error_new("event '%s' lacks its closing slash", start);
+        return fault_here(parser, error_new("event '%s' lacks its closing slash", start));
     take(parser, ':');
     AUTO_FREE char *modifiers = take_until(parser, ",}");
     for (size_t i = first; i < parser->specs->count; i++) {
@@ -173,9 +242,11 @@ static Error *parse_event(Parser *parser)
         if (!spec->name)
             spec->name = allocated(strndup(start, (size_t)(parser->at - start)));
         AUTO_FREE char *copy = terms && *terms ? string_copy(terms) : NULL;
-        for (char *rest = copy, *term; (term = strsep(&rest, ","));)
-            TRY(apply_term(parser, spec, is_pmu ? name : NULL, term));
-        TRY(apply_modifiers(spec, modifiers));
+        for (char *rest = copy, *term; (term = strsep(&rest, ","));) {
+            parser->fault = terms_start + (term - copy);
+            TRY(apply_term(parser, spec, is_pmu, term));
+        }
+        TRY(apply_modifiers(parser, spec, modifiers));
     }
     return NULL;
 }
@@ -187,22 +258,36 @@ static Error *parse_group(Parser *parser)
         TRY(parse_event(parser));
     while (take(parser, ','));
     if (!take(parser, '}'))
-        return error_new("a group of events lacks its closing brace");
+        return fault_here(parser, error_new("a group of events lacks its closing brace"));
     AUTO_FREE char *modifiers = take(parser, ':') ? take_until(parser, ",") : string_copy("");
     for (size_t i = first; i < parser->specs->count; i++) {
         parser->specs->items[i].follows_leader = i > first;
-        TRY(apply_modifiers(&parser->specs->items[i], modifiers));
+        TRY(apply_modifiers(parser, &parser->specs->items[i], modifiers));
     }
     return NULL;
 }
 
+static Error *parse_list(Parser *parser)
+{
+    do
+        TRY(take(parser, '{') ? parse_group(parser) : parse_event(parser));
+    while (take(parser, ','));
+    return *parser->at ? fault_here(parser, error_new("unexpected '%s' in the events", parser->at))
+                       : NULL;
+}
+
 Error *event_parser_parse(EventSpecList *specs, const char *text, const char *pmu_directory)
 {
-    Parser parser = {specs, text, pmu_directory};
-    do
-        TRY(take(&parser, '{') ? parse_group(&parser) : parse_event(&parser));
-    while (take(&parser, ','));
-    if (*parser.at)
-        return error_new("unexpected '%s' in the events '%s'", parser.at, text);
-    return specs->count > MOST_EVENTS ? error_new("more than %d events", MOST_EVENTS) : NULL;
+    Parser parser = {specs, text, pmu_directory, text};
+    Error *error = parse_list(&parser);
+    if (!error)
+        return specs->count > MOST_EVENTS ? error_new("more than %d events", MOST_EVENTS) : NULL;
+    if (error->number)
+        return error;
+    int lead = (int)MIN(parser.fault - text, SHOWN_AROUND_FAULT);
+    AUTO_FREE char *raw_before = string_format("%.*s", lead, parser.fault - lead);
+    AUTO_FREE char *before = text_printable(raw_before);
+    return error_advise(error, "%s%.*s\n%*s^%s%s", before, SHOWN_AROUND_FAULT, parser.fault,
+                        (int)text_width(before), "", error->advice ? "\n" : "",
+                        error->advice ? error->advice : "");
 }

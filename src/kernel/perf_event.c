@@ -14,6 +14,20 @@ int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int gr
                         flags | PERF_FLAG_FD_CLOEXEC);
 }
 
+int perf_event_try(const struct perf_event_attr *attr)
+{
+    AUTO_CLOSE int descriptor = perf_event_open(attr, 0, -1, -1, 0);
+    return descriptor < 0 ? errno : 0;
+}
+
+struct perf_event_attr perf_event_idle(void)
+{
+    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .disabled = true,
+                                    .exclude_kernel = true};
+}
+
 bool perf_event_is_refusal(int number)
 {
     return number == EACCES || number == EPERM;
@@ -49,4 +63,19 @@ Error *perf_event_error(int number, const char *event_name, PerfScope scope)
         return error_advise(error, "This machine cannot sample it; most virtual machines have no "
                                    "hardware counters. cpu-clock works everywhere.");
     return error;
+}
+
+Error *perf_event_process_error(int number, uint32_t pid)
+{
+    Error *error = error_system(number, "cannot profile process %u", pid);
+    if (perf_event_is_refusal(number))
+        return error_advise(error, "It belongs to another user, or is protected from tracing. "
+                                   "Run sear as its owner, or with sudo.");
+    return error;
+}
+
+Error *perf_event_filter_error(const char *event_name)
+{
+    return error_advise(error_new("the kernel refuses the filter for %s", event_name),
+                        "A filter compares a tracepoint's fields, as in  'fd == 1 && count > 8'.");
 }

@@ -9,6 +9,12 @@
 int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int group_leader,
                     unsigned long flags);
 
+/* Opens it on sear itself, and closes it. Gives 0 or an errno. */
+int perf_event_try(const struct perf_event_attr *attr);
+
+/* A disabled event that counts nothing, and needs the least privilege. */
+struct perf_event_attr perf_event_idle(void);
+
 /* What the caller was trying to watch, which decides the setting that would allow it. */
 typedef enum PerfScope {
     PERF_SCOPE_MACHINE = 0,
@@ -20,3 +26,5 @@ bool perf_event_is_refusal(int number);
 
 /* Explains why `event_name` could not be opened, with the narrowest fix. */
 MUST_USE Error *perf_event_error(int number, const char *event_name, PerfScope scope);
+MUST_USE Error *perf_event_process_error(int number, uint32_t pid);
+MUST_USE Error *perf_event_filter_error(const char *event_name);

@@ -2,40 +2,59 @@
 
 #include "kernel/procfs.h"
 
-#include <dirent.h>
+static bool add_one(PmuList *pmus, const char *directory, const char *name)
+{
+    AUTO_FREE char *type = procfs_read("%s/%s/type", directory, name);
+    if (!type)
+        return false;
+    AUTO_FREE char *cpus = procfs_read("%s/%s/cpus", directory, name);
+    AUTO_FREE char *readers = cpus ? NULL : procfs_read("%s/%s/cpumask", directory, name);
+    vector_push(pmus, (Pmu){string_copy(name), (uint32_t)strtoul(type, NULL, 10),
+                            .is_shared = readers != NULL});
+    if (cpus || readers)
+        procfs_parse_cpu_list(cpus ? cpus : readers, &vector_last(pmus).cpus);
+    return true;
+}
 
 bool pmus_add(PmuList *pmus, const char *directory, const char *name)
 {
-    AUTO_FREE char *type = procfs_read("%s/%s/type", directory, name);
-    AUTO_FREE char *cpus = procfs_read("%s/%s/cpus", directory, name);
-    if (!type)
-        return false;
-    vector_push(pmus, (Pmu){.type = (uint32_t)strtoul(type, NULL, 10)});
-    if (cpus)
-        procfs_parse_cpu_list(cpus, &vector_last(pmus).cpus);
-    return true;
+    if (add_one(pmus, directory, name))
+        return true;
+    AUTO(string_list_deinit) StringList paths = {0};
+    procfs_list(&paths, "%s/%s_[0-9]*", directory, name);
+    bool has_any = false;
+    vector_each(path, &paths)
+        has_any |= add_one(pmus, directory, basename(*path));
+    return has_any;
+}
+
+void pmus_add_owners(PmuList *pmus, const char *directory, const char *file)
+{
+    AUTO(string_list_deinit) StringList paths = {0};
+    procfs_list(&paths, "%s/*/%s", directory, file);
+    vector_each(path, &paths) {
+        char *name = *path + strlen(directory) + 1;
+        add_one(pmus, directory, strsep(&name, "/"));
+    }
 }
 
 /* Only the cores' own units list their "cpus". */
 void pmus_add_hybrid_cores(PmuList *pmus, const char *directory)
 {
-    DIR *listing = opendir(directory);
-    if (!listing)
-        return;
-    for (struct dirent *entry; (entry = readdir(listing));) {
-        AUTO_FREE char *cpus = procfs_read("%s/%s/cpus", directory, entry->d_name);
-        if (cpus && *cpus)
-            pmus_add(pmus, directory, entry->d_name);
-    }
-    closedir(listing);
-    if (pmus->count == 1)
+    pmus_add_owners(pmus, directory, "cpus");
+    size_t kinds = 0;
+    vector_each(pmu, pmus)
+        kinds += pmu->cpus.count > 0;
+    if (kinds < 2 || kinds < pmus->count)
         pmus_deinit(pmus);
 }
 
 void pmus_deinit(PmuList *pmus)
 {
-    vector_each(pmu, pmus)
+    vector_each(pmu, pmus) {
+        free(pmu->name);
         vector_free(&pmu->cpus);
+    }
     vector_free(pmus);
 }
 

@@ -9,14 +9,20 @@
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
 
 typedef struct Pmu {
+    char *name;
     uint32_t type;
-    IdList cpus; /* those that it serves; empty for all */
+    IdList cpus;    /* those that it serves; empty for all */
+    bool is_shared; /* it belongs to a socket or a device, which is read through one of `cpus` */
 } Pmu;
 
 typedef VECTOR(Pmu) PmuList;
 
-/* Appends the unit of that name; false if there is none. */
+/* Appends the unit of that name, or else all of NAME_0, NAME_1 and so on. False if there is none.
+ */
 bool pmus_add(PmuList *pmus, const char *directory, const char *name);
+
+/* Appends the units whose directories hold `file`, such as "events/slots". */
+void pmus_add_owners(PmuList *pmus, const char *directory, const char *file);
 
 /* Appends one unit for each kind of core, if the machine has several kinds. */
 void pmus_add_hybrid_cores(PmuList *pmus, const char *directory);

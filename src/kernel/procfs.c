@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <glob.h>
 #include <inttypes.h>
 
 enum { MOST_CPUS = 1 << 16 };
@@ -23,6 +24,15 @@ char *procfs_read(const char *path_format, ...)
     if (length > 0 && text[length - 1] == '\n')
         text[length - 1] = '\0';
     return text;
+}
+
+void procfs_list(StringList *paths, const char *pattern_format, ...)
+{
+    AUTO_FREE char *pattern = FORMATTED(pattern_format);
+    AUTO(globfree) glob_t matches = {0};
+    if (glob(pattern, 0, NULL, &matches) == 0)
+        for (size_t i = 0; i < matches.gl_pathc; i++)
+            vector_push(paths, string_copy(matches.gl_pathv[i]));
 }
 
 long procfs_setting(const char *name, long otherwise)

@@ -8,6 +8,9 @@
 /* A small file's text as a new string without its last newline, or null. */
 PRINTF_LIKE(1) char *procfs_read(const char *path_format, ...);
 
+/* Appends the paths that match a shell pattern, in order. */
+PRINTF_LIKE(2) void procfs_list(StringList *paths, const char *pattern_format, ...);
+
 /* The setting kernel.NAME, or `otherwise` if it cannot be read. */
 long procfs_setting(const char *name, long otherwise);
 

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/mount.h>
 
 /* Where tracefs is not mounted, root can have a mount that no path leads to, and so change nothing.
@@ -48,11 +47,11 @@ Error *tracefs_find(const char *system, const char *event, TracefsEvents *found)
     if (events < 0)
         return refusal(errno);
     AUTO_FREE char *prefix = string_format("/proc/self/fd/%d/", events);
-    AUTO_FREE char *pattern = string_format("%s%s/%s/format", prefix, system, event);
-    AUTO(globfree) glob_t matches = {0};
-    if (*system != '.' && *event != '.' && glob(pattern, 0, NULL, &matches) == 0)
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            TRY(add_event(matches.gl_pathv[i], strlen(prefix), found));
+    AUTO(string_list_deinit) StringList paths = {0};
+    if (*system != '.' && *event != '.')
+        procfs_list(&paths, "%s%s/%s/format", prefix, system, event);
+    vector_each(path, &paths)
+        TRY(add_event(*path, strlen(prefix), found));
     return NULL;
 }
 

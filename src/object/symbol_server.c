@@ -1,19 +1,23 @@
 #include "object/symbol_server.h"
 
 #include "base/clock.h"
+#include "base/library.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 
 enum { USUAL_PATIENCE_SECONDS = 10, MOST_SECONDS = 300 };
 
-#define FUNCTION(name) __typeof__(debuginfod_##name) *name
+/* The library brings curl and TLS with it. */
+#define FUNCTIONS(each)                                                                            \
+    each(debuginfod_begin) each(debuginfod_end) each(debuginfod_find_debuginfo)                    \
+        each(debuginfod_set_progressfn)
 
-/* The library brings curl and TLS with it, so it is loaded only when it is asked for. */
+static struct {
+    FUNCTIONS(LIBRARY_POINTER)
+} library;
+
 struct SymbolServer {
-    FUNCTION(end);
-    FUNCTION(find_debuginfo);
     debuginfod_client *client;
     uint64_t patience_ns, deadline_ns, last_progress_ns;
     long received;
@@ -42,27 +46,22 @@ Error *symbol_server_create(const char *urls, SymbolServer **result)
     if (!urls || !*urls)
         return error_advise(error_new("--debuginfod names no server"),
                             "Give --debuginfod=URL, or set DEBUGINFOD_URLS.");
-    void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
-    if (!library)
-        return error_advise(error_new("--debuginfod: %s", dlerror()),
-                            "On Debian, install libdebuginfod1.");
-    FUNCTION(begin) = dlsym(library, "debuginfod_begin");
-    FUNCTION(set_progressfn) = dlsym(library, "debuginfod_set_progressfn");
+    TRY(error_prefix(LIBRARY_LOAD(DEBUGINFOD_SONAME, "libdebuginfod1", FUNCTIONS, &library),
+                     "--debuginfod"));
     const char *patience = getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
     active = *result = NEW(SymbolServer);
     *active = (SymbolServer){
-        dlsym(library, "debuginfod_end"), dlsym(library, "debuginfod_find_debuginfo"),
-        allocated(begin()),
+        allocated(library.debuginfod_begin()),
         NS_PER_SECOND * (patience && atoi(patience) > 0 ? atoi(patience) : USUAL_PATIENCE_SECONDS),
         .deadline_ns = clock_ns(CLOCK_MONOTONIC) + MOST_SECONDS * NS_PER_SECOND};
-    set_progressfn(active->client, watch_progress);
+    library.debuginfod_set_progressfn(active->client, watch_progress);
     return NULL;
 }
 
 void symbol_server_destroy(SymbolServer *client)
 {
     if (client)
-        client->end(client->client);
+        library.debuginfod_end(client->client);
     free(client);
 }
 
@@ -70,7 +69,8 @@ Error *symbol_server_fetch(SymbolServer *client, const char *build_id, char **pa
 {
     *path = NULL;
     client->last_progress_ns = clock_ns(CLOCK_MONOTONIC);
-    int result = client->find_debuginfo(client->client, (const unsigned char *)build_id, 0, path);
+    int result =
+        library.debuginfod_find_debuginfo(client->client, (const unsigned char *)build_id, 0, path);
     close_at_scope_exit(&result);
     if (result < 0 && client->has_timed_out)
         return error_new("gave up on debuginfod, which is too slow to answer");

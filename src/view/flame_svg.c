@@ -179,8 +179,8 @@ static const Extent *extent_of(Picture *picture, const Box *box)
         return extent;
     *extent = wanted;
     extent->opening.count = extent->middle.count = 0;
-    BUFFER_PUT(&extent->opening, "<g data-s=\"", figure_decimal(box->start, 0).text,
-               "\" data-w=\"", figure_decimal(weight_of(picture, box->node), 0).text, "\"><title>");
+    BUFFER_PUT(&extent->opening, "<g data-s=\"", figure_decimal(box->start, 0).text, "\" data-w=\"",
+               figure_decimal(weight_of(picture, box->node), 0).text, "\"><title>");
     BUFFER_PUT(&extent->middle, " (");
     print_figures(&extent->middle, picture, box->node);
     BUFFER_PUT(&extent->middle, ")</title><rect x=\"", pixels(left_of(picture, box)).text,
@@ -251,9 +251,10 @@ static void print_box(Picture *picture, const Box *box, unsigned ceiling)
 static void print_boxes(Picture *picture, unsigned ceiling)
 {
     const FlameOptions *options = picture->options;
-    buffer_format(picture->out,
-            "<g id=\"frames\" data-character-width=\"%.2f\" data-baseline=\"%u\" font-size=\"%g\"",
-            character_width(options), baseline(options), options->font_size);
+    buffer_format(
+        picture->out,
+        "<g id=\"frames\" data-character-width=\"%.2f\" data-baseline=\"%u\" font-size=\"%g\"",
+        character_width(options), baseline(options), options->font_size);
     const char *const attributes[][2] = {{"font-family", options->font},
                                          {"data-name-type", options->name_type}};
     array_each(attribute, attributes) {
@@ -301,12 +302,13 @@ static void print_heading(const Picture *picture, const Caption *caption)
 }
 
 /* Gives where the legend's next key goes. */
-static unsigned print_key(Buffer *out, unsigned x, unsigned floor, uint32_t colour, const char *text)
+static unsigned print_key(Buffer *out, unsigned x, unsigned floor, uint32_t colour,
+                          const char *text)
 {
     buffer_format(out,
-            "<rect x=\"%u\" y=\"%u\" width=\"11\" height=\"11\" rx=\"2\" fill=\"#%06x\"/>"
-            "<text class=\"note\" x=\"%u\" y=\"%u\">%s</text>\n",
-            x, floor + 30, colour, x + 15, floor + 40, text);
+                  "<rect x=\"%u\" y=\"%u\" width=\"11\" height=\"11\" rx=\"2\" fill=\"#%06x\"/>"
+                  "<text class=\"note\" x=\"%u\" y=\"%u\">%s</text>\n",
+                  x, floor + 30, colour, x + 15, floor + 40, text);
     return x + 30 + 7 * (unsigned)strlen(text);
 }
 
@@ -315,7 +317,7 @@ static void print_foot(const Picture *picture, unsigned floor)
     Buffer *out = picture->out;
     buffer_format(out, "<text id=\"details\" x=\"%d\" y=\"%u\"> </text>\n", MARGIN, floor + 18);
     buffer_format(out, "<text id=\"matched\" x=\"%u\" y=\"%u\"> </text>\n",
-            picture->options->width - MARGIN, floor + 40);
+                  picture->options->width - MARGIN, floor + 40);
     unsigned x = MARGIN;
     for (CodeClass class = CODE_INLINED; class < CODE_CLASS_COUNT; class ++)
         if (picture->palette.used_classes >> class & 1)
@@ -338,19 +340,21 @@ static void print_picture(Picture *picture)
     unsigned floor = ceiling + (picture->most_depth + 1) * picture->options->row_height;
     unsigned width = picture->options->width, height = floor + FOOT_HEIGHT;
     buffer_format(out,
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" "
-            "viewBox=\"0 0 %u %u\">\n<style>\n%s.paper { fill: #%06x; }\n</style>\n"
-            "<rect class=\"paper\" width=\"100%%\" height=\"%u\"/>\n",
-            width, height, width, height, flame_svg_css, picture->options->background, height);
+                  "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%u\" height=\"%u\" "
+                  "viewBox=\"0 0 %u %u\">\n<style>\n%s.paper { fill: #%06x; }\n</style>\n"
+                  "<rect class=\"paper\" width=\"100%%\" height=\"%u\"/>\n",
+                  width, height, width, height, flame_svg_css, picture->options->background,
+                  height);
     print_boxes(picture, ceiling);
     /* Each is a group with a backdrop, which the script keeps in view while the page scrolls. */
     buffer_format(out, "<g id=\"heading\"><rect class=\"paper\" width=\"100%%\" height=\"%u\"/>\n",
-            ceiling - 4);
+                  ceiling - 4);
     print_heading(picture, &caption);
-    buffer_format(out,
-            "</g>\n<g id=\"foot\"><rect class=\"paper\" y=\"%u\" width=\"100%%\" height=\"%d\"/>\n",
-            floor, FOOT_HEIGHT);
+    buffer_format(
+        out,
+        "</g>\n<g id=\"foot\"><rect class=\"paper\" y=\"%u\" width=\"100%%\" height=\"%d\"/>\n",
+        floor, FOOT_HEIGHT);
     print_foot(picture, floor);
     BUFFER_PUT(out, "</g>\n");
     buffer_format(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_svg_js);

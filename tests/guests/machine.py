@@ -16,7 +16,8 @@ from pathlib import Path
 from lab import ROOT
 
 LIBRARIES = ["libc6-dev", "libbpf-dev", "libdeflate-dev", "libdw-dev", "libiberty-dev",
-             "libjansson-dev", "liblzma-dev", "libtraceevent-dev", "libxxhash-dev", "libzstd-dev"]
+             "libjansson-dev", "liblzma-dev", "libpfm4-dev",
+             "libtraceevent-dev", "libxxhash-dev", "libzstd-dev"]
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mkdir -p /proc /sys /dev /etc /tmp /out && chmod 1777 /tmp /out
@@ -64,8 +65,10 @@ class Machine:
                     cwd=state / "archives")
 
     def fetch(self):
-        if (self.cache / "fetched").exists():
+        marker = self.cache / "fetched"
+        if marker.exists() and marker.read_text() == str(LIBRARIES):
             return
+        shutil.rmtree(self.cache, ignore_errors=True)
         for directory in ("apt/lists/partial", "apt/archives/partial", "root/usr/lib"):
             (self.cache / directory).mkdir(parents=True, exist_ok=True)
         (self.cache / "apt/status").touch()
@@ -89,7 +92,7 @@ class Machine:
             if link.is_symlink() and (target := link.readlink()).is_absolute():
                 link.unlink()
                 link.symlink_to(self.sysroot / target.relative_to("/"))
-        (self.cache / "fetched").touch()
+        marker.write_text(str(LIBRARIES))
 
     @property
     def compiler(self):

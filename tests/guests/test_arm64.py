@@ -1,15 +1,18 @@
 """arm64, with a PMU and pointer authentication. The recordings are read on this machine."""
 
+import json
+
 import pytest
 
 from conftest import build_directory
 from machine import arm64, outcome, recording
 from lab import INCOMPLETE
 from test_runtimes import assert_go_stacks
+from test_stat import rows_of, values_of
 from test_unwinding import assert_handler_sits_on
 
 PROGRAMS = {name: (f"{name}.c",) for name in (
-    "split", "frames", "signals", "clocks", "fibers", "toy_jit")} | {
+    "split", "frames", "signals", "clocks", "fibers", "toy_jit", "known_loop")} | {
     "signed": ("frames.c", "-mbranch-protection=standard"),
     "inlined": ("ping.c", "pong.o"),
     "bare": ("ping.c", "bare_pong.o", "-fno-omit-frame-pointer"),
@@ -35,6 +38,17 @@ record bare bare
 record stubs stubs often
 record group -e '{cycles,cpu-clock,cache-misses}' frames recurse 1
 record raw -e r11 -e armv8_pmuv3/cpu_cycles/u frames recurse 1
+
+for turns in 00000001 10000001; do
+    run loop$turns sear stat -x, -e '{instructions:u,cycles:u}' known_loop $turns
+done
+run default sear stat -j known_loop 10000000
+twelve=$(for i in 1 2 3 4 5 6 7 8 9 10 11; do printf instructions:u,; done)instructions:u
+run multiplexed sear stat -x, -e $twelve known_loop 400000000
+run crowded sear stat -e "{$twelve}" known_loop 10000000
+run topdown sear stat --topdown known_loop 10000000
+run list sear list --json hw pmu
+run doctor sear doctor
 """
 
 
@@ -109,3 +123,41 @@ def test_groups_raw_events_and_terms(guest):
     for name in ("group", "raw"):
         events = recording(guest, name).info["events"]
         assert len(events) == 2 and all(event["samples"] > 50 for event in events)
+
+
+def test_a_known_loop_is_counted_exactly_in_a_group(guest):
+    short, long = (values_of(outcome(guest, f"loop{turns}")) for turns in ("00000001", "10000001"))
+    assert long["instructions:u"] - short["instructions:u"] == pytest.approx(20_000_000, abs=100)
+    assert long["cycles:u"] == pytest.approx(long["instructions:u"], rel=0.001)
+
+
+def test_derived_figures_of_real_counters(guest):
+    rows = {row["event"]: row for row in map(json.loads, outcome(guest, "default").splitlines())}
+    assert (rows["cycles"]["metric-unit"], rows["instructions"]["metric-unit"]) == (
+        "GHz", "insn per cycle")
+    assert rows["cycles"]["metric-value"] == pytest.approx(1, rel=0.05)
+    assert rows["instructions"]["metric-value"] == pytest.approx(1, rel=0.01)
+
+
+def test_multiplexed_counts_are_scaled_and_marked(guest):
+    rows = rows_of(outcome(guest, "multiplexed"))
+    assert len(rows) == 12
+    for row in rows:
+        assert float(row[0]) == pytest.approx(800_000_000, rel=0.01) and 30 < float(row[4]) < 70
+
+
+def test_a_group_that_cannot_fit_is_never_shown_as_zero(guest):
+    lines = [line for line in outcome(guest, "crowded").splitlines() if "instructions:u  " in line]
+    assert len(lines) == 12
+    assert all("<not counted>" in line or " 20," in line or " 19," in line for line in lines)
+
+
+def test_an_unknown_cpu_says_so(guest):
+    assert "no top-down formulas for this CPU (arm-00-051-" in outcome(guest, "topdown")
+
+
+def test_list_and_doctor_see_the_pmu(guest):
+    names = {event["name"] for event in json.loads((guest / "list.out").read_text())}
+    assert {"cycles", "instructions", "armv8_pmuv3/cpu_cycles/"} <= names
+    assert "cache-misses" not in names
+    assert "cycles can be counted" in (guest / "doctor.out").read_text()

@@ -1,10 +1,13 @@
 """Debian's stock kernel: each paranoid level, whole machines, cgroups and hotplug."""
 
+import json
+
 import pytest
 
 from conftest import build_directory
 from machine import outcome, recording, x86_64
 from test_events import counts_by
+from test_stat import rows_of
 
 CONTAINER = "0123456789abcdef" * 4
 PROGRAMS = {name: (f"{name}.c",) for name in (
@@ -15,6 +18,9 @@ for level in 3 2 1 0; do
     sysctl -qw kernel.perf_event_paranoid=$level
     as_user own$level sh -c "'three; dd if=/dev/zero of=/dev/null bs=64k count=2000'"
     as_user all$level -a sleep 0.2
+    run stat$level su nobody -c 'sear stat three'
+    run stat_all$level su nobody -c 'sear stat -a true'
+    run doctor$level su nobody -c 'sear doctor --json'
 done
 sysctl -qw kernel.perf_event_paranoid=3
 
@@ -28,6 +34,9 @@ run no_btf unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; sear record -o
 taskset -c 1 split 1000 & background=$!
 record machine -F 200 -a taskset -c 0 three
 record cpu0 -F 200 -C 0 taskset -c 0 three
+run by_cpu sear stat -x, -A -a -e cpu-clock sleep 1
+run one_cpu sear stat -x, -C 1 -e cpu-clock sleep 1
+run by_thread sear stat -x, -a --per-thread -e task-clock sleep 1
 
 mount -t cgroup2 none /sys/fs/cgroup
 echo +pids > /sys/fs/cgroup/cgroup.subtree_control
@@ -37,6 +46,8 @@ record moved_in -F 200 -G system.slice sh -c "echo $background > $scope/inner/cg
     three; sleep 1"
 record by_id -F 200 --container {CONTAINER[:12]} sh -c 'three; sleep 1'
 record by_pid -F 200 --container $background sh -c 'three; sleep 1'
+mkdir /sys/fs/cgroup/empty
+run by_cgroup sear stat -x, -G system.slice,empty -e task-clock sleep 1
 kill $background
 
 mkfifo /tmp/input; server 2000 </tmp/input >/tmp/ready & server=$!
@@ -47,6 +58,7 @@ exec 3>&-; wait
 
 cpu=/sys/devices/system/cpu/cpu1/online
 echo 0 > $cpu
+run unplugged sear stat -x, -A -a -e cpu-clock true
 record plugged sh -c "echo 1 > $cpu; taskset -c 1 three"
 echo 0 > $cpu
 record replugged -F 200 -a sh -c "echo 1 > $cpu; sleep 2; taskset -c 1 frames with_31k;
@@ -56,6 +68,7 @@ record late_code sh -c 'dd if=/dev/zero of=/dev/null count=2000; sleep 1; insmod
     busy_bpf; for i in 1 2 3 4; do dd if=/dev/zero of=/dev/ram0 bs=64k count=200 conv=fsync; done'
 sysctl -qw kernel.kptr_restrict=2
 record hidden dd if=/dev/zero of=/dev/null bs=64k count=4000
+run doctor_hidden sear doctor
 sysctl -qw kernel.kptr_restrict=0
 
 record suspended sh -c 'three; echo +4 > /sys/class/rtc/rtc0/wakealarm; echo mem > /sys/power/state'
@@ -164,3 +177,35 @@ def test_the_kernels_limit_on_the_rate(guest):
     assert "sampling at 500 Hz, not 999" in outcome(guest, "lowered")
     report = recording(guest, "throttled").view("report")
     assert "CPU time has no samples: the kernel throttled sampling" in report
+
+
+def test_stat_at_each_level(guest):
+    refused = outcome(guest, "stat3")
+    assert "only what getrusage knows" in refused and "perf_event_paranoid=2" in refused
+    assert "msec task-clock " in refused and "peak memory" in refused
+    assert "task-clock:u" in outcome(guest, "stat2") and ":u" not in outcome(guest, "stat1")
+    for level in (3, 2, 1):
+        assert "perf_event_paranoid=0" in outcome(guest, f"stat_all{level}", 125)
+    assert "'system wide'" in outcome(guest, "stat_all0")
+
+
+@pytest.mark.parametrize("level", [3, 2, 1, 0])
+def test_doctor_gives_the_narrowest_fix_at_each_level(guest, level):
+    checks = json.loads((guest / f"doctor{level}.out").read_text())["checks"]
+    fixes = {check["topic"]: check["fix"] for check in checks}
+    for needed, topic in enumerate(["whole machine", "kernel time", "your programs"]):
+        assert fixes[topic] == (
+            f"sudo sysctl kernel.perf_event_paranoid={needed}" if level > needed else None)
+    assert "sysctl kernel.kptr_restrict=1" in (guest / "doctor_hidden.out").read_text()
+
+
+def test_stat_by_cpu_thread_and_cgroup(guest):
+    by_cpu = rows_of(outcome(guest, "by_cpu"))
+    assert [row[0] for row in by_cpu] == ["CPU0", "CPU1"]
+    for row in by_cpu + rows_of(outcome(guest, "one_cpu")):
+        assert float(row[-2]) == pytest.approx(1, abs=0.25) and row[-1] == "CPUs utilized"
+    assert [row[0] for row in rows_of(outcome(guest, "unplugged"))] == ["CPU0"]
+    busiest = max(rows_of(outcome(guest, "by_thread")), key=lambda row: float(row[1]))
+    assert busiest[0].startswith("split-") and float(busiest[1]) > 500
+    cgroups = {row[3]: row[0] for row in rows_of(outcome(guest, "by_cgroup"))}
+    assert float(cgroups["system.slice"]) > 500 and cgroups["empty"] == "<not counted>"
