@@ -44,7 +44,8 @@ bpf_arguments = [
   '-idirafter', '/usr/include/@0@-linux-gnu'.format(build_machine.cpu_family()),
 ]
 bpf = []
-foreach source : ['src/capture/sampler.bpf.c', 'src/object/symbol_lookup.bpf.c']
+foreach source : ['src/capture/sampler.bpf.c', 'src/capture/waits.bpf.c',
+                  'src/object/symbol_lookup.bpf.c']
   bpf += embed.process(custom_target(input: source, output: '@BASENAME@.o',
     depfile: '@BASENAME@.d',
     command: [find_program('clang'), bpf_arguments, '-MD', '-MF', '@DEPFILE@',

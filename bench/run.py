@@ -8,10 +8,12 @@ import counting
 import reading
 import recording
 import rooted
+import waiting
 from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
-              for group in (recording, rooted, reading, counting) for benchmark in group.BENCHMARKS}
+              for group in (recording, rooted, reading, counting, waiting)
+              for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 
 

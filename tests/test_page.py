@@ -132,3 +132,24 @@ def test_a_diff_shows_what_vanished(lab, browse):
                         "diff", "text", "new", text="main;gone 10\nmain;kept 30\n")
     assert tip[:3] == ["gone", "Before 10, 25.00%", "After 0, 0.00%"]
     assert table[0] == ["-25.00%", "25.00%", "0.00%", "gone"]
+
+
+def test_waits_have_views_states_and_are_clipped_by_a_range(browse, lab):
+    lab.record("--off-cpu", lab.build("waits.c"), 1)
+    views, legend, states, whole, part, cpu = browse("""
+        const sleeper = async () =>
+          (await rows("#functions")).find((row) => row.at(-1).startsWith("wait_for_ever"));
+        const seen = [await page.locator("#event option").allInnerTexts(), await text("#legend"),
+                      await text("#states"), await sleeper()];
+        const box = await page.locator("#heat").boundingBox();
+        await page.mouse.move(box.x + 0.4 * box.width, box.y + 5);
+        await page.mouse.down();
+        await page.mouse.move(box.x + 0.6 * box.width, box.y + 5);
+        await page.mouse.up();
+        seen.push(await sleeper());
+        await page.selectOption("#event", "0");
+        return [...seen, await text("#states")];""", "flame", "profile.sear")
+    assert views[1:3] == ["off-cpu", "wall"] and "blocked" in legend
+    assert "waiting for a CPU" in states and not cpu
+    shares = [max(float(cell[:-1]) for cell in row if cell.endswith("%")) for row in (whole, part)]
+    assert shares == pytest.approx([20, 20], abs=3)

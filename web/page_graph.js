@@ -131,12 +131,6 @@ class Graph {
       context.fillText("No samples here.", 8, 24);
     }
     const widest = [...legend].sort((a, b) => b[1].width - a[1].width).slice(0, 8).sort();
-    byId("legend").replaceChildren(
-      ...widest.map(([text, { fill }]) => {
-        const swatch = make("i", {});
-        swatch.style.background = fill;
-        return make("span", {}, swatch, text);
-      }),
-    );
+    byId("legend").replaceChildren(...widest.map(([text, { fill }]) => legendKey(fill, text)));
   }
 }

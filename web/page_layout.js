@@ -140,7 +140,8 @@ class TreeLayout {
 class ChartLayout {
   /** @param {Profile} profile @param {Sums} sums @param {boolean} collapses */
   constructor(profile, sums, collapses) {
-    const { thread, period } = profile.samples;
+    const { thread } = profile.samples;
+    const { period } = sums;
     this.profile = profile;
     this.collapses = collapses;
     const starts = new Uint32Array(profile.threads.length + 1);

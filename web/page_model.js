@@ -8,6 +8,7 @@
  * @property {number} unit 0 events, 1 nanoseconds, 2 bytes
  * @property {number} scale what a period of 1 is worth
  * @property {boolean} isSummed its samples are sums, and say nothing of noise
+ * @property {boolean} spans each of its samples lasts for its period
  * @property {string} summary
  * @property {string[]} warnings
  *
@@ -70,6 +71,10 @@ function decodeProfile(bytes) {
     period: column(count),
   };
   for (let i = 1; i < count; i++) samples.time[i] += samples.time[i - 1];
+  let duration = 0;
+  for (let i = 0; i < count; i++) {
+    duration = Math.max(duration, samples.time[i] + (meta.events[samples.event[i]].spans ? samples.period[i] / 1000 : 0));
+  }
   const firstChild = new Uint32Array(nodeCount);
   const nextSibling = new Uint32Array(nodeCount);
   for (let node = nodeCount - 1; node > 0; node--) {
@@ -87,7 +92,7 @@ function decodeProfile(bytes) {
     modules: [...new Set(module)],
     nodes: { parent, place, firstChild, nextSibling, name: place.map((row) => name[row]) },
     samples,
-    duration: (samples.time[count - 1] ?? 0) + 1,
+    duration: duration + 1,
   };
 }
 
@@ -114,7 +119,9 @@ class Tally {
 
 /** In a diff, `all` has both sides and `before` one. @param {Profile} profile @param {Filter} filter */
 function sumSamples(profile, filter) {
-  const { event, thread, node, time, period } = profile.samples;
+  const { event, thread, node, time } = profile.samples;
+  const clips = profile.events[filter.event]?.spans && filter.time.length > 0;
+  const period = clips ? profile.samples.period.slice() : profile.samples.period;
   const size = profile.nodes.parent.length;
   const all = new Tally(size);
   const before = new Tally(profile.isDiff ? size : 0);
@@ -125,7 +132,8 @@ function sumSamples(profile, filter) {
   let count = 0;
   for (let i = 0; i < event.length; i++) {
     if (event[i] !== filter.event && !profile.isDiff) continue;
-    if (!isChosen[thread[i]] || time[i] < from || time[i] > to) continue;
+    if (clips) period[i] = Math.min(period[i], (to - time[i]) * 1000) - Math.max(from - time[i], 0) * 1000;
+    if (!isChosen[thread[i]] || (clips ? period[i] <= 0 : time[i] < from || time[i] > to)) continue;
     kept[count++] = i;
     all.self[node[i]] += period[i];
     all.selfCount[node[i]]++;
@@ -133,7 +141,7 @@ function sumSamples(profile, filter) {
   }
   all.addUp(profile.nodes.parent);
   if (profile.isDiff) before.addUp(profile.nodes.parent);
-  return { all, before, samples: kept.subarray(0, count) };
+  return { all, before, period, samples: kept.subarray(0, count) };
 }
 
 /** The weight under nodes with a marked name. @param {Profile} profile @param {Tally} tally @param {boolean[]} isMarked */

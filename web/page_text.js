@@ -14,6 +14,13 @@ function make(tag, properties, ...children) {
   return element;
 }
 
+/** @param {string} fill @param {string} text */
+function legendKey(fill, text) {
+  const swatch = make("i", {});
+  swatch.style.background = fill;
+  return make("span", {}, swatch, text);
+}
+
 /** Sizes a canvas for the screen's density, and clears it. @param {HTMLCanvasElement} canvas @param {number} height */
 function freshContext(canvas, height) {
   canvas.style.height = `${height}px`;

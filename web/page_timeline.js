@@ -1,10 +1,13 @@
 // A heat map of the samples over time: a row for each thread, or a column for each second, in
-// which work that repeats shows as stripes. Dragging picks a range.
+// which work that repeats shows as stripes. Where there are waits, a thread's row shows its states.
+// Dragging picks a range.
 "use strict";
 
 const TRACK_HEIGHT = 17;
 const MOST_TRACKS = 500;
 const SLICES_OF_SECOND = 50;
+const STATES = ["running", "waiting for a CPU", "blocked"];
+const STATE_COLOURS = ["#e8703a", "#e0477e", "#8e9bd877"];
 
 class Timeline {
   /** @param {Profile} profile @param {(change: Partial<Filter>) => void} onChange */
@@ -17,7 +20,7 @@ class Timeline {
     /** @type {number[]} the busiest first */
     this.tracks = [];
     this.bySecond = false;
-    this.grid = { columns: 1, rows: 1, heat: new Float64Array(1), step: 1 };
+    this.grid = { columns: 1, rows: 1, heats: [new Float64Array(1)], step: 1 };
     this.canvas.onpointerdown = (down) => {
       /** @param {PointerEvent} event */
       const range = (event) => [this.timeAt(down), this.timeAt(event)].sort((a, b) => a - b);
@@ -58,6 +61,17 @@ class Timeline {
     );
   }
 
+  /** An index into STATES for each node: all that is above a wait's class belongs to that wait. */
+  statesOfNodes() {
+    const { nodes, places, classes } = this.profile;
+    const stateOfKind = classes.map(({ legend }) => Math.max(STATES.indexOf(legend), 0));
+    const states = new Uint8Array(nodes.parent.length);
+    for (let node = 1; node < states.length; node++) {
+      states[node] = states[nodes.parent[node]] || stateOfKind[places.kind[nodes.place[node]]];
+    }
+    return states;
+  }
+
   /** @param {Filter} filter @param {boolean} bySecond */
   show(filter, bySecond) {
     const isNewEvent = filter.event !== this.filter.event;
@@ -72,39 +86,54 @@ class Timeline {
       if (!bySecond || isChosen || !filter.threads.length) rowOf[id] = row;
     });
     // A cell much shorter than the time between samples would show only how they fall.
-    const fitting = Math.max(Math.min(this.canvas.clientWidth / 2, duration / 4000), 20);
+    const { spans } = this.profile.events[filter.event];
+    const fitting = Math.max(Math.min(this.canvas.clientWidth / 2, duration / (spans ? 1000 : 4000)), 20);
     const columns = Math.ceil(bySecond ? duration / 1e6 : fitting);
     const rows = bySecond ? SLICES_OF_SECOND : this.tracks.length;
     const step = bySecond ? 1e6 / rows : duration / columns;
-    const heat = new Float64Array(columns * rows);
+    const heats = (spans && !bySecond ? STATES : [""]).map(() => new Float64Array(columns * rows));
+    const stateOf = heats.length > 1 ? this.statesOfNodes() : null;
     for (let i = 0; i < samples.event.length; i++) {
       const row = rowOf[samples.thread[i]];
       if (samples.event[i] !== filter.event || row < 0) continue;
-      const slot = Math.floor(samples.time[i] / step);
-      heat[bySecond ? slot : slot * rows + row] += samples.period[i];
+      const heat = heats[stateOf ? stateOf[samples.node[i]] : 0];
+      const start = samples.time[i];
+      const end = spans ? start + samples.period[i] / 1000 : start;
+      for (let slot = Math.floor(start / step); slot * step <= end; slot++) {
+        const overlap = Math.min(end, (slot + 1) * step) - Math.max(start, slot * step);
+        heat[bySecond ? slot : slot * rows + row] += spans ? overlap : samples.period[i];
+      }
     }
-    this.grid = { columns, rows, heat, step };
+    this.grid = { columns, rows, heats, step };
     this.paint(filter.time);
   }
 
   /** @param {number[]} range */
   paint([from = 0, to = Infinity]) {
-    const { columns, rows, heat, step } = this.grid;
+    const { columns, rows, heats, step } = this.grid;
     const height = this.bySecond ? 2 : TRACK_HEIGHT;
     const context = freshContext(this.canvas, rows * height);
     const width = this.canvas.clientWidth / columns;
-    const hottest = heat.reduce((most, value) => Math.max(most, value), 0);
+    const hottest = heats[0].reduce((most, value) => Math.max(most, value), 0);
     const { threads } = this.filter;
-    heat.forEach((value, cell) => {
-      if (!value) return;
+    const showsStates = heats.length > 1;
+    for (let cell = 0; cell < columns * rows; cell++) {
       const [column, row] = [Math.floor(cell / rows), cell % rows];
       const time = ((this.bySecond ? cell : column) + 0.5) * step;
       const isThreadKept = this.bySecond || !threads.length || threads.includes(this.tracks[row]);
-      context.fillStyle = isThreadKept && from <= time && time <= to ? "#e8703a" : "#9a948855";
-      context.globalAlpha = 0.15 + (0.85 * value) / hottest;
       const [left, right] = [Math.round(column * width), Math.round((column + 1) * width)];
-      context.fillRect(left, row * height, Math.max(right - left, 1), this.bySecond ? height : height - 2);
-    });
+      const room = this.bySecond ? height : height - 2;
+      const whole = Math.max(heats.reduce((sum, heat) => sum + heat[cell], 0), step);
+      let bottom = row * height + room;
+      heats.forEach((heat, state) => {
+        if (!heat[cell]) return;
+        const part = showsStates ? (room * heat[cell]) / whole : room;
+        context.fillStyle = isThreadKept && from <= time && time <= to ? STATE_COLOURS[state] : "#9a948855";
+        context.globalAlpha = showsStates ? 1 : 0.15 + (0.85 * heat[cell]) / hottest;
+        context.fillRect(left, (bottom -= part), Math.max(right - left, 1), part);
+      });
+    }
+    byId("states").replaceChildren(...(showsStates ? STATES : []).map((name, id) => legendKey(STATE_COLOURS[id], name)));
     /** @param {number} time */
     const seconds = (time) => `${(time / 1e6).toFixed(3)} s`;
     const whole = seconds(this.profile.duration);

@@ -36,17 +36,20 @@ bool filter_accepts_function(const Filter *filter, const Names *names, FunctionI
                           profile_string(profile, profile->modules.items[function->module].path));
 }
 
+bool filter_accepts_thread(const Filter *filter, Names *names, ThreadId id)
+{
+    const Thread *thread = &names->profile->threads.items[id];
+    return accepts_id(&filter->pids, thread->pid == UNKNOWN_ID ? thread->tid : thread->pid) &&
+           accepts_id(&filter->tids, thread->tid) &&
+           accepts_either(&filter->thread_names, names_string(names, thread->name),
+                          profile_string(names->profile, thread->name));
+}
+
 static bool *accepted_threads(const Selection *selection)
 {
-    const Profile *profile = selection->profile;
-    const Filter *filter = selection->filter;
-    bool *accepted = NEW_ARRAY(bool, profile->threads.count);
-    vector_each(thread, &profile->threads)
-        accepted[thread - profile->threads.items] =
-            accepts_id(&filter->pids, thread->pid == UNKNOWN_ID ? thread->tid : thread->pid) &&
-            accepts_id(&filter->tids, thread->tid) &&
-            accepts_either(&filter->thread_names, names_string(selection->names, thread->name),
-                           profile_string(profile, thread->name));
+    bool *accepted = NEW_ARRAY(bool, selection->profile->threads.count);
+    for (ThreadId id = 0; id < selection->profile->threads.count; id++)
+        accepted[id] = filter_accepts_thread(selection->filter, selection->names, id);
     return accepted;
 }
 

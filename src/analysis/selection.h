@@ -20,6 +20,8 @@ void filter_deinit(Filter *filter);
 /* Whether the filter's modules and symbols let a function through. */
 bool filter_accepts_function(const Filter *filter, const Names *names, FunctionId function);
 
+bool filter_accepts_thread(const Filter *filter, Names *names, ThreadId thread);
+
 /* Which of a sample's frames must pass the modules and symbols. */
 typedef enum CodeMatch { MATCH_NO_FRAME, MATCH_TOP_FRAME, MATCH_ANY_FRAME } CodeMatch;
 

@@ -52,6 +52,15 @@ typedef struct Arch {
     uint64_t perf_mask;
     uint8_t from_perf[REGISTER_COUNT];
 
+    uint8_t call_arguments[6]; /* the registers that hold a system call's */
+
+    /* Which words of the kernel's struct pt_regs hold what. */
+    struct {
+        uint8_t in_perf_order[REGISTER_COUNT], sp, call, arguments[2];
+        uint8_t mode;
+        uint64_t mode_mask, mode_of_32_bit;
+    } saved;
+
     /* The code that returns from a signal handler, and where it finds each register, from sp. */
     Bytes signal_return;
     uint16_t signal_offsets[REGISTER_COUNT];
@@ -61,6 +70,9 @@ typedef struct Arch {
 
     /* The call, if any, that `code` ends with. `end` is the address just past it. */
     Call (*call_before)(Bytes code, uint64_t end);
+    /* By how much a prologue that sets up a frame pointer then lowers the stack pointer for its
+     * locals. Null where a frame's record is not at its top. */
+    uint64_t (*locals_size)(Bytes prologue);
     Stub (*stub_at)(Bytes table, uint64_t table_address, uint64_t entry_size, uint64_t address);
 } Arch;
 
@@ -77,6 +89,11 @@ const Arch *arch_named(const char *name);
 
 /* What a 32-bit process on a `kernel` machine runs, or null. */
 const Arch *arch_compatible(const Arch *kernel);
+
+static inline bool arch_saved_is_32_bit(const Arch *arch, const uint64_t *saved)
+{
+    return (saved[arch->saved.mode] & arch->saved.mode_mask) == arch->saved.mode_of_32_bit;
+}
 
 /* `values` holds one number for each bit of `mask`, as in a perf sample. */
 void arch_registers_from_perf(const Arch *arch, uint64_t mask, Bytes values, Registers *registers);

@@ -80,6 +80,20 @@ static Stub stub_at(Bytes table, uint64_t table_address, uint64_t entry_size, ui
     return stub;
 }
 
+/* The first `sub $N, %rsp`. */
+static uint64_t locals_size(Bytes prologue)
+{
+    for (Cursor code = cursor_over(prologue); code.left >= 4; cursor_u8(&code)) {
+        if (code.at[0] == 0x48 && code.at[1] == 0x83 && code.at[2] == 0xec)
+            return code.at[3] < 0x80 ? code.at[3] : 0;
+        if (code.at[0] == 0x48 && code.at[1] == 0x81 && code.at[2] == 0xec) {
+            cursor_take(&code, 3);
+            return cursor_u32(&code);
+        }
+    }
+    return 0;
+}
+
 /* A register's place in the ucontext_t that the kernel leaves at the stack pointer. */
 #define GREG(index) (40 + 8 * (index))
 
@@ -95,6 +109,8 @@ const Arch arch_x86_64 = {
     .perf_mask = 0xff01ff,
     .from_perf = {RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, RIP, [16] = R8, R9, R10, R11, R12, R13,
                   R14, R15},
+    .call_arguments = {RDI, RSI, RDX, R10, R8, R9},
+    .saved = {{10, 5, 11, 12, 13, 14, 4, 19, 16, 9, 8, 7, 6, 3, 2, 1, 0}, 19, 15, {14, 13}, 17, 0xffff, 0x23},
     .signal_return = CODE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"),
     .signal_offsets = {GREG(13), GREG(12), GREG(14), GREG(11), GREG(9), GREG(8), GREG(10), GREG(15),
                        GREG(0), GREG(1), GREG(2), GREG(3), GREG(4), GREG(5), GREG(6), GREG(7),
@@ -103,6 +119,7 @@ const Arch arch_x86_64 = {
                    CODE("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24"), CODE("\x48\x31\xff\xe8")},
     .frame_setup = CODE("\x48\x89\xe5"),
     .call_before = call_before,
+    .locals_size = locals_size,
     .stub_at = stub_at,
 };
 

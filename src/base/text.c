@@ -115,6 +115,8 @@ Figure figure_duration(uint64_t ns)
 {
     if (ns >= 1000000000)
         return figure("%.2f s", (double)ns / 1e9);
+    if (ns < 100000)
+        return ns ? figure(ns >= 10000 ? "%.0f us" : "%.1f us", (double)ns / 1e3) : figure("0 s");
     return figure(ns >= 10000000 ? "%.0f ms" : "%.2f ms", (double)ns / 1e6);
 }
 

@@ -24,3 +24,7 @@ static inline void thread_join(pthread_t *thread)
         pthread_join(*thread, NULL);
     *thread = 0;
 }
+
+/* A short time slice lets this thread run as soon as it wakes, though every CPU is busy. That
+ * needs no privilege, and is ignored before Linux 6.12. */
+void thread_ask_for_prompt_wakeups(void);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/drain.h"
 #include "capture/sieve.h"
+#include "capture/wait_poller.h"
 #include "kernel/procfs.h"
 
 enum { TENDING_MS = 500 };
@@ -27,6 +28,11 @@ static Error *open_everything(Capture *capture, CaptureOptions *options, StringL
     TRY(rings_init(&capture->rings, &capture->plan, options->ring_size, notices));
     probes_init(&capture->probes, &capture->plan, &capture->rings, &options->target.cpus);
     TRY(attachment_init(&capture->attachment, &options->target, &capture->probes, notices));
+    Plan *plan = &capture->plan;
+    if (plan->polls_waits)
+        TRY(wait_poller_create(&capture->rings, plan->wait_period_ns, &plan->waits));
+    if (plan->waits)
+        plan->waits->event_index = (uint16_t)plan->events.count;
     return drain_start(&capture->drain, &capture->rings, &capture->probes);
 }
 
@@ -51,14 +57,35 @@ void capture_destroy(Capture *capture)
     order_deinit(&capture->order);
     probes_deinit(&capture->probes);
     attachment_deinit(&capture->attachment);
-    rings_deinit(&capture->rings);
     plan_deinit(&capture->plan);
+    rings_deinit(&capture->rings);
     free(capture);
 }
 
 const Plan *capture_plan(const Capture *capture)
 {
     return &capture->plan;
+}
+
+/* What is followed already is left as it is. */
+static void follow_waits(const Capture *capture)
+{
+    const Target *target = &capture->options->target;
+    WaitSource *waits = capture->plan.waits;
+    if (!waits)
+        return;
+    AUTO_VECTOR IdList pids = {0};
+    target_whole_processes(target, &pids);
+    vector_each(pid, &pids)
+        waits->adopt(waits, *pid, ADOPT_PROCESS);
+    vector_each(tid, &target->tids)
+        waits->adopt(waits, *tid, ADOPT_THREAD);
+}
+
+static void begin_sampling(Capture *capture)
+{
+    probes_enable_samplers(&capture->probes, true);
+    follow_waits(capture);
 }
 
 void capture_start(Capture *capture, EventSink sink)
@@ -75,7 +102,9 @@ void capture_start(Capture *capture, EventSink sink)
     if (options->delay_ms)
         capture->delay_ends_ns = now_ns + options->delay_ms * NS_PER_MS;
     else if (!options->target.child)
-        probes_enable_samplers(&capture->probes, true);
+        begin_sampling(capture);
+    else if (capture->plan.waits)
+        capture->plan.waits->adopt(capture->plan.waits, options->target.child, ADOPT_AT_EXEC);
 }
 
 uint64_t capture_tend(Capture *capture)
@@ -85,11 +114,13 @@ uint64_t capture_tend(Capture *capture)
         capture->next_revival_ns = now_ns + TENDING_MS * NS_PER_MS / 2;
         if (probes_revive(&capture->probes))
             capture->needs_introductions = true;
+        if (capture->options->target.cgroups.count && !capture->delay_ends_ns)
+            follow_waits(capture); /* A process may have been moved in. */
     }
     if (capture->delay_ends_ns > now_ns)
         return MIN(1 + (capture->delay_ends_ns - now_ns) / NS_PER_MS, TENDING_MS);
     if (capture->delay_ends_ns)
-        probes_enable_samplers(&capture->probes, true);
+        begin_sampling(capture);
     capture->delay_ends_ns = 0;
     return TENDING_MS;
 }
@@ -97,6 +128,8 @@ uint64_t capture_tend(Capture *capture)
 void capture_stop(Capture *capture)
 {
     probes_enable_samplers(&capture->probes, false);
+    if (capture->plan.waits)
+        capture->plan.waits->finish(capture->plan.waits);
     probes_enable_trackers(&capture->probes, false);
     drain_stop(&capture->drain);
 }

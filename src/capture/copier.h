@@ -3,8 +3,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "base/error.h"
-#include "base/vector.h"
+#include "capture/stack_rings.h"
 #include "event/event.h"
 
 typedef struct Copier Copier;
@@ -23,9 +22,7 @@ void copier_destroy(Copier *copier);
 int copier_attach_stacks(const Copier *copier, int event);
 int copier_attach_paths(Copier *copier, int event, unsigned path_arguments);
 
-/* Becomes readable when a ring is filling up. */
-int copier_doorbell(const Copier *copier);
-void copier_answer_doorbell(Copier *copier);
+const StackRings *copier_rings(const Copier *copier);
 
 /* Reads a CPU's samples between these two. What nobody claimed by then is thrown away. */
 void copier_begin_cpu(Copier *copier, uint32_t cpu);
@@ -33,6 +30,3 @@ void copier_end_cpu(Copier *copier);
 
 /* Adds the sample's copy to its stack, which then lasts until the next call. */
 void copier_join(Copier *copier, const Arch *arch, Event *sample);
-
-/* The samples that were dropped for want of room. */
-uint64_t copier_dropped(const Copier *copier);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 
 enum {
     FIRST_IDLE_MS = 8, /* so that a short command's libraries are being named while it runs */
@@ -29,12 +28,7 @@ typedef struct Round {
 
 static bool admit_sample(Round *round, Event *event)
 {
-    const Probes *probes = round->drain->probes;
     SampleEvent *sample = &event->sample;
-    const PlannedEvent *planned = &probes->plan->events.items[sample->event_index];
-    if (planned->has_bpf_stacks || planned->bpf_paths)
-        copier_join(probes->plan->copier, probes->layout.arch, event);
-    round->sample_count++;
     size_t backlog = round->backlog_size + round->haul->size;
     if (backlog > 2 * round->backlog_limit) {
         round->dropped++;
@@ -49,6 +43,17 @@ static bool admit_sample(Round *round, Event *event)
     return true;
 }
 
+static void take_event(void *context, const Event *original)
+{
+    Round *round = context;
+    Event event = *original;
+    round->latest_ns = MAX(round->latest_ns, event.time_ns);
+    if (event.kind == EVENT_SAMPLE && !admit_sample(round, &event))
+        return;
+    round->haul->size += sizeof event;
+    batch_add(&round->haul->batch, &event);
+}
+
 static void take_record(void *context, Bytes record)
 {
     Round *round = context;
@@ -57,20 +62,23 @@ static void take_record(void *context, Bytes record)
     const Probes *probes = round->drain->probes;
     if (!perf_record_decode(&probes->layout, record, &event, &piece))
         return;
-    round->latest_ns = MAX(round->latest_ns, event.time_ns);
     if (event.kind == EVENT_LOST && round->is_task_ring) {
         round->haul->may_lack_tasks = true;
         return;
     }
     if (event.kind == EVENT_LOST)
         round->drain->ring_losses += event.lost_count;
-    if (event.kind == EVENT_SAMPLE && !admit_sample(round, &event))
-        return;
-    round->haul->size += sizeof event;
-    batch_add(&round->haul->batch, &event);
+    if (event.kind == EVENT_SAMPLE) {
+        const PlannedEvent *planned = &probes->plan->events.items[event.sample.event_index];
+        if (planned->has_bpf_stacks || planned->bpf_paths)
+            copier_join(probes->plan->copier, probes->layout.arch, &event);
+        round->sample_count++;
+    }
+    take_event(round, &event);
 }
 
-static void read_rings(Round *round)
+/* Gives a time before which no wait is still to come. */
+static uint64_t read_rings(Round *round)
 {
     Probes *probes = round->drain->probes;
     Copier *copier = probes->plan->copier;
@@ -87,11 +95,13 @@ static void read_rings(Round *round)
             copier_end_cpu(copier);
     }
     pthread_mutex_unlock(&probes->layout_lock);
+    WaitSource *waits = probes->plan->waits;
+    return waits ? waits->collect(waits, (EventSink){take_event, round}) : UINT64_MAX;
 }
 
 static void count_bpf_drops(Round *round, const Copier *copier)
 {
-    uint64_t total = copier_dropped(copier);
+    uint64_t total = stack_rings_dropped(copier_rings(copier));
     round->dropped += total - round->bpf_dropped;
     round->bpf_dropped = total;
 }
@@ -103,8 +113,8 @@ static void run_round(Round *round, bool is_last)
     round->haul = haul ? haul : NEW(Haul);
     round->backlog_size = atomic_load(&drain->backlog_size);
     /* Whatever led up to an event of the first pass is in some ring before the second begins. */
-    read_rings(round);
-    round->haul->batch.complete_until_ns = is_last ? UINT64_MAX : round->latest_ns;
+    uint64_t waits_until_ns = read_rings(round);
+    round->haul->batch.complete_until_ns = is_last ? UINT64_MAX : MIN(round->latest_ns, waits_until_ns);
     read_rings(round);
     if (drain->probes->plan->copier)
         count_bpf_drops(round, drain->probes->plan->copier);
@@ -115,24 +125,7 @@ static void run_round(Round *round, bool is_last)
     channel_send(&drain->full, round->haul);
 }
 
-/* A short time slice lets this thread run as soon as it wakes, though every CPU is busy. That
- * needs no privilege, and is ignored before Linux 6.12. */
-static void ask_for_prompt_wakeups(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attr;
-    if (syscall(SYS_sched_getattr, 0, &attr, sizeof attr, 0) != 0 || attr.policy != SCHED_OTHER)
-        return;
-    attr.runtime_ns = NS_PER_MS / 2;
-    syscall(SYS_sched_setattr, 0, &attr, 0);
-}
-
-/* The descriptors to wait on: the stop signal, BPF's doorbell, then each CPU's two rings. */
+/* The descriptors to wait on: the stop signal, BPF's two doorbells, then each CPU's two rings. */
 typedef struct Watch {
     struct pollfd *descriptors;
     bool skips_samples, skips_tasks;
@@ -146,7 +139,9 @@ static bool await_work(const Drain *drain, Watch *watch)
     size_t count = 0;
     watch->descriptors[count++] = (struct pollfd){drain->stop_signal, POLLIN, 0};
     Copier *copier = drain->probes->plan->copier;
-    watch->descriptors[count++] = (struct pollfd){copier ? copier_doorbell(copier) : -1, POLLIN, 0};
+    watch->descriptors[count++] = (struct pollfd){copier ? stack_rings_doorbell(copier_rings(copier)) : -1, POLLIN, 0};
+    const WaitSource *waits = drain->probes->plan->waits;
+    watch->descriptors[count++] = (struct pollfd){waits ? waits->doorbell : -1, POLLIN, 0};
     vector_each(rings, drain->rings) {
         watch->descriptors[count++] =
             (struct pollfd){watch->skips_samples ? -1 : rings->samples.descriptor, POLLIN, 0};
@@ -159,19 +154,19 @@ static bool await_work(const Drain *drain, Watch *watch)
          watch->skips_tasks ? MIN(timeout_ms, TASK_PAUSE_MS) : timeout_ms);
     watch->idle_ms = watch->skips_tasks ? watch->idle_ms : MIN(2 * watch->idle_ms, LONGEST_IDLE_MS);
     watch->skips_tasks = false;
-    for (size_t i = 3; i < count; i += 2)
+    for (size_t i = 4; i < count; i += 2)
         watch->skips_tasks |= watch->descriptors[i].revents != 0;
     if (watch->descriptors[1].revents)
-        copier_answer_doorbell(copier);
+        stack_rings_answer_doorbell(copier_rings(copier));
     return !watch->descriptors[0].revents;
 }
 
 static void *run(void *context)
 {
     Drain *drain = context;
-    ask_for_prompt_wakeups();
+    thread_ask_for_prompt_wakeups();
     size_t cpu_count = drain->rings->count;
-    Watch watch = {NEW_ARRAY(struct pollfd, 2 + 2 * cpu_count), .idle_ms = FIRST_IDLE_MS};
+    Watch watch = {NEW_ARRAY(struct pollfd, 3 + 2 * cpu_count), .idle_ms = FIRST_IDLE_MS};
     Round round = {drain, .backlog_limit = BASE_BACKLOG + cpu_count * BACKLOG_PER_CPU};
     for (bool goes_on = true; goes_on;) {
         goes_on = await_work(drain, &watch);

@@ -17,6 +17,7 @@ typedef struct CaptureOptions {
     uint64_t branch_filter;   /* PERF_SAMPLE_BRANCH_* bits; 0 to record no branches */
     size_t ring_size;
     uint64_t delay_ms;
+    bool records_waits;
 } CaptureOptions;
 
 static inline void capture_options_deinit(CaptureOptions *options)

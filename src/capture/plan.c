@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "capture/settle.h"
-#include "kernel/bpf_object.h"
+#include "capture/wait_tracer.h"
 #include "kernel/event_parser.h"
 #include "kernel/perf_event.h"
 #include "kernel/procfs.h"
@@ -11,7 +11,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-enum { SAMPLE_OVERHEAD = 1024 };
+enum { SAMPLE_OVERHEAD = 1024, SHORTEST_WAIT_PERIOD_NS = 100000 };
 
 static struct perf_event_attr tracker_for(const Target *target)
 {
@@ -175,6 +175,16 @@ static void use_bpf_if_permitted(Plan *plan, const CaptureOptions *options, Stri
     }
 }
 
+static void plan_waits(Plan *plan, const CaptureOptions *options, uint64_t frequency_hz, StringList *notices)
+{
+    plan->wait_period_ns = MAX(NS_PER_SECOND / frequency_hz, SHORTEST_WAIT_PERIOD_NS);
+    Error *error = bpf_is_permitted() ? wait_tracer_create(&plan->cpus, options->ring_size, plan->wait_period_ns, &plan->waits) : NULL;
+    if (error)
+        vector_push(notices, string_format("not using BPF for waits: %s", error->message));
+    error_destroy(error);
+    plan->polls_waits = !plan->waits;
+}
+
 static void estimate_flow(Plan *plan)
 {
     bool is_bounded = true;
@@ -204,8 +214,13 @@ Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
     Settling settling = begin_settling(plan, options, notices);
     AUTO_VECTOR Buffer missing = {0};
     TRY(settle_all(plan, &settling, &options->events, &missing));
+    /* Each of the kernel's units that a thread has events in adds to the cost of its switches. */
+    if (event_is_clock(&plan->events.items[0].spec.attr))
+        plan->tracker.config = plan->events.items[0].spec.attr.config;
     explain(plan, &settling, &missing, notices);
     use_bpf_if_permitted(plan, options, notices);
+    if (options->records_waits)
+        plan_waits(plan, options, settling.frequency_hz, notices);
     estimate_flow(plan);
     return NULL;
 }
@@ -219,4 +234,6 @@ void plan_deinit(Plan *plan)
     vector_free(&plan->events);
     vector_free(&plan->cpus);
     copier_destroy(plan->copier);
+    if (plan->waits)
+        plan->waits->destroy(plan->waits);
 }

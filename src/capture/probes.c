@@ -20,7 +20,8 @@ static void close_probe(Probe *probe)
         close_at_scope_exit(descriptor);
     vector_free(&probe->samplers);
     close_at_scope_exit(&probe->tracker);
-    probe->tracker = -1;
+    close_at_scope_exit(&probe->switcher);
+    probe->tracker = probe->switcher = -1;
 }
 
 void probes_remove_all(Probes *probes)
@@ -92,12 +93,23 @@ static int open_samplers(Probes *probes, Probe *probe)
     return 0;
 }
 
+static int open_switcher(const Probes *probes, Probe *probe)
+{
+    struct perf_event_attr attr = probes->plan->tracker;
+    attr.sample_type &= ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
+    attr.mmap = attr.mmap2 = attr.ksymbol = false;
+    attr.context_switch = true;
+    return open_event(probe, attr, -1, &probe->rings->switches, &probe->switcher);
+}
+
 static int open_probe(Probes *probes, Probe *probe)
 {
     const IdList *cpus = probes->sampled_cpus;
     probes->failed_event = NULL;
     int number =
         open_event(probe, probes->plan->tracker, -1, &probe->rings->tasks, &probe->tracker);
+    if (!number && probe->subject.is_sampled && probes->plan->polls_waits)
+        number = open_switcher(probes, probe);
     if (!number && probe->subject.is_sampled &&
         (!cpus->count || id_list_contains(cpus, probe->rings->cpu)))
         number = open_samplers(probes, probe);
@@ -109,7 +121,7 @@ static int open_probe(Probes *probes, Probe *probe)
 int probes_add(Probes *probes, Subject subject)
 {
     vector_each(rings, probes->rings) {
-        vector_push(&probes->all, (Probe){subject, rings, .tracker = -1});
+        vector_push(&probes->all, (Probe){subject, rings, .tracker = -1, .switcher = -1});
         int number = open_probe(probes, &vector_last(&probes->all));
         bool is_offline = number == ENODEV && !probes->failed_event;
         if (number && !is_offline)
@@ -133,8 +145,10 @@ static void enable_samplers(const Probe *probe, bool enabled)
 
 void probes_enable_trackers(const Probes *probes, bool enabled)
 {
-    vector_each(probe, &probes->all)
+    vector_each(probe, &probes->all) {
         enable(probe->tracker, enabled);
+        enable(probe->switcher, enabled);
+    }
 }
 
 void probes_enable_samplers(Probes *probes, bool enabled)
@@ -171,6 +185,7 @@ bool probes_revive(Probes *probes)
         if (probe->tracker >= 0 || open_probe(probes, probe) != 0)
             continue;
         enable(probe->tracker, true);
+        enable(probe->switcher, true);
         enable_samplers(probe, probes->is_sampling);
         has_revived = true;
     }

@@ -18,6 +18,7 @@ typedef struct Probe {
     Subject subject;
     const CpuRings *rings;
     int tracker;          /* -1 while its CPU is offline */
+    int switcher;         /* reports switches; or -1 */
     VECTOR(int) samplers; /* by event; -1 where there is none */
     uint64_t tracked_ns;  /* when last checked */
 } Probe;

@@ -14,6 +14,7 @@ enum {
     LARGEST_DEFAULT = 16 << 20,
     LARGEST_DEFAULT_TOTAL = 512 << 20,
     LARGEST_TASK_RING = 256 << 10,
+    LARGEST_SWITCH_RING = 2 << 20,
     SMALLEST_TASK_RING = 16 << 10,
 };
 
@@ -63,6 +64,8 @@ static Error *open_all(Rings *rings, const Plan *plan, size_t size)
         TRY(open_ring(&vector_last(rings).samples, plan, *cpu, size, size / 2));
         /* A mapped file is opened at once, before it can be deleted or its process can exit. */
         TRY(open_ring(&vector_last(rings).tasks, plan, *cpu, task_size, 1));
+        if (plan->polls_waits)
+            TRY(open_ring(&vector_last(rings).switches, plan, *cpu, MIN(size, LARGEST_SWITCH_RING), MIN(size, LARGEST_SWITCH_RING)));
     }
     return NULL;
 }
@@ -109,6 +112,7 @@ void rings_deinit(Rings *rings)
     vector_each(pair, rings) {
         ring_unmap(&pair->samples);
         ring_unmap(&pair->tasks);
+        ring_unmap(&pair->switches);
     }
     vector_free(rings);
 }

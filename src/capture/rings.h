@@ -10,6 +10,7 @@
 typedef struct CpuRings {
     uint32_t cpu;
     Ring samples, tasks;
+    Ring switches; /* only where waits are polled for */
 } CpuRings;
 
 typedef VECTOR(CpuRings) Rings;

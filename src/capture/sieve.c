@@ -38,7 +38,7 @@ static bool is_second_twin(Sieve *sieve, const Event *event)
             for (size_t index = 0; index < sieve->plan->events.count; index++)
                 map_remove(&sieve->chosen_twins, twin_key(event->tid, *cpu, index));
     }
-    if (event->kind != EVENT_SAMPLE)
+    if (event->kind != EVENT_SAMPLE || event->sample.wait)
         return false;
     uint64_t key = twin_key(event->tid, event->sample.cpu, event->sample.event_index);
     if (!map_get(&sieve->chosen_twins, key))

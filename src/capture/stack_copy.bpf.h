@@ -1,36 +1,21 @@
 /* Copies the used part of the current thread's user stack. Any BPF program can include this. */
 #pragma once
 
+#include "capture/kernel_types.bpf.h"
 #include "capture/stack_ring.h"
 
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct mm_struct {
-    unsigned long start_stack;
-};
-struct thread_struct {
-    unsigned long fsbase;
-    struct {
-        unsigned long tp_value;
-    } uw;
-};
-struct task_struct {
-    int pid, tgid;
-    struct mm_struct *mm;
-    unsigned long sas_ss_sp, sas_ss_size;
-    struct thread_struct thread;
-};
-#pragma clang attribute pop
-
 /* Indexes into the saved registers, and the distance from a signal frame's uc_stack to its sp. */
 #ifdef TARGET_aarch64
-enum { SP_INDEX = 31, GOROUTINE_INDEX = 28, SAVED_SP_OFFSET = 416 };
+enum { SP_INDEX = 31, PC_INDEX = 32, FIRST_ARGUMENT_INDEX = 34, GOROUTINE_INDEX = 28 };
+enum { SAVED_WORDS = 36, SAVED_SP_OFFSET = 416 };
 #define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
 #else
-enum { SP_INDEX = 19, GOROUTINE_INDEX = 1, SAVED_SP_OFFSET = 144 };
+enum { SP_INDEX = 19, PC_INDEX = 16, FIRST_ARGUMENT_INDEX = 14, GOROUTINE_INDEX = 1 };
+enum { SAVED_WORDS = 21, SAVED_SP_OFFSET = 144 };
 #define THREAD_POINTER(task) ((task)->thread.fsbase)
 #endif
 

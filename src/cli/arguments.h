@@ -14,6 +14,9 @@ void arguments_check(Error *error);
 uint64_t arguments_number(const char *option, const char *text, uint64_t least, uint64_t most);
 double arguments_decimal(const char *option, const char *text, double most);
 
+/* In nanoseconds, from a number with its unit: ns, us, ms, s, m or h. */
+uint64_t arguments_duration(const char *option, const char *text);
+
 /* Each appends the members of a comma-separated list. */
 void arguments_ids(const char *option, const char *text, IdList *ids);
 void arguments_cpus(const char *text, IdList *cpus);

@@ -125,11 +125,15 @@ static void open_in_browser(const char *path)
         say("warning: cannot run xdg-open: %s", strerror(failure));
 }
 
+bool drawing_is_page(const char *output)
+{
+    return output && (string_ends_with(output, ".html") || string_ends_with(output, ".htm"));
+}
+
 Error *drawing_run(Drawing *drawing, Reading *reading, bool is_quiet)
 {
     FlameOptions *view = &drawing->view;
-    bool is_page = reading->output && (string_ends_with(reading->output, ".html") ||
-                                       string_ends_with(reading->output, ".htm"));
+    bool is_page = drawing_is_page(reading->output);
     view->counts_samples &= !view->is_diff;
     view->least_width = fmax(view->least_width, drawing->least_percent * view->width / 100);
     AUTO(selection_deinit) Selection selection = {0};

@@ -65,6 +65,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &reading->search;
+        state->child_inputs[1] = &reading->views;
         return 0;
     case OPTION_SYMBOLS:
         if (is_meant_as_directory(text))
@@ -122,7 +123,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const struct argp_child children[] = {{.argp = &search_argp}, {0}};
+static const struct argp_child children[] = {{.argp = &search_argp}, {.argp = &view_argp}, {0}};
 const struct argp reading_argp = {options, parse_option, .children = children};
 const struct argp_child reading_children[] = {{.argp = &reading_argp}, {0}};
 
@@ -143,12 +144,20 @@ Error *reading_open_output(Reading *reading)
                             reading->is_private ? 0600 : 0666);
 }
 
-Error *reading_open(Reading *reading)
+Error *reading_settle(Reading *reading)
 {
-    TRY(reading_load(reading, reading->input, &reading->profile));
+    reading->keeps_all_events &= !reading->event;
+    TRY(view_options_apply(&reading->views, &reading->profile, &reading->filter, &reading->event));
     if (reading->names_by_address)
         folded_name_by_address(&reading->profile);
     names_init(&reading->names, &reading->profile);
+    return NULL;
+}
+
+Error *reading_open(Reading *reading)
+{
+    TRY(reading_load(reading, reading->input, &reading->profile));
+    TRY(reading_settle(reading));
     return reading_open_output(reading);
 }
 
@@ -168,7 +177,7 @@ Error *reading_select_one_event(Reading *reading, CodeMatch match, Selection *se
 
 Error *reading_select(Reading *reading, CodeMatch match, Selection *selection)
 {
-    if (reading->event)
+    if (reading->event && !reading->keeps_all_events)
         return reading_select_one_event(reading, match, selection);
     return selection_init(selection, &reading->names, &reading->filter, ALL_EVENTS, match);
 }

@@ -1,6 +1,7 @@
 /* What every verb that reads a recording shares: its input, its filters and its output. */
 #pragma once
 
+#include "cli/view_options.h"
 #include "export/export.h"
 
 #include <argp.h>
@@ -8,6 +9,8 @@
 typedef struct Reading {
     const char *input, *output, *event;
     Filter filter;
+    ViewOptions views;
+    bool keeps_all_events; /* a view is then only where to start */
     DebugSearch search;
     bool is_differential, names_by_address;
     bool replaces_input; /* the output may be the same file */
@@ -29,6 +32,9 @@ MUST_USE Error *reading_open_output(Reading *reading);
 
 /* Loads any one file with its options. Initialises the profile, whatever the result. */
 MUST_USE Error *reading_load(const Reading *reading, const char *path, Profile *profile);
+
+/* Once its profile is complete: makes the chosen view of any waits, and the names. */
+MUST_USE Error *reading_settle(Reading *reading);
 
 /* Loads the input, and opens the output. */
 MUST_USE Error *reading_open(Reading *reading);

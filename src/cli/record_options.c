@@ -7,13 +7,14 @@
 
 #include <ctype.h>
 
-enum { OPTION_CALL_GRAPH = 0x100, OPTION_FILTER, OPTION_SYMBOLS, OPTION_NO_COMMAND_LINE };
+enum { OPTION_CALL_GRAPH = 0x100, OPTION_FILTER, OPTION_SYMBOLS, OPTION_NO_COMMAND_LINE, OPTION_OFF_CPU };
 
 static const struct argp_option options[] = {
     {"event", 'e', "EVENT,...", 0,
      "What to sample: cycles by default, or cpu-clock without hardware counters. "
      "Add :u for user space only, :k for the kernel, and :p, :pp, :ppp or :P for precision",
      0},
+    {"off-cpu", OPTION_OFF_CPU, NULL, 0, "Record waiting too: where each thread blocks, for how long, and who wakes it", 0},
     {"filter", OPTION_FILTER, "TEST", 0,
      "Keep only the records of the tracepoints just named that pass, as in 'fd == 1'", 0},
     {"delay", 'D', "MS", 0, "Start sampling after so many milliseconds", 0},
@@ -92,6 +93,16 @@ static uint64_t parse_branch_filter(const char *text)
                                                           : filter | PERF_SAMPLE_BRANCH_ANY;
 }
 
+static void check_combination(const CaptureOptions *capture)
+{
+    if (capture->frequency_hz && capture->period)
+        arguments_check(error_new("-F and -c both set the rate: give only one"));
+    if (capture->branch_filter && capture->stacks == STACKS_LBR)
+        arguments_check(error_new("-b and --call-graph lbr need the same hardware: give only one"));
+    if (capture->records_waits && capture->target.cpus.count)
+        arguments_check(error_new("a waiting thread is on no CPU, so --off-cpu cannot go with -C"));
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
     RecordOptions *record = state->input;
@@ -110,6 +121,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case 'b':
     case 'j':
         capture->branch_filter = parse_branch_filter(text ? text : "any");
+        break;
+    case OPTION_OFF_CPU:
+        capture->records_waits = true;
         break;
     case 'D':
         capture->delay_ms = arguments_number("-D", text, 0, INT32_MAX);
@@ -137,11 +151,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         record->omits_command_line = true;
         break;
     case ARGP_KEY_END:
-        if (capture->frequency_hz && capture->period)
-            arguments_check(error_new("-F and -c both set the rate: give only one"));
-        if (capture->branch_filter && capture->stacks == STACKS_LBR)
-            arguments_check(
-                error_new("-b and --call-graph lbr need the same hardware: give only one"));
+        check_combination(capture);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

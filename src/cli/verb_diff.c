@@ -75,21 +75,24 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 /* Keeps what the filters keep, as event 0 and with no thread: programs' names may differ. */
 static Error *keep_chosen(Reading *reading, Profile *profile, const char *name, double *weight)
 {
+    Filter filter = reading->filter;
+    const char *chosen = reading->event;
+    TRY(view_options_apply(&reading->views, profile, &filter, &chosen));
     AUTO(names_deinit) Names names;
     names_init(&names, profile);
     int event;
     const Profile *joined = &reading->profile;
-    bool is_later = joined->events.count && !reading->event;
+    bool is_later = joined->events.count && !chosen;
     /* A later run that lacks the first one's event is refused once it has been joined. */
     Error *missing = selection_find_event(
-        profile, is_later ? profile_string(joined, joined->events.items[0].name) : reading->event,
+        profile, is_later ? profile_string(joined, joined->events.items[0].name) : chosen,
         &event);
     if (missing) {
         error_destroy(missing);
-        TRY(selection_find_event(profile, reading->event, &event));
+        TRY(selection_find_event(profile, chosen, &event));
     }
     AUTO(selection_deinit) Selection selection = {0};
-    TRY(selection_init(&selection, &names, &reading->filter, event, MATCH_ANY_FRAME));
+    TRY(selection_init(&selection, &names, &filter, event, MATCH_ANY_FRAME));
     if (!selection.samples.count)
         return error_new("it has no samples, or none that the filters keep");
     AUTO(caption_deinit) Caption caption;
@@ -132,14 +135,14 @@ static Error *add_run(Comparison *comparison, int side, const char *path, const 
 }
 
 /* Each is recorded by a process of its own, so that none inherits anything from the last. */
-static Error *record(char *command, char *path)
+static Error *record(char *command, char *path, bool with_waits)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t pid;
     int status = 0, failure = posix_spawn(&pid, "/proc/self/exe", &actions, NULL,
-                                          (char *[]){"sear", "record", "-q", "-o", path, "--", "sh",
+                                          (char *[]){"sear", "record", "-q", "-o", path, with_waits ? "--off-cpu" : "-g", "--", "sh",
                                                      "-c", command, NULL},
                                           environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -158,7 +161,7 @@ static Error *record_runs(Comparison *comparison)
     for (unsigned turn = 0; turn < 2 * comparison->repeats && !error; turn++) {
         int side = side_of_turn(turn);
         char *command = comparison->inputs.items[side];
-        if (!(error = record(command, path)))
+        if (!(error = record(command, path, comparison->reading.views.view > VIEW_CPU)))
             error = add_run(comparison, side, path, command);
         unlink(path);
     }

@@ -47,6 +47,7 @@ int verb_export(int argc, char **argv)
     const ExportFormat *format;
     arguments_check(export_find(export.format, export.reading.output, &format));
     export.reading.is_private = format->is_binary && !format->is_gzipped;
+    export.reading.views.is_optional = format->keeps_waits;
     Error *error = run(&export.reading, format);
     reading_deinit(&export.reading);
     return say_error(error, EXIT_FAILURE);

@@ -44,6 +44,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static Error *draw(Flame *flame)
 {
     Reading *reading = &flame->reading;
+    if ((reading->keeps_all_events = drawing_is_page(reading->output)))
+        reading->views.other_views = ~0U;
     TRY(reading_open(reading));
     flame->drawing.view.is_diff =
         reading->is_differential && !reading->event && reading->profile.events.count == 2;

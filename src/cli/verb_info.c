@@ -50,7 +50,7 @@ int verb_info(int argc, char **argv)
     static const struct argp argp = {options, parse_option, "[FILE]",
                                      "Say what a recording holds, and how far to trust it.",
                                      .children = reading_children};
-    Info info = {0};
+    Info info = {.reading.views.is_optional = true};
     arguments_parse(&argp, argc, argv, &info);
     Error *error = run(&info);
     reading_deinit(&info.reading);

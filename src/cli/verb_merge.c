@@ -38,7 +38,8 @@ static Error *run(Merge *merge, const ExportFormat *format)
         TRY(reading_load(reading, *path, &one));
         TRY(profile_merge(&reading->profile, &one, *path));
     }
-    names_init(&reading->names, &reading->profile);
+    reading->views.is_optional = format->keeps_waits;
+    TRY(reading_settle(reading));
     TRY(reading_export(reading, format, false));
     if (!reading->file.is_standard_output)
         say("wrote %s", reading->output);

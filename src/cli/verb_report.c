@@ -4,6 +4,7 @@
 #include "cli/verbs.h"
 #include "view/json.h"
 #include "view/report.h"
+#include "view/wait_tables.h"
 
 #include <ctype.h>
 
@@ -11,7 +12,7 @@ typedef struct ReportVerb {
     Reading reading;
     ReportOptions view;
     Buffer sort;
-    bool is_json, has_graph_limit, shows_branches;
+    bool is_json, has_graph_limit, shows_branches, shows_only_waits;
 } ReportVerb;
 
 enum {
@@ -22,7 +23,10 @@ enum {
     OPTION_PERCENT_LIMIT,
     OPTION_PERCENTAGE,
     OPTION_SHOW_PERIOD,
+    OPTION_WAITS,
 };
+
+enum { WAIT_ROWS_IN_HEADING = 8 };
 
 static const struct argp_option options[] = {
     {"stdio", OPTION_STDIO, NULL, 0, "Print text", 0},
@@ -37,6 +41,8 @@ static const struct argp_option options[] = {
      "caller to read from callers down, callee to read up to them, none, and the least "
      "percentage of a branch (0.5)",
      0},
+    {"waits", OPTION_WAITS, NULL, 0, "Print only each thread's times, and who kept whom waiting, in full", 0},
+    {"threads", 'T', NULL, OPTION_ALIAS, NULL, 0},
     {"branch-stack", 'b', NULL, 0, "Count recorded branches, by their source and target", 0},
     {"inverted", 'G', NULL, 0, "The same as -g caller", 0},
     {"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT", 0, "Leave out lighter rows and branches", 0},
@@ -104,6 +110,10 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case 'g':
         parse_graph(report, text, state);
         return 0;
+    case OPTION_WAITS:
+    case 'T':
+        report->shows_only_waits = true;
+        return 0;
     case 'b':
         report->shows_branches = true;
         return 0;
@@ -149,6 +159,24 @@ static Error *report_event(ReportVerb *report, int event, json_t *events)
     return NULL;
 }
 
+static Error *report_waits(ReportVerb *report, json_t *result)
+{
+    Reading *reading = &report->reading;
+    if (report->shows_only_waits && !reading->profile.measures.count)
+        return error_advise(error_new("this recording has no threads' times"), "Record with --off-cpu.");
+    if (!reading->profile.measures.count)
+        return NULL;
+    AUTO(wait_tables_deinit) WaitTables tables;
+    TRY(wait_tables_init(&tables, &reading->names, &reading->filter, reading->views.waits.hides_idle));
+    if (report->is_json)
+        json_object_update_new(result, wait_tables_json(&tables));
+    else if (report->shows_only_waits)
+        wait_tables_print(reading->file.stream, &tables, "", SIZE_MAX);
+    else if (!report->view.is_quiet && !report->view.separator && reading->views.view != VIEW_CPU)
+        wait_tables_print(reading->file.stream, &tables, "# ", WAIT_ROWS_IN_HEADING);
+    return NULL;
+}
+
 /* Events have different units, so each gets a table of its own. */
 static Error *run(ReportVerb *report)
 {
@@ -166,16 +194,18 @@ static Error *run(ReportVerb *report)
     if (reading->event)
         TRY(selection_find_event(&reading->profile, reading->event, &first));
     int end = reading->event ? first + 1 : (int)reading->profile.events.count;
-    json_auto_t *events = json_array();
+    json_t *events = json_array();
+    json_auto_t *result = json_pack("{so}", "events", events);
+    TRY(report_waits(report, result));
     AUTO_FREE bool *has_samples = NEW_ARRAY(bool, reading->profile.events.count);
     vector_each(sample, &reading->profile.samples)
         has_samples[sample->event] = true;
     has_samples[first] |= reading->event || !reading->profile.samples.count;
     for (int event = first; event < end; event++)
-        if (has_samples[event])
+        if (has_samples[event] && !report->shows_only_waits)
             TRY(report_event(report, event, events));
     if (report->is_json)
-        json_print(reading->file.stream, json_pack("{sO}", "events", events));
+        json_print(reading->file.stream, json_incref(result));
     return reading_finish(reading);
 }
 
@@ -186,7 +216,7 @@ int verb_report(int argc, char **argv)
         "Show where the samples fell. Children is the share in a function or anything that it "
         "called; Self is the share in the function itself.",
         .children = reading_children};
-    ReportVerb report = {0};
+    ReportVerb report = {.reading.views.other_views = 1 << VIEW_OFF_CPU | 1 << VIEW_WAKER};
     arguments_parse(&argp, argc, argv, &report);
     if (!report.has_graph_limit)
         report.view.graph_percent_limit = MAX(report.view.percent_limit, 0.5);

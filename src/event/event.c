@@ -13,9 +13,13 @@ Event *event_copy(const Event *event, Arena *arena)
         copy->mapping.path = arena_string(arena, event->mapping.path, strlen(event->mapping.path));
         move_bytes(&copy->mapping.build_id, arena);
     }
+    if (event->kind == EVENT_THREAD_TIMES)
+        copy->times = arena_copy(arena, event->times, sizeof *event->times);
     if (event->kind != EVENT_SAMPLE && event->kind != EVENT_USER_FRAMES)
         return copy;
     SampleEvent *sample = &copy->sample;
+    if (sample->wait)
+        sample->wait = arena_copy(arena, sample->wait, sizeof *sample->wait);
     move_bytes(&sample->callchain, arena);
     move_bytes(&sample->branches, arena);
     move_bytes(&sample->counts, arena);

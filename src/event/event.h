@@ -3,15 +3,16 @@
 #pragma once
 
 #include "base/arena.h"
+#include "event/thread_clock.h"
+#include "event/wait.h"
 #include "unwind/stack_copy.h"
-
-enum { THREAD_NAME_SIZE = 16 };
 
 typedef enum EventKind {
     EVENT_SAMPLE,
     EVENT_MAPPING,
     EVENT_NAME,
     EVENT_FORK,
+    EVENT_THREAD_TIMES,
     EVENT_EXIT,           /* this and those above are about one task */
     EVENT_KERNEL_CODE,    /* a mapping in the kernel, whose path is its one symbol */
     EVENT_KERNEL_MAPPING, /* of the kernel itself or a module */
@@ -48,6 +49,7 @@ typedef struct SampleEvent {
     uint64_t register_mask;
     Bytes registers;
     StackCopy stack;
+    const Wait *wait; /* null for a thread that is running */
 } SampleEvent;
 
 /* Of executable memory. */
@@ -75,6 +77,7 @@ typedef struct Event {
             bool shares_nothing; /* the child was there already, and its mappings follow */
         } parent;
         uint64_t lost_count;
+        const ThreadClock *times;
     };
 } Event;
 

@@ -11,6 +11,7 @@ typedef struct ExportFormat {
     Exporter *write;
     bool holds_all_events; /* else it is given a selection of one */
     bool is_binary, is_gzipped;
+    bool keeps_waits; /* as they were recorded, and not only one view of them */
 } ExportFormat;
 
 /* By its name if that is not null, and else by how `path` ends. */

@@ -41,21 +41,6 @@ static Error *refuse(Bytes start)
         "stacks that bpftrace and bcc print.");
 }
 
-static int by_time(const void *left, const void *right)
-{
-    return COMPARE(((const Sample *)left)->time_ns, ((const Sample *)right)->time_ns);
-}
-
-static void put_in_time_order(Profile *profile)
-{
-    for (size_t i = 1; i < profile->samples.count; i++) {
-        if (profile->samples.items[i].time_ns < profile->samples.items[i - 1].time_ns) {
-            vector_sort(&profile->samples, by_time);
-            return;
-        }
-    }
-}
-
 static Error *read_recognised(Input *input, const ReadOptions *options, Profile *profile)
 {
     const Bytes byte_order_mark = BYTES("\xef\xbb\xbf");
@@ -81,7 +66,7 @@ Error *formats_read(Input *input, const ReadOptions *options, Profile *profile)
         return error_new("it describes no events");
     if (error)
         return error;
-    put_in_time_order(profile);
+    profile_sort_samples(profile);
     if (!profile->totals.duration_ns && profile->samples.count)
         profile->totals.duration_ns =
             vector_last(&profile->samples).time_ns - profile->samples.items[0].time_ns;

@@ -43,6 +43,9 @@ const TableLayout sear_tables[SECTION_KIND_COUNT] = {
         NUMBER(Branch, cycles, PLAIN), NUMBER(Branch, flags, PLAIN)}},
     [SECTION_THREADS] = {TABLE(threads, Thread), {
         NUMBER(Thread, pid, DELTA), NUMBER(Thread, tid, DELTA), ID(Thread, name, STRINGS)}},
+    [SECTION_MEASURES] = {TABLE(measures, ThreadMeasure), {
+        ID(ThreadMeasure, thread, THREADS), NUMBER(ThreadMeasure, measure, DELTA),
+        NUMBER(ThreadMeasure, value, PLAIN)}},
     [SECTION_SAMPLES] = {TABLE(samples, Sample), {
         NUMBER(Sample, time_ns, DELTA), NUMBER(Sample, period, DELTA), ID(Sample, stack, STACKS),
         ID(Sample, thread, THREADS), NUMBER(Sample, cpu, PLAIN), ID(Sample, event, EVENTS),

@@ -128,7 +128,7 @@ Error *sear_writer_append(SearWriter *writer, const Profile *profile)
 
 void sear_writer_forget_samples(SearWriter *writer)
 {
-    writer->written_rows[SECTION_SAMPLES] = 0;
+    writer->written_rows[SECTION_SAMPLES] = writer->written_rows[SECTION_MEASURES] = 0;
 }
 
 void sear_writer_forget_chains(SearWriter *writer)

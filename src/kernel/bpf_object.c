@@ -1,6 +1,7 @@
 #include "kernel/bpf_object.h"
 
 #include <linux/capability.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 bool bpf_is_permitted(void)
@@ -17,4 +18,15 @@ struct bpf_object *bpf_open_embedded(Bytes image)
 {
     libbpf_set_print(NULL);
     return bpf_object__open_mem(image.data, image.size, NULL);
+}
+
+int bpf_program_named(const struct bpf_object *object, const char *name)
+{
+    return bpf_program__fd(bpf_object__find_program_by_name(object, name));
+}
+
+void *bpf_share_map(const struct bpf_object *object, const char *name, size_t size, int protection)
+{
+    void *memory = mmap(NULL, size, protection, MAP_SHARED, bpf_object__find_map_fd_by_name(object, name), 0);
+    return memory == MAP_FAILED ? NULL : memory;
 }

@@ -108,6 +108,13 @@ bool procfs_is_running(uint32_t pid)
     return procfs_status(pid, &status) && (!status.is_zombie || status.thread_count > 1);
 }
 
+char procfs_state(uint32_t tid)
+{
+    AUTO_FREE char *text = procfs_read("/proc/%u/task/%u/stat", tid, tid);
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+    return name_end && name_end[1] ? name_end[2] : 0;
+}
+
 double procfs_start_time(uint32_t pid)
 {
     enum { FIELDS_AFTER_NAME = 20 };

@@ -33,6 +33,9 @@ bool procfs_status(uint32_t tid, TaskStatus *status);
 /* False for a zombie, unless it is a main thread that other threads have outlived. */
 bool procfs_is_running(uint32_t pid);
 
+/* A thread's letter, such as R, S or D; or 0 if it is gone. */
+char procfs_state(uint32_t tid);
+
 /* When a process started, in seconds since 1970; 0 if it is gone. */
 double procfs_start_time(uint32_t pid);
 

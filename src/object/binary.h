@@ -18,6 +18,7 @@ typedef enum BinaryKind {
     BINARY_VDSO,
     BINARY_ANONYMOUS, /* code that a process made for itself */
     BINARY_KERNEL,
+    BINARY_WAIT, /* no code: what a thread waited for, or who woke it */
 } BinaryKind;
 
 #define KERNEL_NAME "[kernel.kallsyms]"

@@ -1,7 +1,5 @@
 #include "profile/merge.h"
 
-#include "event/tracepoint.h"
-
 /* Each table's new ids, by old id. Rows refer only to earlier ones, so one pass over each will do.
  */
 typedef struct Renumbering {
@@ -42,13 +40,6 @@ static Renumbering copy_tables(Profile *merged, const Profile *other, LabelId or
              row.previous = row.previous ? ids.labels[row.previous] : origin)
     ids.labels[0] = origin;
     return ids;
-}
-
-static LabelId add_label(Profile *profile, const char *name, const char *text, LabelId previous)
-{
-    StringId name_id = profile_intern(profile, name);
-    return intern(&profile->labels,
-                  (Label){0, name_id, profile_intern(profile, text), VALUE_TEXT, previous});
 }
 
 static void add_totals(Totals *sum, const Totals *more, bool is_first)
@@ -97,7 +88,7 @@ Error *profile_merge(Profile *merged, Profile *other, const char *run)
     LabelId origin =
         *profile_note(other, "merged")
             ? 0
-            : add_label(merged, "run", run, add_label(merged, "host", *host ? host : "unknown", 0));
+            : profile_text_label(merged, "run", run, profile_text_label(merged, "host", *host ? host : "unknown", 0));
     if (origin)
         profile_add_note(merged, 0, "merged", run);
     AUTO(arena_deinit) Arena memory = {0};
@@ -108,6 +99,8 @@ Error *profile_merge(Profile *merged, Profile *other, const char *run)
             !widen(other, event, merged->events.items[ids.events[event]].decimal_places))
             return error_new(
                 "cannot merge %s: a weight is too large to keep with the others' fractions", run);
+    vector_each(row, &other->measures)
+        vector_push(&merged->measures, (ThreadMeasure){ids.threads[row->thread], row->measure, row->value});
     vector_each(sample, &other->samples) {
         Sample row = *sample;
         MOVE(stack, stacks), MOVE(thread, threads), MOVE(labels, labels), MOVE(branches, branches);

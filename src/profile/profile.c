@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "event/tracepoint.h"
+
 void profile_init(Profile *profile)
 {
     *profile = (Profile){0};
@@ -26,6 +28,7 @@ void profile_deinit(Profile *profile)
     vector_free(&profile->renames);
     vector_free(&profile->events);
     vector_free(&profile->samples);
+    vector_free(&profile->measures);
     vector_free(&profile->notes);
 }
 
@@ -67,6 +70,35 @@ void profile_rename(Profile *profile, FrameId frame, LocationId location)
 {
     profile->frames.items[frame].location = location;
     vector_push(&profile->renames, (Rename){frame, location});
+}
+
+LabelId profile_text_label(Profile *profile, const char *name, const char *text, LabelId previous)
+{
+    StringId name_id = profile_intern(profile, name);
+    return intern(&profile->labels, (Label){0, name_id, profile_intern(profile, text), VALUE_TEXT, previous});
+}
+
+const Label *profile_find_label(const Profile *profile, LabelId last, const char *name)
+{
+    for (; last; last = profile->labels.items[last].previous)
+        if (string_equals(profile_string(profile, profile->labels.items[last].name), name))
+            return &profile->labels.items[last];
+    return NULL;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    return COMPARE(((const Sample *)left)->time_ns, ((const Sample *)right)->time_ns);
+}
+
+void profile_sort_samples(Profile *profile)
+{
+    for (size_t i = 1; i < profile->samples.count; i++) {
+        if (profile->samples.items[i].time_ns < profile->samples.items[i - 1].time_ns) {
+            vector_sort(&profile->samples, by_time);
+            return;
+        }
+    }
 }
 
 void profile_add_note(Profile *profile, ModuleId module, const char *topic, const char *text)

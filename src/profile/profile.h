@@ -111,6 +111,8 @@ enum {
     EVENT_FOLLOWS_CPU_TIME = 4,
     EVENT_IS_SUMMED = 8,     /* each of its "samples" is the sum of many, with no time */
     EVENT_HIDES_LOSSES = 16, /* its format does not say what was lost */
+    EVENT_HOLDS_WAITS = 32,  /* see profile/waits.h */
+    EVENT_SPANS_TIME = 64,   /* each sample lasts for its period, from its time on */
 };
 
 enum { MOST_DECIMAL_PLACES = 9 };
@@ -122,6 +124,22 @@ typedef struct SampledEvent {
     uint64_t frequency_hz;   /* one of these two is 0 */
     uint64_t period;
 } SampledEvent;
+
+enum {
+    MEASURE_RUNNING_NS,
+    MEASURE_RUNNABLE_NS,
+    MEASURE_BLOCKED_NS,
+    MEASURE_WAKEUPS,
+    MEASURE_LONGEST_DELAY_NS,
+    MEASURE_FIRST_DELAYS = 32, /* a count for each bucket of event/thread_clock.h */
+};
+
+/* An exact figure for a thread's whole life. */
+typedef struct ThreadMeasure {
+    ThreadId thread;
+    uint32_t measure;
+    uint64_t value;
+} ThreadMeasure;
 
 /* Facts in words: about the recording if there is no module, or about what a module lacks. */
 typedef struct Note {
@@ -154,6 +172,7 @@ typedef struct Profile {
     VECTOR(Rename) renames; /* already applied to `frames` */
     VECTOR(SampledEvent) events;
     VECTOR(Sample) samples;
+    VECTOR(ThreadMeasure) measures;
     VECTOR(Note) notes;
     Totals totals;
 } Profile;
@@ -171,6 +190,15 @@ SampledEvent sampled_event_of(Profile *profile, const char *name,
                               const struct perf_event_attr *attr);
 
 void profile_rename(Profile *profile, FrameId frame, LocationId location);
+
+/* Adds to a chain of labels. */
+LabelId profile_text_label(Profile *profile, const char *name, const char *text, LabelId previous);
+
+/* Null if the chain has none of that name. */
+const Label *profile_find_label(const Profile *profile, LabelId last, const char *name);
+
+/* By time. */
+void profile_sort_samples(Profile *profile);
 
 void profile_add_note(Profile *profile, ModuleId module, const char *topic, const char *text);
 

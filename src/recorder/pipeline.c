@@ -111,8 +111,10 @@ static void unpack(Pipeline *pipeline, Parcel *parcel)
     Profile *profile = &pipeline->profile;
     pipeline->builder.generated.epoch++;
     vector_each(trace, &parcel->traces) {
+        size_t count = profile->samples.count;
         builder_accept(&pipeline->builder, trace);
-        trust_add(&pipeline->trust, profile, &vector_last(&profile->samples));
+        if (profile->samples.count > count)
+            trust_add(&pipeline->trust, profile, &vector_last(&profile->samples));
     }
     profile->totals.lost = parcel->lost;
     profile->totals.throttles = parcel->throttles;
@@ -136,7 +138,7 @@ static void write_chunk(Pipeline *pipeline)
     generated_catch_up(&pipeline->builder.generated, profile);
     if (!pipeline->write_error)
         pipeline->write_error = sear_writer_append(&pipeline->writer, profile);
-    profile->samples.count = 0;
+    profile->samples.count = profile->measures.count = 0;
     sear_writer_forget_samples(&pipeline->writer);
     if (profile->stacks.count + profile->labels.count + profile->branches.count >
         MOST_CHAINS_HELD) {

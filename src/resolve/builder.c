@@ -1,5 +1,7 @@
 #include "resolve/builder.h"
 
+#include "profile/waits.h"
+
 void builder_init(Builder *builder, Profile *profile)
 {
     *builder = (Builder){.profile = profile};
@@ -10,6 +12,7 @@ void builder_deinit(Builder *builder)
 {
     namer_deinit(&builder->namer);
     generated_deinit(&builder->generated);
+    wait_stacks_deinit(&builder->waits);
     array_each(recent, builder->recent)
         vector_free(&recent->frames);
 }
@@ -97,11 +100,22 @@ void builder_accept(void *context, const Trace *trace)
 {
     Builder *builder = context;
     RecentStack *recent = &builder->recent[trace->tid % LENGTH(builder->recent)];
+    Profile *profile = builder->profile;
+    if (trace->times) {
+        profile_add_thread_times(profile, thread_of(profile, recent, trace), trace->times);
+        return;
+    }
     Sample sample = trace->sample;
     sample.stack = stack_of(builder, recent, trace, &sample);
-    sample.labels = labels_of(builder->profile, trace);
+    if (trace->wait && trace->wait->woken_tid) {
+        wait_stacks_add_waker(&builder->waits, profile, trace, sample.stack);
+        return;
+    }
+    sample.labels = labels_of(profile, trace);
     sample.branches = branches_of(builder, trace, &sample);
-    sample.thread = thread_of(builder->profile, recent, trace);
+    sample.thread = thread_of(profile, recent, trace);
+    if (trace->wait)
+        wait_stacks_finish(&builder->waits, profile, trace, &sample);
     vector_push(&builder->profile->samples, sample);
 }
 

@@ -3,7 +3,7 @@
 
 #include "resolve/generated.h"
 #include "resolve/namer.h"
-#include "resolve/trace.h"
+#include "resolve/wait_stacks.h"
 
 typedef struct RecentFrame {
     const Site *site;
@@ -21,6 +21,7 @@ typedef struct Builder {
     Profile *profile;
     Namer namer;
     Generated generated;
+    WaitStacks waits;
     RecentStack recent[256]; /* shared out by thread id */
 } Builder;
 

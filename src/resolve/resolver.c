@@ -162,7 +162,7 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */
-    Site *exact = sample->in_kernel ? NULL : address_space_locate(&process->space, sample->ip);
+    Site *exact = sample->in_kernel || sample->wait ? NULL : address_space_locate(&process->space, sample->ip);
     if (exact && resolver->sites.count > kernel_depth &&
         exact != resolver->sites.items[kernel_depth] &&
         !(resolver->sites.items[kernel_depth]->rule &&
@@ -177,6 +177,8 @@ static StackEnd add_user_frames(Resolver *resolver, Process *process, const Samp
 {
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = STACK_NOT_ASKED_FOR;
+    if (sample->wait && sample->wait->has_no_user_stack)
+        return sample->wait->end;
     if (sample->stack_source == STACK_FROM_COPY)
         end = add_unwound_frames(resolver, process, sample, result);
     else if (sample->stack_source == STACK_FROM_CALLCHAIN)
@@ -250,7 +252,8 @@ static void resolve_sample(Resolver *resolver, const Event *event)
                               .event = sample->event_index,
                               .flags = sample->is_derived ? SAMPLE_DERIVED : 0},
                    .pid = event->pid,
-                   .tid = tid};
+                   .tid = tid,
+                   .wait = sample->wait};
     const char *name = name_of(task, tid, sample);
     memcpy(trace.thread_name, name, strlen(name));
     resolver->sites.count = 0;
@@ -261,6 +264,13 @@ static void resolve_sample(Resolver *resolver, const Event *event)
     trace.depth = (uint32_t)resolver->sites.count;
     add_branches(resolver, task->process, sample, &trace);
     add_fields(resolver, sample, &trace);
+    resolver->sink.accept(resolver->sink.context, &trace);
+}
+
+static void pass_on_times(Resolver *resolver, const Event *event)
+{
+    Trace trace = {.pid = event->pid, .tid = event->tid, .times = event->times};
+    memcpy(trace.thread_name, tasks_get(&resolver->tasks, event->pid, event->tid)->name, sizeof trace.thread_name);
     resolver->sink.accept(resolver->sink.context, &trace);
 }
 
@@ -278,6 +288,9 @@ void resolver_accept(void *context, const Event *event)
         break;
     case EVENT_SAMPLE:
         resolve_sample(resolver, event);
+        break;
+    case EVENT_THREAD_TIMES:
+        pass_on_times(resolver, event);
         break;
     case EVENT_MAPPING:
         apply_mapping(resolver, event);

@@ -14,5 +14,9 @@ size_t trace_move_to(Trace *trace, Arena *arena)
         size += length;
     }
     trace->fields = fields;
+    if (trace->wait)
+        trace->wait = arena_copy(arena, trace->wait, sizeof *trace->wait);
+    if (trace->times)
+        trace->times = arena_copy(arena, trace->times, sizeof *trace->times);
     return sizeof *trace + sites_size + branches_size + size;
 }

@@ -19,6 +19,8 @@ typedef struct Trace {
     Site *const *sites; /* innermost first */
     const FieldValue *fields;
     const TracedBranch *branches; /* newest first */
+    const Wait *wait;             /* null for a thread that was running */
+    const ThreadClock *times;     /* if this is no sample, but the end of its thread */
 } Trace;
 
 /* Makes it borrow only from the arena, and gives its size. */

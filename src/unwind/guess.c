@@ -129,6 +129,39 @@ StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, Stack
     return missed_address ? STEP_MISSING_MEMORY : STEP_BAD_RULE;
 }
 
+/* Where the frame pointer would be if the function had no more on its stack than it saved. */
+static uint64_t above_saved_registers(const Arch *arch, const Rule *rule, uint64_t sp)
+{
+    int32_t lowest = -rule->cfa_offset;
+    for (size_t i = 0; i < rule->count; i++)
+        if (rule->recoveries[i].kind == RECOVER_AT_CFA)
+            lowest = MIN(lowest, rule->recoveries[i].operand);
+    return arch->has_link_register ? sp : sp + (uint64_t)(-lowest - rule->cfa_offset);
+}
+
+bool guess_frame_record(const Walk *walk, const Site *site, bool is_exact, StackReader *stack,
+                        const Registers *frame, Registers *caller)
+{
+    enum { LONGEST_SETUP = 64 };
+    const Arch *arch = walk->arch;
+    const Rule *rule = site->rule;
+    if (!rule || rule->cfa_expression_size || rule->cfa_register != arch->fp || registers_have(frame, arch->fp))
+        return false;
+    Registers tried = *frame;
+    tried.known |= register_bit(arch->fp);
+    uint64_t *fp = &tried.value[arch->fp];
+    *fp = above_saved_registers(arch, rule, frame->value[arch->sp]);
+    if (arch->locals_size)
+        *fp += arch->locals_size(code_between(site, site->function_start,
+                                              MIN(site->address, site->function_start + LONGEST_SETUP)));
+    /* At the expected place any call will do, since it may have been entered by a tail call. Further
+     * up, as after alloca, lie stale words too, so there the call must fit. */
+    Search search = {walk, site, is_exact, stack, &tried, caller, WRONG, false};
+    for (int least = OTHER_CALLEE; consider(&search, rule, least) == STEP_DONE && !search.best_score; least = POSSIBLE)
+        *fp += arch->word_size;
+    return search.best_score != WRONG;
+}
+
 bool guess_frameless_path(const Walk *walk, const Site *site, StepResult result, StackReader *stack,
                           const Registers *frame, Registers *caller)
 {

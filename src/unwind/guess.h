@@ -12,6 +12,11 @@
 StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, StackReader *stack,
                         const Registers *frame, Registers *caller);
 
+/* /proc does not show a blocked thread's frame pointer. For a function whose rule needs one, this looks
+ * past its locals for the record that it made on entry, and steps from there. */
+bool guess_frame_record(const Walk *walk, const Site *site, bool is_exact, StackReader *stack,
+                        const Registers *frame, Registers *caller);
+
 /* Before version 15, clang describes only the body of an arm64 function, and not the paths that
  * never set up its frame. Corrects the `result` of such a rule from the link register, and says so.
  */

@@ -18,6 +18,10 @@ typedef enum __attribute__((packed)) StackEnd {
     STACK_CHAIN_ENDS,        /* the kernel's walk of frame pointers stopped early */
     STACK_UNKNOWN,           /* another tool took it, and did not say */
     STACK_MARKED_INCOMPLETE, /* and it came marked so */
+    STACK_UNSEEN,            /* a wait that ended before it could be looked at */
+    STACK_OF_RUNNABLE,       /* only BPF can read that of a thread that waits for a CPU */
+    STACK_UNREADABLE,        /* the process may not be looked at */
+    STACK_LACKS_REGISTER,    /* /proc shows only some of a blocked thread's */
     STACK_END_COUNT,
 } StackEnd;
 

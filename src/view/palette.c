@@ -1,6 +1,7 @@
 #include "view/palette.h"
 
 #include "base/buffer.h"
+#include "profile/waits.h"
 
 #include <math.h>
 
@@ -11,6 +12,8 @@ const CodeClassStyle code_classes[CODE_CLASS_COUNT] = {
     [CODE_GENERATED] = {"generated at run time", 0x97d28b, 0x7cc49a},
     [CODE_KERNEL] = {"kernel", 0x92bdee, 0x7fcbe0},
     [CODE_UNNAMED] = {"no name", 0xd5b9a4, 0xc7ab9e},
+    [CODE_BLOCKED] = {"blocked", 0x8e9bd8, 0x8e9bd8},
+    [CODE_RUNNABLE] = {"waiting for a CPU", 0xee7fa4, 0xee7fa4},
     [CODE_INCOMPLETE] = {"callers missing", 0xc9a7e0, 0xc9a7e0},
 };
 
@@ -134,6 +137,10 @@ static CodeClass class_of(const Profile *profile, const Location *location)
     uint32_t kind = profile->modules.items[function->module].kind;
     if (string_ends_with(profile_string(profile, function->symbol), "_[i]"))
         return CODE_INLINED;
+    if (kind == BINARY_WAIT) {
+        WaitClass class = wait_class_named(profile_string(profile, function->symbol));
+        return class < WAIT_FOR_CPU ? CODE_BLOCKED : class < WAIT_CLASS_COUNT ? CODE_RUNNABLE : CODE_THREAD;
+    }
     return kind == BINARY_KERNEL      ? CODE_KERNEL
            : kind == BINARY_ANONYMOUS ? CODE_GENERATED
            : location->inlined_into   ? CODE_INLINED

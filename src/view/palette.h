@@ -12,6 +12,8 @@ typedef enum CodeClass {
     CODE_GENERATED,
     CODE_KERNEL,
     CODE_UNNAMED,
+    CODE_BLOCKED,
+    CODE_RUNNABLE,
     CODE_INCOMPLETE,
     CODE_CLASS_COUNT,
 } CodeClass;

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import test_waits as waits
 from conftest import build_directory
 from machine import arm64, outcome, recording
 from lab import INCOMPLETE
@@ -12,7 +13,7 @@ from test_stat import rows_of, values_of
 from test_unwinding import assert_handler_sits_on
 
 PROGRAMS = {name: (f"{name}.c",) for name in (
-    "split", "frames", "signals", "clocks", "fibers", "toy_jit", "known_loop")} | {
+    "split", "frames", "signals", "clocks", "fibers", "toy_jit", "known_loop", "waits")} | {
     "signed": ("frames.c", "-mbranch-protection=standard"),
     "inlined": ("ping.c", "pong.o"),
     "bare": ("ping.c", "bare_pong.o", "-fno-omit-frame-pointer"),
@@ -26,6 +27,7 @@ for who in record as_user; do
     $who $who-signed signed recurse 50
     $who $who-handler signals handler
     $who $who-loops loops
+    $who $who-waits --off-cpu waits 1
 done
 record deep -m 64M frames recurse 5000
 record wide -m 64M frames with_500k
@@ -83,6 +85,12 @@ class TestAsRootAndAsAnOrdinaryUser:
         whole = [stack for stack in stacks.elements() if INCOMPLETE not in stack]
         assert len(whole) >= max(20, 0.97 * stacks.total()), stacks
         assert {stack[-52:] for stack in whole} == {("main", *["recurse"] * 50, "leaf")}
+
+    def test_waits(self, guest, who):
+        profile = recording(guest, f"{who}-waits")
+        waits.assert_printed_times(profile, (guest / f"{who}-waits.out").read_text(), 0.1)
+        if who == "record":
+            waits.assert_wakers(profile)
 
     def test_signal_handlers(self, guest, who):
         assert_handler_sits_on(recording(guest, f"{who}-handler"), "main", "interrupted")

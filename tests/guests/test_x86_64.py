@@ -7,11 +7,12 @@ import pytest
 from conftest import build_directory
 from machine import outcome, recording, x86_64
 from test_events import counts_by
+import test_waits as waits
 from test_stat import rows_of
 
 CONTAINER = "0123456789abcdef" * 4
 PROGRAMS = {name: (f"{name}.c",) for name in (
-    "three", "frames", "split", "opens", "busy_bpf", "server", "signals")}
+    "three", "frames", "split", "opens", "busy_bpf", "server", "signals", "waits", "waiting")}
 SCRIPT = f"""
 run default cat /proc/sys/kernel/perf_event_paranoid
 for level in 3 2 1 0; do
@@ -22,7 +23,18 @@ for level in 3 2 1 0; do
     run stat_all$level su nobody -c 'sear stat -a true'
     run doctor$level su nobody -c 'sear doctor --json'
 done
+as_user waits_by_cpu --off-cpu -a waits 1
 sysctl -qw kernel.perf_event_paranoid=3
+
+record waits --off-cpu -F 200 waits 2
+record rhythm --off-cpu -F 200 waiting rhythm
+record contest --off-cpu -F 100 taskset -c 1 waiting contest
+record vfork --off-cpu waiting vfork
+waiting four >/tmp/four & four=$!
+until [ -s /tmp/four ]; do sleep 0.1; done
+record four --off-cpu -F 100 -p $four -- sh -c "sleep 1; kill -USR1 $four; sleep 1"
+kill $four
+record waits_everywhere --off-cpu -F 100 -a waits 1
 
 # An emulated sear cannot keep up with 100 MB of stack a second, so the buffers hold the whole run.
 record deep -F 200 -m 64M frames recurse 5000
@@ -44,6 +56,10 @@ scope=/sys/fs/cgroup/system.slice/docker-{CONTAINER}.scope
 mkdir -p $scope/inner
 record moved_in -F 200 -G system.slice sh -c "echo $background > $scope/inner/cgroup.procs
     three; sleep 1"
+sleep 1000 & sleeper=$!
+record waits_moved_in --off-cpu -F 100 -G system.slice sh -c "echo $sleeper > $scope/cgroup.procs
+    sleep 2"
+kill $sleeper
 record by_id -F 200 --container {CONTAINER[:12]} sh -c 'three; sleep 1'
 record by_pid -F 200 --container $background sh -c 'three; sleep 1'
 mkdir /sys/fs/cgroup/empty
@@ -209,3 +225,30 @@ def test_stat_by_cpu_thread_and_cgroup(guest):
     assert busiest[0].startswith("split-") and float(busiest[1]) > 500
     cgroups = {row[3]: row[0] for row in rows_of(outcome(guest, "by_cgroup"))}
     assert float(cgroups["system.slice"]) > 500 and cgroups["empty"] == "<not counted>"
+
+
+def test_waits_and_wakers_on_the_stock_kernel(guest):
+    profile = recording(guest, "waits")
+    assert "not using BPF" not in outcome(guest, "waits")
+    waits.assert_printed_times(profile, (guest / "waits.out").read_text(), 0.1, skip="short_nap")
+    waits.assert_wakers(profile)
+
+
+def test_the_hard_cases_of_waiting_on_the_stock_kernel(guest):
+    waits.assert_four_threads(recording(guest, "four"))
+    waits.assert_rhythm(recording(guest, "rhythm"), (guest / "rhythm.out").read_text())
+    waits.assert_contest(recording(guest, "contest"), (guest / "contest.out").read_text(), 0.25)
+    waits.assert_vfork(recording(guest, "vfork"))
+
+
+@pytest.mark.parametrize("name", ["waits_everywhere", "waits_by_cpu"])
+def test_waits_of_the_whole_machine(guest, name):
+    profile = recording(guest, name)
+    assert waits.seconds_in(profile, "wait_for_ever") > 0.9
+    threads = {thread["comm"] for thread in waits.tables(profile)["threads"]}
+    assert {"init", "kthreadd", "waits"} <= threads and "swapper" not in threads
+
+
+def test_a_sleeper_that_is_moved_into_the_cgroup(guest):
+    threads = waits.tables(recording(guest, "waits_moved_in"))["threads"]
+    assert {thread["comm"] for thread in threads} == {"split", "sleep"}

@@ -1,0 +1,21 @@
+/* Who kept whom waiting. Each side is named by its innermost function outside the system's libraries. */
+#pragma once
+
+#include "analysis/selection.h"
+
+/* Every field is a name, and 0 where there is none. */
+typedef struct BlameKey {
+    NameId thread, function, class;
+    NameId other, other_function; /* the waker, or the process that held the CPU */
+} BlameKey;
+
+typedef struct BlameRow {
+    BlameKey key;
+    uint64_t total_ns;
+} BlameRow;
+
+typedef VECTOR(BlameRow) Blame;
+
+/* Both are heaviest first. The first takes the waker view's samples, and the second off-cpu's. */
+void blame_wakers(Blame *blame, const Selection *selection);
+void blame_cpu_holders(Blame *blame, const Selection *selection);

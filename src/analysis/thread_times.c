@@ -1,0 +1,60 @@
+#include "analysis/thread_times.h"
+
+#include "base/clock.h"
+
+enum { IDLE_PERCENT = 1, IDLE_WAKEUPS_PER_SECOND = 10, STARTUP_WAKEUPS = 2 };
+
+static uint64_t wanted_ns(const ThreadTimes *times)
+{
+    return times->total_ns[THREAD_RUNNING] + times->total_ns[THREAD_RUNNABLE];
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+    int order = COMPARE(wanted_ns(right), wanted_ns(left));
+    return order ? order : COMPARE(((const ThreadTimes *)left)->thread, ((const ThreadTimes *)right)->thread);
+}
+
+static void add(ThreadTimes *times, uint32_t measure, uint64_t value)
+{
+    if (measure <= MEASURE_BLOCKED_NS) {
+        times->total_ns[measure - MEASURE_RUNNING_NS] += value;
+    } else if (measure == MEASURE_WAKEUPS) {
+        times->wakeups += value;
+    } else if (measure == MEASURE_LONGEST_DELAY_NS) {
+        times->longest_delay_ns = MAX(times->longest_delay_ns, value);
+    } else if (measure - MEASURE_FIRST_DELAYS < DELAY_BUCKETS) {
+        times->delays[measure - MEASURE_FIRST_DELAYS] += value;
+        times->delay_count += value;
+    }
+}
+
+void thread_times_list(ThreadTimesList *list, const Profile *profile)
+{
+    *list = (ThreadTimesList){0};
+    AUTO_FREE uint32_t *position = NEW_ARRAY(uint32_t, profile->threads.count);
+    vector_each(row, &profile->measures) {
+        if (!position[row->thread]) {
+            vector_push(list, (ThreadTimes){.thread = row->thread});
+            position[row->thread] = (uint32_t)list->count;
+        }
+        add(&list->items[position[row->thread] - 1], row->measure, row->value);
+    }
+    vector_sort(list, busiest_first);
+}
+
+uint64_t thread_times_delay_ns(const ThreadTimes *times, double share)
+{
+    uint64_t seen = 0;
+    for (uint32_t bucket = 0; bucket < DELAY_BUCKETS - 1; bucket++)
+        if ((seen += times->delays[bucket]) && (double)seen >= share * (double)times->delay_count)
+            return MIN(delay_bucket_middle_ns(bucket), times->longest_delay_ns);
+    return times->longest_delay_ns;
+}
+
+bool thread_times_are_idle(const ThreadTimes *times)
+{
+    uint64_t life_ns = thread_times_life_ns(times);
+    return percent(wanted_ns(times), life_ns) < IDLE_PERCENT &&
+           times->wakeups <= STARTUP_WAKEUPS + life_ns / (NS_PER_SECOND / IDLE_WAKEUPS_PER_SECOND);
+}
