@@ -84,10 +84,10 @@ class Recording:
     def count(self, pattern):
         return self.through(pattern).total()
 
-    def assert_whole(self, *tail, least=20):
+    def assert_whole(self, *tail, least=None):
         """Every stack through the last name is whole, and ends with these names."""
         stacks = self.through(re.escape(tail[-1]))
-        assert stacks.total() >= least, self.stacks
+        assert stacks.total() >= (least or self.lab.least_samples), self.stacks
         for stack in stacks:
             assert stack[-len(tail):] == tail and INCOMPLETE not in stack, (
                 stack, self.info["stack_ends"])
@@ -107,6 +107,7 @@ class Lab:
     def __init__(self, directory, program, is_ordinary):
         self.directory, self.program, self.is_ordinary = directory, program, is_ordinary
         self.processes = []
+        self.least_samples = 20
         self.environment = {
             "PATH": PATH, "LC_ALL": "C.UTF-8", "HOME": str(directory),
             "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",

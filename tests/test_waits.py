@@ -57,12 +57,12 @@ def assert_wakers(profile):
     assert heaviest["long_nap"] == ("[sleep]", "[interrupt]")
 
 
-def assert_four_threads(profile):
+def assert_four_threads(profile, seconds):
     threads = {thread["comm"]: thread for thread in tables(profile)["threads"]}
     duration = profile.info["duration_ns"] / 1e9
     assert set(threads) == {"waiting", "wakes", "blocks", "spins"}
     for thread in threads.values():
-        assert 0.8 * duration < life(thread) <= duration
+        assert seconds < life(thread) <= duration
         assert life(thread) == pytest.approx(life(threads["spins"]), rel=0.1)
     blocked = {name: thread["blocked_ns"] / 1e9 / life(thread) for name, thread in threads.items()}
     assert blocked["waiting"] > 0.99 and blocked["spins"] == 0
@@ -126,7 +126,7 @@ def test_threads_blocked_before_and_after_account_for_all_of_it(either):
     target.stdout.readline()
     wait_until(lambda: "State:\tS" in open(f"/proc/{target.pid}/status").read())
     assert_four_threads(either.record("--off-cpu", "-p", target.pid, "sh", "-c",
-                                      f"sleep 0.6; kill -USR1 {target.pid}; sleep 0.6"))
+                                      f"sleep 0.6; kill -USR1 {target.pid}; sleep 0.6"), 1.2)
 
 
 def test_no_wait_is_counted_twice_or_given_to_another(either):
@@ -160,7 +160,8 @@ def test_a_single_thread_and_a_delay(either):
     target.stdout.readline()
     profile = either.record("--off-cpu", "-D", "300", "-t", target.pid, "sleep", 0.8)
     thread, = tables(profile)["threads"]
-    assert thread["tid"] == target.pid and 0.1 < life(thread) < profile.info["duration_ns"] / 1e9 - 0.25
+    assert thread["tid"] == target.pid
+    assert 0.1 < life(thread) < profile.info["duration_ns"] / 1e9 - 0.25
 
 
 def test_the_file_follows_the_length_and_not_the_switches(either):
@@ -213,7 +214,7 @@ def test_wakers_stand_above_their_waits(waits):
     mark = stack.index("--")
     assert stack[mark - 1:mark + 2] == ("[lock]", "--", "try_to_wake_up") and stack[-1] == "waits"
     assert mark < stack.index("hold_lock") < stack.index("main")
-    assert re.search(r"^#.*\[lock\] +wait_for_lock \(waits\) +hold_lock", waits.view("report"), re.M)
+    assert re.search(r"\n#.*\[lock\] +wait_for_lock \(waits\) +hold_lock", waits.view("report"))
 
 
 def test_wall_is_the_default_and_the_sum_of_the_other_two(waits):
@@ -225,7 +226,7 @@ def test_wall_is_the_default_and_the_sum_of_the_other_two(waits):
 
 def test_filters_of_waits(waits):
     assert {stack[-1] for stack in waits.fold("--class", "lock,pipe")} == {"[lock]", "[pipe]"}
-    assert seconds_in(waits, "short_nap", "--min-wait", "25ms") < 0.2 * seconds_in(waits, "short_nap")
+    assert seconds_in(waits, "short_nap", "--min-wait=25ms") < seconds_in(waits, "short_nap") / 5
     assert seconds_in(waits, "long_nap", "--min-wait", "25ms") == pytest.approx(
         seconds_in(waits, "long_nap"), rel=0.1)
     assert seconds_in(waits, "wait_for_ever", "--hide-idle") == 0

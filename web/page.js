@@ -108,7 +108,7 @@ class Page {
     const lines = isDiff
       ? [line("Before", tile.before), line("After", after), line("Change", after - tile.before)]
       : [line("Total", tile.total), isNaN(tile.self) ? "" : line("Self", tile.self)];
-    const count = event.isSummed ? "" : `${tile.count.toLocaleString("en")} samples`;
+    const count = event.isSummed ? "" : `${tile.count.toLocaleString("en")} sample${tile.count === 1 ? "" : "s"}`;
     return [...lines, count, module ? names[module] : ""].filter(Boolean).join("\n");
   }
 
@@ -141,7 +141,8 @@ class Page {
     if (!selected || !this.whole || this.profile.isDiff) return;
     const share = tables.functions.total[selected] / this.whole;
     // Half of Wilson's 95% interval, which does not shrink to nothing at 0% and 100%.
-    const error = (196 * Math.sqrt(count * share * (1 - share) + 0.96)) / (count + 3.84);
+    const evidence = event.spans ? Math.max(count, this.whole / 1e6) : count; // A long wait is timed exactly.
+    const error = (196 * Math.sqrt(evidence * share * (1 - share) + 0.96)) / (evidence + 3.84);
     const margin = event.isSummed ? "" : ` ± ${error.toFixed(2)}`;
     byId("selected").textContent = `${shortName(this.profile.names[selected])}: ${shareText(share, 1)}${margin}`;
   }

@@ -7,6 +7,7 @@ const TRACK_HEIGHT = 17;
 const MOST_TRACKS = 500;
 const SLICES_OF_SECOND = 50;
 const STATES = ["running", "waiting for a CPU", "blocked"];
+const BLOCKED = 2;
 const STATE_COLOURS = ["#e8703a", "#e0477e", "#8e9bd877"];
 
 class Timeline {
@@ -45,9 +46,13 @@ class Timeline {
   }
 
   listThreads() {
-    const { event, thread, period } = this.profile.samples;
+    const { event, thread, node, period } = this.profile.samples;
     const weights = new Float64Array(this.profile.threads.length);
-    for (let i = 0; i < event.length; i++) if (event[i] === this.filter.event) weights[thread[i]] += period[i];
+    const states = this.statesOfNodes();
+    for (let i = 0; i < event.length; i++) {
+      // Being blocked is no sign of being busy, but blocking often is.
+      if (event[i] === this.filter.event) weights[thread[i]] += states[node[i]] === BLOCKED ? 1 : period[i];
+    }
     const busy = [...weights.keys()].filter((id) => weights[id]);
     this.tracks = busy.sort((a, b) => weights[b] - weights[a]).slice(0, MOST_TRACKS);
     byId("threads").replaceChildren(

@@ -11,7 +11,8 @@ typedef struct Parties {
 
 static bool is_own_code(const Profile *profile, const Function *function)
 {
-    static const char *const libraries[] = {"libc.so", "libc-",  "libpthread", "ld-", "libstdc++", "libc++", "libgomp"};
+    static const char *const libraries[] = {"libc.so",   "libc-",  "libpthread", "ld-",
+                                            "libstdc++", "libc++", "libgomp"};
     const Module *module = &profile->modules.items[function->module];
     array_each(library, libraries)
         if (string_starts_with(basename(profile_string(profile, module->path)), *library))
@@ -28,17 +29,20 @@ static Parties *find_parties(const Profile *profile)
         const Stack *stack = &profile->stacks.items[id];
         Parties *parties = &all[id];
         *parties = all[stack->caller];
-        LocationId location = profile_outermost(profile, profile->frames.items[stack->frame].location);
+        LocationId location =
+            profile_outermost(profile, profile->frames.items[stack->frame].location);
         FunctionId function = profile->locations.items[location].function;
         const Function *code = &profile->functions.items[function];
         uint32_t kind = profile->modules.items[code->module].kind;
         bool is_own = is_own_code(profile, code);
         if (kind == BINARY_WAIT) {
             *(parties->class ? &parties->other : &parties->class) = code->symbol;
-        } else if (!parties->class && (is_own || (!parties->is_own && (kind != BINARY_KERNEL || !parties->function)))) {
+        } else if (!parties->class && (is_own || (!parties->is_own &&
+                                                  (kind != BINARY_KERNEL || !parties->function)))) {
             parties->function = function;
             parties->is_own = is_own;
-        } else if (parties->class && kind != BINARY_KERNEL && !parties->is_other_own && (is_own || !parties->other_function)) {
+        } else if (parties->class && kind != BINARY_KERNEL && !parties->is_other_own &&
+                   (is_own || !parties->other_function)) {
             parties->other_function = function;
             parties->is_other_own = is_own;
         }
@@ -68,7 +72,8 @@ static void sum_up(Blame *blame, const Selection *selection, bool is_for_cpu)
             continue;
         BlameKey key = {names_of_string(names, profile->threads.items[sample->thread].name),
                         parties.function ? names->of_function[parties.function] : 0,
-                        names_of_string(names, parties.class), names_of_string(names, parties.other),
+                        names_of_string(names, parties.class),
+                        names_of_string(names, parties.other),
                         parties.other_function ? names->of_function[parties.other_function] : 0};
         uint32_t row = intern(&keys, key);
         vector_cover(blame, row);

@@ -1,4 +1,5 @@
-/* Who kept whom waiting. Each side is named by its innermost function outside the system's libraries. */
+/* Who kept whom waiting. Each side is named by its innermost function outside the system's
+ * libraries. */
 #pragma once
 
 #include "analysis/selection.h"

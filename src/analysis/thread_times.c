@@ -12,7 +12,9 @@ static uint64_t wanted_ns(const ThreadTimes *times)
 static int busiest_first(const void *left, const void *right)
 {
     int order = COMPARE(wanted_ns(right), wanted_ns(left));
-    return order ? order : COMPARE(((const ThreadTimes *)left)->thread, ((const ThreadTimes *)right)->thread);
+    return order
+               ? order
+               : COMPARE(((const ThreadTimes *)left)->thread, ((const ThreadTimes *)right)->thread);
 }
 
 static void add(ThreadTimes *times, uint32_t measure, uint64_t value)

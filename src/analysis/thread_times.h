@@ -18,7 +18,8 @@ void thread_times_list(ThreadTimesList *list, const Profile *profile);
 
 static inline uint64_t thread_times_life_ns(const ThreadTimes *times)
 {
-    return times->total_ns[THREAD_RUNNING] + times->total_ns[THREAD_RUNNABLE] + times->total_ns[THREAD_BLOCKED];
+    return times->total_ns[THREAD_RUNNING] + times->total_ns[THREAD_RUNNABLE] +
+           times->total_ns[THREAD_BLOCKED];
 }
 
 /* The wait for a CPU that this share of them did not exceed, to within an eighth. */

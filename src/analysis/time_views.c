@@ -2,7 +2,6 @@
 
 #include "analysis/thread_times.h"
 #include "analysis/time_filter.h"
-#include "base/clock.h"
 #include "base/map.h"
 #include "profile/waits.h"
 
@@ -60,17 +59,19 @@ static void add(Making *making, TimeView view, Sample sample)
         vector_push(&making->made, sample);
 }
 
-static void add_running(Making *making, const Sample *sample)
+static void add_running(Making *making, const Sample *sample, bool is_hidden)
 {
-    if (making->spans.count && !time_spans_hold(&making->spans, sample->time_ns))
-        return;
-    vector_push(&making->made, *sample);
-    const SampledEvent *event = &making->profile->events.items[sample->event];
-    if (event != trust_timing_event(making->profile))
-        return;
+    Profile *profile = making->profile;
     Sample timed = *sample;
-    timed.period = event->unit == UNIT_NANOSECONDS ? sample->period : NS_PER_SECOND / event->frequency_hz;
-    add(making, VIEW_WALL, timed);
+    timed.period = trust_running_ns(profile, sample);
+    if (is_hidden || (making->spans.count && !time_spans_hold(&making->spans, sample->time_ns))) {
+        /* Or it would pass for time that sampling missed. */
+        profile->totals.target_cpu_ns -= MIN(timed.period, profile->totals.target_cpu_ns);
+        return;
+    }
+    vector_push(&making->made, *sample);
+    if (timed.period)
+        add(making, VIEW_WALL, timed);
 }
 
 static void add_piece(Making *making, Sample sample, Cut cut)
@@ -130,9 +131,11 @@ static Error *find_spans(Making *making, const char *text)
 
 static int add_event(Profile *profile, unsigned views, TimeView view)
 {
-    return views >> view & 1 ? profile_event(profile, (SampledEvent){profile_intern(profile, time_view_names[view]),
-                                                                    UNIT_NANOSECONDS, .flags = EVENT_SPANS_TIME})
-                             : -1;
+    return views >> view & 1
+               ? profile_event(profile,
+                               (SampledEvent){profile_intern(profile, time_view_names[view]),
+                                              UNIT_NANOSECONDS, .flags = EVENT_SPANS_TIME})
+               : -1;
 }
 
 Error *time_views_make(Profile *profile, unsigned views, const WaitFilter *waits, Filter *filter)
@@ -151,15 +154,15 @@ Error *time_views_make(Profile *profile, unsigned views, const WaitFilter *waits
     if (waits->hides_idle)
         find_idle_threads(&making);
     vector_each(sample, &profile->samples) {
-        if (map_get(&making.idle, thread_key(profile, sample->thread)))
-            continue;
-        if (sample->event == recorded)
+        bool is_hidden = map_get(&making.idle, thread_key(profile, sample->thread));
+        if (sample->event != recorded)
+            add_running(&making, sample, is_hidden);
+        else if (!is_hidden)
             add_wait(&making, *sample);
-        else
-            add_running(&making, sample);
     }
     vector_free(&profile->samples);
-    profile->samples = (__typeof__(profile->samples)){making.made.items, making.made.count, making.made.capacity};
+    profile->samples =
+        (__typeof__(profile->samples)){making.made.items, making.made.count, making.made.capacity};
     profile_sort_samples(profile);
     free(making.cuts);
     free(making.last_end_ns);

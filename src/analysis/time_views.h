@@ -10,7 +10,14 @@
 
 #include "analysis/selection.h"
 
-typedef enum TimeView { VIEW_DEFAULT, VIEW_CPU, VIEW_OFF_CPU, VIEW_WALL, VIEW_WAKER, VIEW_COUNT } TimeView;
+typedef enum TimeView {
+    VIEW_DEFAULT,
+    VIEW_CPU,
+    VIEW_OFF_CPU,
+    VIEW_WALL,
+    VIEW_WAKER,
+    VIEW_COUNT
+} TimeView;
 
 extern const char *const time_view_names[VIEW_COUNT];
 
@@ -23,4 +30,5 @@ typedef struct WaitFilter {
 
 /* `views` has a bit for each that is wanted. Waits are clipped to the filter's times, which is then
  * done with those. The profile must have waits. */
-MUST_USE Error *time_views_make(Profile *profile, unsigned views, const WaitFilter *waits, Filter *filter);
+MUST_USE Error *time_views_make(Profile *profile, unsigned views, const WaitFilter *waits,
+                                Filter *filter);

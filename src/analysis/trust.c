@@ -11,6 +11,14 @@ const SampledEvent *trust_timing_event(const Profile *profile)
     return NULL;
 }
 
+uint64_t trust_running_ns(const Profile *profile, const Sample *sample)
+{
+    const SampledEvent *event = &profile->events.items[sample->event];
+    return event != trust_timing_event(profile) ? 0
+           : event->unit == UNIT_NANOSECONDS    ? sample->period
+                                                : NS_PER_SECOND / event->frequency_hz;
+}
+
 void trust_add(Trust *trust, const Profile *profile, const Sample *sample)
 {
     const Function *function =
@@ -25,9 +33,11 @@ void trust_add(Trust *trust, const Profile *profile, const Sample *sample)
     trust->ambiguous += (sample->flags & SAMPLE_AMBIGUOUS) != 0;
     trust->unnamed += !function->symbol;
     trust->in_kernel += profile->modules.items[function->module].kind == BINARY_KERNEL;
-    if (event == trust_timing_event(profile))
-        trust->sampled_cpu_ns +=
-            event->unit == UNIT_NANOSECONDS ? sample->period : NS_PER_SECOND / event->frequency_hz;
+    trust->sampled_cpu_ns += trust_running_ns(profile, sample);
+    /* A long wait is timed exactly, and is as good as a sample in each of its milliseconds. */
+    trust->evidence += event->flags & (EVENT_HOLDS_WAITS | EVENT_SPANS_TIME)
+                           ? MAX(sample->period / NS_PER_MS, 1)
+                           : 1;
 }
 
 void trust_add_all(Trust *trust, const Profile *profile)

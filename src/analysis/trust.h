@@ -6,6 +6,7 @@
 /* A zeroed one has seen nothing. */
 typedef struct Trust {
     uint64_t samples;
+    uint64_t evidence; /* the number of ordinary samples that they are worth */
     uint64_t ends[STACK_END_COUNT];
     uint64_t incomplete;
     uint64_t guessed;       /* with a step that had no unwind data behind it */
@@ -21,3 +22,6 @@ void trust_add_all(Trust *trust, const Profile *profile);
 
 /* The first event whose samples stand for running time, or null. */
 const SampledEvent *trust_timing_event(const Profile *profile);
+
+/* The running time that a sample stands for; 0 for one of any other event. */
+uint64_t trust_running_ns(const Profile *profile, const Sample *sample);

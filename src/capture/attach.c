@@ -28,7 +28,8 @@ static size_t descriptors_needed(const Probes *probes, const Target *target, siz
         procfs_threads(*pid, &tids);
     *thread_count = tids.count;
     return OTHER_DESCRIPTORS +
-           (tids.count * (probes->plan->events.count + 1 + probes->plan->polls_waits) + 3) * probes->rings->count;
+           (tids.count * (probes->plan->events.count + 1 + probes->plan->polls_waits) + 3) *
+               probes->rings->count;
 }
 
 static size_t descriptor_limit(void)

@@ -20,7 +20,8 @@ static Error *load(Copier *copier, const CopierOptions *options)
 {
     struct bpf_object *object = bpf_open_embedded(BYTES(sampler_bpf_o));
     if (object)
-        bpf_program__set_autoload(bpf_object__find_program_by_name(object, "sear_paths"), options->copies_paths);
+        bpf_program__set_autoload(bpf_object__find_program_by_name(object, "sear_paths"),
+                                  options->copies_paths);
     return stack_rings_init(&copier->rings, object, options->cpus, options->ring_size);
 }
 
@@ -49,13 +50,17 @@ void copier_destroy(Copier *copier)
 
 int copier_attach_stacks(const Copier *copier, int event)
 {
-    return ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program_named(copier->rings.object, "sear_stack")) == 0 ? 0 : errno;
+    return ioctl(event, PERF_EVENT_IOC_SET_BPF,
+                 bpf_program_named(copier->rings.object, "sear_stack")) == 0
+               ? 0
+               : errno;
 }
 
 int copier_attach_paths(Copier *copier, int event, unsigned path_arguments)
 {
     LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = path_arguments);
-    int link = bpf_link_create(bpf_program_named(copier->rings.object, "sear_paths"), event, BPF_PERF_EVENT, &options);
+    int link = bpf_link_create(bpf_program_named(copier->rings.object, "sear_paths"), event,
+                               BPF_PERF_EVENT, &options);
     if (link < 0)
         return errno;
     vector_push(&copier->links, link);

@@ -114,7 +114,8 @@ static void run_round(Round *round, bool is_last)
     round->backlog_size = atomic_load(&drain->backlog_size);
     /* Whatever led up to an event of the first pass is in some ring before the second begins. */
     uint64_t waits_until_ns = read_rings(round);
-    round->haul->batch.complete_until_ns = is_last ? UINT64_MAX : MIN(round->latest_ns, waits_until_ns);
+    round->haul->batch.complete_until_ns =
+        is_last ? UINT64_MAX : MIN(round->latest_ns, waits_until_ns);
     read_rings(round);
     if (drain->probes->plan->copier)
         count_bpf_drops(round, drain->probes->plan->copier);
@@ -139,7 +140,8 @@ static bool await_work(const Drain *drain, Watch *watch)
     size_t count = 0;
     watch->descriptors[count++] = (struct pollfd){drain->stop_signal, POLLIN, 0};
     Copier *copier = drain->probes->plan->copier;
-    watch->descriptors[count++] = (struct pollfd){copier ? stack_rings_doorbell(copier_rings(copier)) : -1, POLLIN, 0};
+    watch->descriptors[count++] =
+        (struct pollfd){copier ? stack_rings_doorbell(copier_rings(copier)) : -1, POLLIN, 0};
     const WaitSource *waits = drain->probes->plan->waits;
     watch->descriptors[count++] = (struct pollfd){waits ? waits->doorbell : -1, POLLIN, 0};
     vector_each(rings, drain->rings) {

@@ -25,7 +25,9 @@ static void set_registers(Glimpse *glimpse, const Registers *known)
 
 static WaitClass classify(uint32_t tid, int64_t call, const uint64_t *arguments)
 {
-    WaitCause cause = {call, {arguments[0], arguments[1]}, .is_uninterruptible = call < 0 && procfs_state(tid) == 'D'};
+    WaitCause cause = {call,
+                       {arguments[0], arguments[1]},
+                       .is_uninterruptible = call < 0 && procfs_state(tid) == 'D'};
     if (call < 0 || wait_classify(&cause) != WAIT_OTHER)
         return wait_classify(&cause);
     AUTO_FREE char *path = string_format("/proc/%u/fd/%u", tid, (uint32_t)arguments[0]);
@@ -69,7 +71,9 @@ void glimpse_deinit(Glimpse *glimpse)
 void glimpse_lend(const Glimpse *glimpse, SampleEvent *sample)
 {
     sample->register_mask = glimpse->register_mask;
-    sample->registers = (Bytes){(const uint8_t *)glimpse->registers,
-                                (size_t)__builtin_popcountll(glimpse->register_mask) * sizeof(uint64_t)};
-    sample->stack = (StackCopy){&glimpse->stack, 1, .is_cut_at_limit = glimpse->stack.bytes.size == COPY_SIZE};
+    sample->registers =
+        (Bytes){(const uint8_t *)glimpse->registers,
+                (size_t)__builtin_popcountll(glimpse->register_mask) * sizeof(uint64_t)};
+    sample->stack =
+        (StackCopy){&glimpse->stack, 1, .is_cut_at_limit = glimpse->stack.bytes.size == COPY_SIZE};
 }

@@ -9,7 +9,8 @@ typedef struct Glimpse {
     uint64_t ended_ns; /* it is true only if the thread had not run again by then */
     WaitClass class;
     bool is_refused;
-    uint64_t register_mask, registers[REGISTER_COUNT]; /* the few that /proc shows, as perf has them */
+    uint64_t register_mask,
+        registers[REGISTER_COUNT]; /* the few that /proc shows, as perf has them */
     StackPiece stack;
 } Glimpse;
 

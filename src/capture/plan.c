@@ -175,10 +175,13 @@ static void use_bpf_if_permitted(Plan *plan, const CaptureOptions *options, Stri
     }
 }
 
-static void plan_waits(Plan *plan, const CaptureOptions *options, uint64_t frequency_hz, StringList *notices)
+static void plan_waits(Plan *plan, const CaptureOptions *options, uint64_t frequency_hz,
+                       StringList *notices)
 {
     plan->wait_period_ns = MAX(NS_PER_SECOND / frequency_hz, SHORTEST_WAIT_PERIOD_NS);
-    Error *error = bpf_is_permitted() ? wait_tracer_create(&plan->cpus, options->ring_size, plan->wait_period_ns, &plan->waits) : NULL;
+    Error *error = bpf_is_permitted() ? wait_tracer_create(&plan->cpus, options->ring_size,
+                                                           plan->wait_period_ns, &plan->waits)
+                                      : NULL;
     if (error)
         vector_push(notices, string_format("not using BPF for waits: %s", error->message));
     error_destroy(error);

@@ -19,11 +19,11 @@ typedef struct Plan {
     VECTOR(PlannedEvent) events;
     struct perf_event_attr tracker; /* takes no samples, and reports tasks and mappings */
     Copier *copier;                 /* null where BPF is not used */
-    uint64_t wait_period_ns; /* 0 unless waits are recorded */
+    uint64_t wait_period_ns;        /* 0 unless waits are recorded */
     bool polls_waits; /* for want of BPF. Their source then comes once there are rings. */
     WaitSource *waits;
-    size_t sample_size;             /* the most room that one takes in a ring */
-    uint64_t bytes_per_second;      /* the most for one CPU; 0 if events can come at any rate */
+    size_t sample_size;        /* the most room that one takes in a ring */
+    uint64_t bytes_per_second; /* the most for one CPU; 0 if events can come at any rate */
 } Plan;
 
 /* Takes over the options' events. Whatever it settles for, short of what was asked, is explained

@@ -65,7 +65,8 @@ static Error *open_all(Rings *rings, const Plan *plan, size_t size)
         /* A mapped file is opened at once, before it can be deleted or its process can exit. */
         TRY(open_ring(&vector_last(rings).tasks, plan, *cpu, task_size, 1));
         if (plan->polls_waits)
-            TRY(open_ring(&vector_last(rings).switches, plan, *cpu, MIN(size, LARGEST_SWITCH_RING), MIN(size, LARGEST_SWITCH_RING)));
+            TRY(open_ring(&vector_last(rings).switches, plan, *cpu, MIN(size, LARGEST_SWITCH_RING),
+                          MIN(size, LARGEST_SWITCH_RING)));
     }
     return NULL;
 }

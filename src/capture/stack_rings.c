@@ -78,8 +78,9 @@ void stack_rings_add_pieces(const StackRings *rings, const StackRing *ring, uint
 {
     const CopyHead *head = stack_rings_slot(rings, ring, position);
     for (uint32_t page = first; page < head->page_count; page++) {
-        StackPiece piece = {head->addresses[page],
-                            {stack_rings_slot(rings, ring, position + 1 + page), head->sizes[page]}};
+        StackPiece piece = {
+            head->addresses[page],
+            {stack_rings_slot(rings, ring, position + 1 + page), head->sizes[page]}};
         StackPiece *last = page > first ? &vector_last(pieces) : NULL;
         if (last && last->address + last->bytes.size == piece.address &&
             last->bytes.data + last->bytes.size == piece.bytes.data)

@@ -17,8 +17,8 @@ typedef struct StackRings {
 
 typedef VECTOR(StackPiece) StackPieces;
 
-/* Takes over the object, which may be null with errno set, and loads it. `ring_size` is for each CPU,
- * or 0 to choose. On failure they must still be deinitialised. */
+/* Takes over the object, which may be null with errno set, and loads it. `ring_size` is for each
+ * CPU, or 0 to choose. On failure they must still be deinitialised. */
 MUST_USE Error *stack_rings_init(StackRings *rings, struct bpf_object *object, const IdList *cpus,
                                  size_t ring_size);
 void stack_rings_deinit(StackRings *rings);
@@ -30,7 +30,8 @@ void stack_rings_answer_doorbell(const StackRings *rings);
 /* The copies that were dropped for want of room. */
 uint64_t stack_rings_dropped(const StackRings *rings);
 
-static inline const void *stack_rings_slot(const StackRings *rings, const StackRing *ring, uint64_t count)
+static inline const void *stack_rings_slot(const StackRings *rings, const StackRing *ring,
+                                           uint64_t count)
 {
     return rings->slots + (size_t)stack_ring_slot(ring, count) * SLOT_SIZE;
 }

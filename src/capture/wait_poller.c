@@ -11,10 +11,10 @@
 
 enum {
     GLIMPSES_PER_TICK = 8,
-    LENGTH_CLASSES = 32,  /* one for each doubling of microseconds */
+    LENGTH_CLASSES = 32, /* one for each doubling of microseconds */
     MOST_OWED_PERIODS = 100,
-    IDLE_TICKS = 100,     /* after so many with no switch, it looks less often */
-    LONGEST_TICK_MS = 8,  /* a ring must outlast it */
+    IDLE_TICKS = 100,         /* after so many with no switch, it looks less often */
+    LONGEST_TICK_MS = 8,      /* a ring must outlast it */
     WRITING_SLACK_NS = 20000, /* a record is stamped just before it is in its ring */
 };
 
@@ -67,9 +67,11 @@ static void end_blocking(Poller *poller, Watched *thread, Wait wait, uint32_t cp
     size_t class = 63 - (size_t)__builtin_clzll(wait.length_ns / 1000 | 1);
     uint64_t *owed_ns = &thread->owed_ns[MIN(class, LENGTH_CLASSES - 1)];
     *owed_ns += wait.length_ns;
-    bool is_seen = thread->has_glimpse && thread->glimpse.ended_ns && thread->glimpse.ended_ns < wait.ended_ns;
+    bool is_seen =
+        thread->has_glimpse && thread->glimpse.ended_ns && thread->glimpse.ended_ns < wait.ended_ns;
     wait.class = is_seen ? thread->glimpse.class : WAIT_UNSEEN;
-    if (is_seen || *owed_ns >= (thread->glimpse.is_refused ? 1 : MOST_OWED_PERIODS) * poller->period_ns)
+    if (is_seen ||
+        *owed_ns >= (thread->glimpse.is_refused ? 1 : MOST_OWED_PERIODS) * poller->period_ns)
         post(poller, thread, wait, owed_ns, cpu);
     if (thread->has_glimpse && !thread->glimpse.is_refused)
         glimpse_deinit(&thread->glimpse);
@@ -87,7 +89,8 @@ static void enter(Poller *poller, Watched *thread, ThreadState state, uint64_t n
     thread->is_clipped = false;
     if (left == THREAD_BLOCKED)
         end_blocking(poller, thread, wait, cpu);
-    if (left == THREAD_RUNNABLE && (thread->owed_runnable_ns += wait.length_ns) >= poller->period_ns)
+    if (left == THREAD_RUNNABLE &&
+        (thread->owed_runnable_ns += wait.length_ns) >= poller->period_ns)
         post(poller, thread, wait, &thread->owed_runnable_ns, cpu);
     if (state == THREAD_BLOCKED && !thread->is_queued) {
         thread->is_queued = true;
@@ -137,7 +140,8 @@ static Watched *renumber(Poller *poller, uint32_t pid)
 
 static void apply(Poller *poller, const Change *change)
 {
-    Watched *thread = map_get_pointer(&poller->by_tid, change->type == PERF_RECORD_FORK ? change->parent_tid : change->tid);
+    Watched *thread = map_get_pointer(
+        &poller->by_tid, change->type == PERF_RECORD_FORK ? change->parent_tid : change->tid);
     if (!thread && change->type == PERF_RECORD_COMM && change->misc & PERF_RECORD_MISC_COMM_EXEC)
         thread = renumber(poller, change->pid);
     if (!thread || change->time_ns < thread->clock.since_ns)
@@ -152,7 +156,8 @@ static void apply(Poller *poller, const Change *change)
         if (change->misc & PERF_RECORD_MISC_COMM_EXEC)
             enter(poller, thread, THREAD_RUNNING, change->time_ns, change->cpu);
     } else if (change->misc & PERF_RECORD_MISC_SWITCH_OUT) {
-        enter(poller, thread, change->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_RUNNABLE : THREAD_BLOCKED,
+        enter(poller, thread,
+              change->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? THREAD_RUNNABLE : THREAD_BLOCKED,
               change->time_ns, change->cpu);
     } else {
         if (thread->is_clipped && thread->clock.state == THREAD_RUNNING)
@@ -237,12 +242,15 @@ static void *poll_threads(void *context)
     prctl(PR_SET_TIMERSLACK, 1); /* Or it would wake together with the target's own timers. */
     for (unsigned idle_ticks = 0; !poller->is_stopping;) {
         pthread_mutex_lock(&poller->lock);
-        bool is_idle = !catch_up(poller, clock_ns(CLOCK_MONOTONIC) - WRITING_SLACK_NS) && !poller->unseen.count;
+        bool is_idle = !catch_up(poller, clock_ns(CLOCK_MONOTONIC) - WRITING_SLACK_NS) &&
+                       !poller->unseen.count;
         look_at_blocked(poller, GLIMPSES_PER_TICK);
         pthread_mutex_unlock(&poller->lock);
         idle_ticks = is_idle ? idle_ticks + 1 : 0;
-        uint64_t tick_ns = MIN(poller->period_ns * (1 + idle_ticks / IDLE_TICKS), LONGEST_TICK_MS * NS_PER_MS);
-        nanosleep(&(struct timespec){.tv_nsec = (long)(tick_ns / 2) + random() % (long)tick_ns}, NULL);
+        uint64_t tick_ns =
+            MIN(poller->period_ns * (1 + idle_ticks / IDLE_TICKS), LONGEST_TICK_MS * NS_PER_MS);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(tick_ns / 2) + random() % (long)tick_ns},
+                  NULL);
     }
     return NULL;
 }
@@ -310,7 +318,9 @@ Error *wait_poller_create(Rings *rings, uint64_t period_ns, WaitSource **source)
 {
     Poller *poller = NEW(Poller);
     *poller = (Poller){{adopt, finish, destroy, collect, -1, .lock = PTHREAD_MUTEX_INITIALIZER},
-                       rings, period_ns, .lock = PTHREAD_MUTEX_INITIALIZER};
+                       rings,
+                       period_ns,
+                       .lock = PTHREAD_MUTEX_INITIALIZER};
     *source = &poller->source;
     return thread_start(&poller->thread, "sear-waits", poll_threads, poller);
 }

@@ -6,9 +6,9 @@
 enum { SAVED_REGISTER_WORDS = 36, MOST_KERNEL_FRAMES = 127 };
 
 typedef struct WaitSettings {
-    __u64 period_ns;     /* a shorter wait is sampled, and a longer one always recorded */
-    __u32 own_pid;       /* the rest are for the programs that walk over tasks */
-    __u32 adopts_alone;  /* what the thread starts is not followed */
+    __u64 period_ns;    /* a shorter wait is sampled, and a longer one always recorded */
+    __u32 own_pid;      /* the rest are for the programs that walk over tasks */
+    __u32 adopts_alone; /* what the thread starts is not followed */
     __u32 adopts_at_exec;
     __u32 is_closing;
     __u32 must_knock; /* see capture/waits.bpf.c */
@@ -22,7 +22,7 @@ enum {
     RECORD_HAS_WAKER = 1 << 3,
     RECORD_AWAITS_DEVICE = 1 << 4,
     RECORD_UNINTERRUPTIBLE = 1 << 5,
-    RECORD_CLIPPED = 1 << 6,     /* its first part was under way before it was watched */
+    RECORD_CLIPPED = 1 << 6, /* its first part was under way before it was watched */
     RECORD_STILL_BLOCKED = 1 << 7,
     RECORD_IS_NEW = 1 << 8, /* the thread has not run yet */
 };

@@ -24,8 +24,10 @@ Event wait_source_event(const WaitSource *source, uint32_t pid, uint32_t tid, co
                         uint64_t weight_ns)
 {
     return (Event){EVENT_SAMPLE, pid, tid, .time_ns = wait->ended_ns,
-                   .sample = {.period = weight_ns, .event_index = source->event_index,
-                              .stack_source = STACK_FROM_COPY, .wait = wait}};
+                   .sample = {.period = weight_ns,
+                              .event_index = source->event_index,
+                              .stack_source = STACK_FROM_COPY,
+                              .wait = wait}};
 }
 
 int read_still_stack(uint32_t tid, uint64_t sp, uint64_t end, StackPiece *piece)
@@ -33,6 +35,7 @@ int read_still_stack(uint32_t tid, uint64_t sp, uint64_t end, StackPiece *piece)
     struct iovec own = {allocated(malloc(end - sp)), end - sp}, other = {(void *)sp, end - sp};
     ssize_t size = process_vm_readv((pid_t)tid, &own, 1, &other, 1, 0);
     int number = size < 0 ? errno : 0;
-    *piece = (StackPiece){sp, {allocated(realloc(own.iov_base, (size_t)MAX(size, 1))), (size_t)MAX(size, 0)}};
+    *piece = (StackPiece){
+        sp, {allocated(realloc(own.iov_base, (size_t)MAX(size, 1))), (size_t)MAX(size, 0)}};
     return number;
 }

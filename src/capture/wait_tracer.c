@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 
 enum { USUAL_RING_SIZE = 4 << 20 };
-enum { RECORDS_PER_PERIOD = 4, SHORTEST_PACING_MS = 20, COPY_WITH_NO_BOUND = 64 << 10 };
+enum { RECORDS_PER_PERIOD = 3, SHORTEST_PACING_MS = 20, COPY_WITH_NO_BOUND = 64 << 10 };
 
 typedef struct Tracer {
     WaitSource source;
@@ -35,10 +35,13 @@ static WaitClass class_of(const WaitRecord *record, const Arch *arch)
     if (!is_users)
         return record->facts.flags & RECORD_AWAITS_DEVICE ? WAIT_DISK : WAIT_OTHER;
     const __u64 *words = record->registers;
-    return wait_classify(&(WaitCause){
-        (int32_t)words[arch->saved.call], {words[arch->saved.arguments[0]], words[arch->saved.arguments[1]]},
-        record->file_mode, record->facts.flags & RECORD_AWAITS_DEVICE,
-        record->facts.flags & RECORD_UNINTERRUPTIBLE, arch_saved_is_32_bit(arch, (const uint64_t *)words)});
+    return wait_classify(
+        &(WaitCause){(int32_t)words[arch->saved.call],
+                     {words[arch->saved.arguments[0]], words[arch->saved.arguments[1]]},
+                     record->file_mode,
+                     record->facts.flags & RECORD_AWAITS_DEVICE,
+                     record->facts.flags & RECORD_UNINTERRUPTIBLE,
+                     arch_saved_is_32_bit(arch, (const uint64_t *)words)});
 }
 
 static void send_part(const Tracer *tracer, const WaitRecord *record, const Wait *wait,
@@ -48,7 +51,8 @@ static void send_part(const Tracer *tracer, const WaitRecord *record, const Wait
     Event event = wait_source_event(&tracer->source, record->pid, record->tid, wait, weight_ns);
     event.time_ns = record->time_ns;
     SampleEvent *sample = &event.sample;
-    uint64_t chain[1 + MOST_KERNEL_FRAMES] = {(uint64_t)PERF_CONTEXT_KERNEL}, registers[REGISTER_COUNT];
+    uint64_t chain[1 + MOST_KERNEL_FRAMES] = {(uint64_t)PERF_CONTEXT_KERNEL},
+                       registers[REGISTER_COUNT];
     size_t size = MIN((size_t)MAX(record->kernel_size, 0), sizeof record->kernel_frames);
     memcpy(chain + 1, record->kernel_frames, size);
     sample->callchain = (Bytes){(const uint8_t *)chain, sizeof *chain + size};
@@ -64,10 +68,12 @@ static void send_part(const Tracer *tracer, const WaitRecord *record, const Wait
     event_sink_send(sink, &event);
 }
 
-static void send_record(const Tracer *tracer, const WaitRecord *record, StackCopy stack, EventSink sink)
+static void send_record(const Tracer *tracer, const WaitRecord *record, StackCopy stack,
+                        EventSink sink)
 {
     const WaitFacts *facts = &record->facts;
-    Wait common = {.other_pid = facts->other_pid, .has_no_user_stack = !(facts->flags & RECORD_HAS_USER_STACK)};
+    Wait common = {.other_pid = facts->other_pid,
+                   .has_no_user_stack = !(facts->flags & RECORD_HAS_USER_STACK)};
     memcpy(common.other_name, facts->other_name, sizeof common.other_name - 1);
     if (facts->flags & RECORD_IS_WAKER) {
         common.woken_tid = record->woken_tid;
@@ -97,7 +103,9 @@ static void pace(Tracer *tracer)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), passed_ns = now_ns - tracer->paced_ns;
     uint64_t allowed = RECORDS_PER_PERIOD * tracer->cpu_count *
-                       MAX(passed_ns, SHORTEST_PACING_MS * NS_PER_MS) / tracer->least_period_ns + 1;
+                           MAX(passed_ns, SHORTEST_PACING_MS * NS_PER_MS) /
+                           tracer->least_period_ns +
+                       1;
     uint64_t period_ns = tracer->settings->period_ns;
     if (tracer->records_since > 2 * allowed)
         period_ns = MIN(2 * period_ns, MAX(NS_PER_SECOND, tracer->least_period_ns));
@@ -117,12 +125,17 @@ static void collect_ring(Tracer *tracer, StackRing *ring, EventSink sink)
         const CopyHead *head = stack_rings_slot(&tracer->rings, ring, at);
         tracer->pieces.count = 0;
         stack_rings_add_pieces(&tracer->rings, ring, at, 1, &tracer->pieces);
-        if (head->page_count)
-            send_record(tracer, stack_rings_slot(&tracer->rings, ring, at + 1),
+        const WaitRecord *record = stack_rings_slot(&tracer->rings, ring, at + 1);
+        if (head->page_count) {
+            send_record(tracer, record,
                         (StackCopy){tracer->pieces.items, (uint32_t)tracer->pieces.count,
                                     head->is_cut_at_limit, head->lacked_room},
                         sink);
-        tracer->records_since++;
+            /* A longer period would not spare the records of threads that come and go. */
+            tracer->records_since +=
+                MAX(record->facts.blocked.weight_ns, record->facts.runnable.weight_ns) >=
+                tracer->least_period_ns;
+        }
         at += 1 + head->page_count;
     }
 }
@@ -186,8 +199,10 @@ static void read_open_waits(const Tracer *tracer, Map *stacks)
         StillStack *stack = NEW(StillStack);
         uint64_t sp = record.registers[arch_native()->saved.sp];
         stack->since_ns = record.since_ns;
-        stack->is_refused = read_still_stack(record.tid, sp, record.stack_top > sp ? record.stack_top : sp + COPY_WITH_NO_BOUND,
-                                             &stack->piece) == EPERM;
+        stack->is_refused =
+            read_still_stack(record.tid, sp,
+                             record.stack_top > sp ? record.stack_top : sp + COPY_WITH_NO_BOUND,
+                             &stack->piece) == EPERM;
         map_put_pointer(stacks, record.tid, stack);
     }
 }
@@ -238,7 +253,8 @@ static void destroy(WaitSource *source)
 /* `tracepoint` is null for a program that was loaded for one. */
 static bool attach(Tracer *tracer, const char *program, const char *tracepoint)
 {
-    int link = bpf_raw_tracepoint_open(tracepoint, bpf_program_named(tracer->rings.object, program));
+    int link =
+        bpf_raw_tracepoint_open(tracepoint, bpf_program_named(tracer->rings.object, program));
     if (link >= 0)
         vector_push(&tracer->links, link);
     return link >= 0;
@@ -248,31 +264,41 @@ static bool attach(Tracer *tracer, const char *program, const char *tracepoint)
 static bool prepare_to_knock(Tracer *tracer)
 {
     enum { PAGES = 16 };
-    tracer->knocker = perf_buffer__new(bpf_object__find_map_fd_by_name(tracer->rings.object, "knocker"), PAGES, NULL, NULL, NULL, NULL);
-    return tracer->knocker && (attach(tracer, "sear_arrive", "irq_work_entry") || attach(tracer, "sear_arrive", "ipi_entry"));
+    tracer->knocker =
+        perf_buffer__new(bpf_object__find_map_fd_by_name(tracer->rings.object, "knocker"), PAGES,
+                         NULL, NULL, NULL, NULL);
+    return tracer->knocker && (attach(tracer, "sear_arrive", "irq_work_entry") ||
+                               attach(tracer, "sear_arrive", "ipi_entry"));
 }
 
 static Error *load(Tracer *tracer, const IdList *cpus, size_t ring_size)
 {
-    static const char *const programs[] = {"sear_switch", "sear_waking", "sear_fork", "sear_exec", "sear_exit"};
-    TRY(stack_rings_init(&tracer->rings, bpf_open_embedded(BYTES(waits_bpf_o)), cpus, ring_size ? ring_size : USUAL_RING_SIZE));
-    tracer->settings = bpf_share_map(tracer->rings.object, "settings", sizeof(WaitSettings), PROT_READ | PROT_WRITE);
+    static const char *const programs[] = {"sear_switch", "sear_waking", "sear_fork", "sear_exec",
+                                           "sear_exit"};
+    TRY(stack_rings_init(&tracer->rings, bpf_open_embedded(BYTES(waits_bpf_o)), cpus,
+                         ring_size ? ring_size : USUAL_RING_SIZE));
+    tracer->settings = bpf_share_map(tracer->rings.object, "settings", sizeof(WaitSettings),
+                                     PROT_READ | PROT_WRITE);
     if (!tracer->settings)
         return error_system(errno, "cannot map its settings");
-    *tracer->settings = (WaitSettings){tracer->least_period_ns, (__u32)getpid(),
-                                       .must_knock = !attach(tracer, "sear_arrive", "sched_exit_tp")};
+    *tracer->settings =
+        (WaitSettings){tracer->least_period_ns, (__u32)getpid(),
+                       .must_knock = !attach(tracer, "sear_arrive", "sched_exit_tp")};
     bool is_attached = !tracer->settings->must_knock || prepare_to_knock(tracer);
     array_each(program, programs)
         is_attached = is_attached && attach(tracer, *program, NULL);
-    AUTO_FCLOSE FILE *trial = is_attached ? walk_tasks(tracer, "sear_adopt", (uint32_t)getpid(), 0) : NULL;
+    AUTO_FCLOSE FILE *trial =
+        is_attached ? walk_tasks(tracer, "sear_adopt", (uint32_t)getpid(), 0) : NULL;
     return trial ? NULL : error_system(errno, "cannot attach to the scheduler");
 }
 
-Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_ns, WaitSource **source)
+Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_ns,
+                          WaitSource **source)
 {
     Tracer *tracer = NEW(Tracer);
     *tracer = (Tracer){{adopt, finish, destroy, collect, .lock = PTHREAD_MUTEX_INITIALIZER},
-                       .least_period_ns = period_ns, .cpu_count = cpus->count};
+                       .least_period_ns = period_ns,
+                       .cpu_count = cpus->count};
     Error *error = load(tracer, cpus, ring_size);
     if (error) {
         destroy(&tracer->source);

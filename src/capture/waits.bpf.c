@@ -1,10 +1,10 @@
 /* Times every switch of the threads that are followed, and takes stacks for a sample of the waits.
  *
  * Whether a wait is sampled is decided when its length is known, as the thread gets a CPU again.
- * But the tracepoint for that runs in the old thread, which cannot read the new one's memory. So the
- * record is parked, and completed from the first hook that runs in the new thread, before it is back
- * in user space. Since Linux 6.16 there is a tracepoint there. Before, sear knocks: it queues work
- * for an interrupt, which arrives as soon as the switch is over. */
+ * But the tracepoint for that runs in the old thread, which cannot read the new one's memory. So
+ * the record is parked, and completed from the first hook that runs in the new thread, before it is
+ * back in user space. Since Linux 6.16 there is a tracepoint there. Before, sear knocks: it queues
+ * work for an interrupt, which arrives as soon as the switch is over. */
 #include "capture/stack_copy.bpf.h"
 #include "capture/wait_record.h"
 
@@ -15,8 +15,8 @@ char licence_text[] SEC("license") = "Dual MIT/GPL";
 enum { TASK_UNINTERRUPTIBLE = 2, TASK_IS_IDLE = 0x400, PF_EXITING = 4, PF_KTHREAD = 0x200000 };
 enum { SMALLEST_SHARE = 16, RAMP = 4, PERIODS_OWED = 2 };
 
-/* Short waits add up until enough is owed. The one that tips it over stands for them all, so each is
- * chosen in proportion to its length, and the sum stays exact. */
+/* Short waits add up until enough is owed. The one that tips it over stands for them all, so each
+ * is chosen in proportion to its length, and the sum stays exact. */
 typedef struct Debt {
     __u64 owed_ns, due_ns;
 } Debt;
@@ -78,10 +78,13 @@ static __always_inline Followed *followed_of(struct task_struct *task)
 static __always_inline __u32 id_of(const WaitSettings *chosen, const struct pid *pid)
 {
     __u32 id = 0;
+    /* Read like this it is a mere number, on which the verifier allows arithmetic. */
+    const char *first;
+    const int *field = &pid->numbers[0].nr;
+    bpf_probe_read_kernel(&first, sizeof first, &field);
     if (pid->level >= chosen->pid_level)
         bpf_probe_read_kernel(&id, sizeof id,
-                              (const char *)&pid->numbers[0].nr +
-                                  chosen->pid_level * bpf_core_type_size(struct upid));
+                              first + chosen->pid_level * bpf_core_type_size(struct upid));
     return id;
 }
 
@@ -94,10 +97,12 @@ static __always_inline void name_other(const WaitSettings *chosen, WaitFacts *fa
                                        struct task_struct *other)
 {
     facts->other_pid = pid_of(chosen, other);
-    __builtin_memcpy(facts->other_name, __builtin_assume_aligned(other->comm, 8), sizeof facts->other_name);
+    __builtin_memcpy(facts->other_name, __builtin_assume_aligned(other->comm, 8),
+                     sizeof facts->other_name);
 }
 
-static __always_inline __u64 weigh(const WaitSettings *chosen, Debt *debt, __u64 length_ns, __u64 total_ns)
+static __always_inline __u64 weigh(const WaitSettings *chosen, Debt *debt, __u64 length_ns,
+                                   __u64 total_ns)
 {
     __u64 period_ns = chosen->period_ns;
     if (length_ns >= period_ns)
@@ -112,19 +117,25 @@ static __always_inline __u64 weigh(const WaitSettings *chosen, Debt *debt, __u64
     return weight_ns;
 }
 
-static __always_inline void end_part(const WaitSettings *chosen, Followed *thread, ThreadState next, __u64 now_ns)
+static __always_inline void end_part(const WaitSettings *chosen, Followed *thread, ThreadState next,
+                                     __u64 now_ns)
 {
     __u32 state = thread->clock.state;
     __u64 length_ns = thread_clock_enter(&thread->clock, next, now_ns);
     if (state == THREAD_BLOCKED)
-        thread->facts.blocked = (WaitPart){length_ns, now_ns, weigh(chosen, &thread->blocked, length_ns, thread->clock.total_ns[THREAD_BLOCKED])};
+        thread->facts.blocked = (WaitPart){
+            length_ns, now_ns,
+            weigh(chosen, &thread->blocked, length_ns, thread->clock.total_ns[THREAD_BLOCKED])};
     else if (state == THREAD_RUNNABLE)
-        thread->facts.runnable = (WaitPart){length_ns, now_ns, weigh(chosen, &thread->runnable, length_ns, thread->clock.total_ns[THREAD_RUNNABLE])};
+        thread->facts.runnable = (WaitPart){
+            length_ns, now_ns,
+            weigh(chosen, &thread->runnable, length_ns, thread->clock.total_ns[THREAD_RUNNABLE])};
 }
 
 static __always_inline void begin_wait(Followed *thread, struct task_struct *task, int is_blocked)
 {
     thread->facts = (WaitFacts){0};
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf gives the field a size. */
     if (is_blocked && BPF_CORE_READ_BITFIELD(task, in_iowait))
         thread->facts.flags |= RECORD_AWAITS_DEVICE;
     if ((task->__state & (TASK_UNINTERRUPTIBLE | TASK_IS_IDLE)) == TASK_UNINTERRUPTIBLE)
@@ -148,10 +159,13 @@ static __always_inline void describe(const WaitSettings *chosen, WaitRecord *rec
     record->cpu = bpf_get_smp_processor_id();
     record->pid = pid_of(chosen, task);
     record->tid = id_of(chosen, task->thread_pid);
-    record->kernel_size = (__s32)bpf_get_task_stack(task, record->kernel_frames, sizeof record->kernel_frames, 0);
-    bpf_probe_read_kernel(record->registers, SAVED_WORDS * sizeof(__u64), (void *)bpf_task_pt_regs(task));
+    record->kernel_size =
+        (__s32)bpf_get_task_stack(task, record->kernel_frames, sizeof record->kernel_frames, 0);
+    bpf_probe_read_kernel(record->registers, SAVED_WORDS * sizeof(__u64),
+                          (void *)bpf_task_pt_regs(task));
     record->file_mode = mode_of_file(task, (__u32)record->registers[FIRST_ARGUMENT_INDEX]);
-    if (task->mm && !(task->flags & PF_KTHREAD) && record->registers[PC_INDEX] && !(facts->flags & RECORD_IS_NEW))
+    if (task->mm && !(task->flags & PF_KTHREAD) && record->registers[PC_INDEX] &&
+        !(facts->flags & RECORD_IS_NEW))
         record->facts.flags |= RECORD_HAS_USER_STACK;
 }
 
@@ -180,7 +194,8 @@ __noinline int submit(__u32 place, int has_stack)
     return slot != NULL;
 }
 
-static __always_inline void switch_out(const WaitSettings *chosen, Followed *thread, __u64 *context, __u64 now_ns)
+static __always_inline void switch_out(const WaitSettings *chosen, Followed *thread, __u64 *context,
+                                       __u64 now_ns)
 {
     struct task_struct *task = (void *)context[1], *next = (void *)context[2];
     int is_blocked = !(__u8)context[0] && task->__state;
@@ -219,14 +234,13 @@ int sear_switch(__u64 *context)
         return 0;
     if (parked->task)
         submit(FOR_SWITCH, 0);
-    Followed *leaving = followed_of((void *)context[1]), *coming = followed_of((void *)context[2]);
-    if (!leaving && !coming)
-        return 0;
-    __u64 now_ns = bpf_ktime_get_ns();
-    if (leaving && leaving->clock.state != THREAD_UNWATCHED)
-        switch_out(chosen, leaving, context, now_ns);
-    if (coming && coming->clock.state != THREAD_UNWATCHED)
-        switch_in(chosen, parked, coming, context, now_ns);
+    __u64 now_ns = 0;
+    Followed *thread = followed_of((void *)context[1]);
+    if (thread && thread->clock.state != THREAD_UNWATCHED)
+        switch_out(chosen, thread, context, now_ns = bpf_ktime_get_ns());
+    thread = followed_of((void *)context[2]);
+    if (thread && thread->clock.state != THREAD_UNWATCHED)
+        switch_in(chosen, parked, thread, context, now_ns ? now_ns : bpf_ktime_get_ns());
     return 0;
 }
 
@@ -322,7 +336,8 @@ static __always_inline void close_clock(const WaitSettings *chosen, WaitRecord *
     __u64 now_ns = bpf_ktime_get_ns();
     if (thread->clock.state == THREAD_RUNNING)
         thread->facts = (WaitFacts){0};
-    thread->facts.flags |= RECORD_IS_LAST | (thread->clock.state == THREAD_BLOCKED ? RECORD_STILL_BLOCKED : 0);
+    thread->facts.flags |=
+        RECORD_IS_LAST | (thread->clock.state == THREAD_BLOCKED ? RECORD_STILL_BLOCKED : 0);
     end_part(chosen, thread, THREAD_UNWATCHED, now_ns);
     describe(chosen, record, task, &thread->facts, now_ns);
     bpf_probe_read_kernel(&record->clock, sizeof record->clock, &thread->clock);
@@ -356,10 +371,10 @@ int sear_adopt(struct bpf_iter__task *context)
     if (!thread)
         return 0;
     thread->clock.since_ns = bpf_ktime_get_ns();
-    thread->clock.state = chosen->adopts_at_exec ? THREAD_UNWATCHED
-                          : BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)         ? THREAD_RUNNING
-                          : task->__state        ? THREAD_BLOCKED
-                                                 : THREAD_RUNNABLE;
+    thread->clock.state = chosen->adopts_at_exec                        ? THREAD_UNWATCHED
+                          : BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? THREAD_RUNNING
+                          : task->__state                               ? THREAD_BLOCKED
+                                                                        : THREAD_RUNNABLE;
     begin_wait(thread, task, thread->clock.state == THREAD_BLOCKED);
     thread->facts.flags |= RECORD_CLIPPED;
     thread->is_alone = (__u8)chosen->adopts_alone;

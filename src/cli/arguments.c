@@ -58,13 +58,15 @@ uint64_t arguments_duration(const char *option, const char *text)
     static const struct {
         const char *name;
         double ns;
-    } units[] = {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
+    } units[] = {{"ns", 1},  {"us", 1e3}, {"µs", 1e3},  {"ms", 1e6},
+                 {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}};
     char *end;
     double number = strtod(text, &end);
     array_each(unit, units)
         if (end > text && string_equals(end, unit->name) && number >= 0 && number * unit->ns < 1e18)
             return (uint64_t)(number * unit->ns);
-    arguments_check(error_new("%s takes a time with its unit, such as 500us, 2ms or 1s, not '%s'", option, text));
+    arguments_check(error_new("%s takes a time with its unit, such as 500us, 2ms or 1s, not '%s'",
+                              option, text));
     return 0;
 }
 

@@ -147,6 +147,10 @@ Error *drawing_run(Drawing *drawing, Reading *reading, bool is_quiet)
     else
         flame_svg_print(reading->file.stream, &selection, view);
     TRY(reading_finish(reading));
+    if (reading->keeps_all_events && reading->event) { /* Its views repeat each other's samples. */
+        selection_deinit(&selection);
+        TRY(reading_select_one_event(reading, MATCH_ANY_FRAME, &selection));
+    }
     if (!is_quiet)
         reading_say_caption(&selection);
     if (reading->file.is_standard_output)

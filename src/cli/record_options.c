@@ -7,14 +7,21 @@
 
 #include <ctype.h>
 
-enum { OPTION_CALL_GRAPH = 0x100, OPTION_FILTER, OPTION_SYMBOLS, OPTION_NO_COMMAND_LINE, OPTION_OFF_CPU };
+enum {
+    OPTION_CALL_GRAPH = 0x100,
+    OPTION_FILTER,
+    OPTION_SYMBOLS,
+    OPTION_NO_COMMAND_LINE,
+    OPTION_OFF_CPU
+};
 
 static const struct argp_option options[] = {
     {"event", 'e', "EVENT,...", 0,
      "What to sample: cycles by default, or cpu-clock without hardware counters. "
      "Add :u for user space only, :k for the kernel, and :p, :pp, :ppp or :P for precision",
      0},
-    {"off-cpu", OPTION_OFF_CPU, NULL, 0, "Record waiting too: where each thread blocks, for how long, and who wakes it", 0},
+    {"off-cpu", OPTION_OFF_CPU, NULL, 0,
+     "Record waiting too: where each thread blocks, for how long, and who wakes it", 0},
     {"filter", OPTION_FILTER, "TEST", 0,
      "Keep only the records of the tracepoints just named that pass, as in 'fd == 1'", 0},
     {"delay", 'D', "MS", 0, "Start sampling after so many milliseconds", 0},

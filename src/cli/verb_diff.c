@@ -85,8 +85,7 @@ static Error *keep_chosen(Reading *reading, Profile *profile, const char *name, 
     bool is_later = joined->events.count && !chosen;
     /* A later run that lacks the first one's event is refused once it has been joined. */
     Error *missing = selection_find_event(
-        profile, is_later ? profile_string(joined, joined->events.items[0].name) : chosen,
-        &event);
+        profile, is_later ? profile_string(joined, joined->events.items[0].name) : chosen, &event);
     if (missing) {
         error_destroy(missing);
         TRY(selection_find_event(profile, chosen, &event));
@@ -142,7 +141,8 @@ static Error *record(char *command, char *path, bool with_waits)
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t pid;
     int status = 0, failure = posix_spawn(&pid, "/proc/self/exe", &actions, NULL,
-                                          (char *[]){"sear", "record", "-q", "-o", path, with_waits ? "--off-cpu" : "-g", "--", "sh",
+                                          (char *[]){"sear", "record", "-q", "-o", path,
+                                                     with_waits ? "--off-cpu" : "-g", "--", "sh",
                                                      "-c", command, NULL},
                                           environ);
     posix_spawn_file_actions_destroy(&actions);

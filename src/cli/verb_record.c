@@ -37,7 +37,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 /* Until this has replaced it, the file is a .sear recording, which survives whatever happens. */
 static Error *convert_to_perf_data(const char *path)
 {
-    AUTO(reading_deinit) Reading reading = {path, path, .views.view = VIEW_CPU, .views.other_views = 1 << VIEW_OFF_CPU, .keeps_all_events = true, .replaces_input = true, .is_private = true};
+    AUTO(reading_deinit)
+    Reading reading = {path,
+                       path,
+                       .views.view = VIEW_CPU,
+                       .views.other_views = 1 << VIEW_OFF_CPU,
+                       .keeps_all_events = true,
+                       .replaces_input = true,
+                       .is_private = true};
     const ExportFormat *format;
     TRY(export_find("perf", NULL, &format));
     TRY(reading_open(&reading));

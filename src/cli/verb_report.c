@@ -41,7 +41,8 @@ static const struct argp_option options[] = {
      "caller to read from callers down, callee to read up to them, none, and the least "
      "percentage of a branch (0.5)",
      0},
-    {"waits", OPTION_WAITS, NULL, 0, "Print only each thread's times, and who kept whom waiting, in full", 0},
+    {"waits", OPTION_WAITS, NULL, 0,
+     "Print only each thread's times, and who kept whom waiting, in full", 0},
     {"threads", 'T', NULL, OPTION_ALIAS, NULL, 0},
     {"branch-stack", 'b', NULL, 0, "Count recorded branches, by their source and target", 0},
     {"inverted", 'G', NULL, 0, "The same as -g caller", 0},
@@ -163,11 +164,13 @@ static Error *report_waits(ReportVerb *report, json_t *result)
 {
     Reading *reading = &report->reading;
     if (report->shows_only_waits && !reading->profile.measures.count)
-        return error_advise(error_new("this recording has no threads' times"), "Record with --off-cpu.");
+        return error_advise(error_new("this recording has no threads' times"),
+                            "Record with --off-cpu.");
     if (!reading->profile.measures.count)
         return NULL;
     AUTO(wait_tables_deinit) WaitTables tables;
-    TRY(wait_tables_init(&tables, &reading->names, &reading->filter, reading->views.waits.hides_idle));
+    TRY(wait_tables_init(&tables, &reading->names, &reading->filter,
+                         reading->views.waits.hides_idle));
     if (report->is_json)
         json_object_update_new(result, wait_tables_json(&tables));
     else if (report->shows_only_waits)

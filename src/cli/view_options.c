@@ -10,8 +10,10 @@ static const struct argp_option view_options[] = {
     {NULL, 0, NULL, 0, "For a recording made with --off-cpu:", 6},
     {"view", OPTION_VIEW, "WHAT", 0, "Weigh by cpu, off-cpu, wall (the default) or waker", 0},
     {"class", OPTION_CLASS, "NAME,...", 0,
-     "Only these waits: lock, sleep, disk, network, pipe, poll, child, page-fault, other, or cpu", 0},
-    {"min-wait", OPTION_LEAST, "TIME", 0, "Only waits of at least this long, such as 500us or 2ms", 0},
+     "Only these waits: lock, sleep, disk, network, pipe, poll, child, page-fault, other, or cpu",
+     0},
+    {"min-wait", OPTION_LEAST, "TIME", 0, "Only waits of at least this long, such as 500us or 2ms",
+     0},
     {"hide-idle", OPTION_HIDE_IDLE, NULL, 0, "Leave out threads that hardly ever run or wake", 0},
     {0},
 };
@@ -29,11 +31,14 @@ static unsigned parse_classes(const char *text)
     unsigned classes = 0;
     AUTO_FREE char *copy = string_copy(text);
     for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
-        AUTO_FREE char *name = string_format("[%s]", string_equals(word, "page-fault") ? "page fault" : word);
+        AUTO_FREE char *name =
+            string_format("[%s]", string_equals(word, "page-fault") ? "page fault" : word);
         WaitClass class = string_equals(word, "cpu") ? WAIT_FOR_CPU : wait_class_named(name);
         if (class == WAIT_CLASS_COUNT)
-            arguments_check(error_new("--class takes lock, sleep, disk, network, pipe, poll, child, "
-                                      "page-fault, other or cpu, not '%s'", word));
+            arguments_check(
+                error_new("--class takes lock, sleep, disk, network, pipe, poll, child, "
+                          "page-fault, other or cpu, not '%s'",
+                          word));
         classes |= 1U << class | (class == WAIT_FOR_CPU ? 1U << WAIT_PREEMPTED : 0);
     }
     return classes;
@@ -60,23 +65,27 @@ const struct argp view_argp = {view_options, .parser = parse_option};
 static bool has_wakers(const Profile *profile)
 {
     for (FrameId frame = 1; frame < profile->frames.count; frame++)
-        if (wait_frame_name(profile, frame) && string_equals(wait_frame_name(profile, frame), WAKER_MARK))
+        if (wait_frame_name(profile, frame) &&
+            string_equals(wait_frame_name(profile, frame), WAKER_MARK))
             return true;
     return false;
 }
 
 /* A file that was exported in one view, or that has no waits. */
-static Error *choose_existing(const ViewOptions *options, const Profile *profile, bool filters, const char **event)
+static Error *choose_existing(const ViewOptions *options, const Profile *profile, bool filters,
+                              const char **event)
 {
     vector_each(known, &profile->events)
-        if (!filters && options->view && string_equals(profile_string(profile, known->name), time_view_names[options->view]))
+        if (!filters && options->view &&
+            string_equals(profile_string(profile, known->name), time_view_names[options->view]))
             return *event = time_view_names[options->view], NULL;
     return filters || options->view > VIEW_CPU
                ? error_advise(error_new("this recording has no waits"), "Record with --off-cpu.")
                : NULL;
 }
 
-Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *filter, const char **event)
+Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *filter,
+                          const char **event)
 {
     bool picks_waits = options->waits.classes || options->waits.least_ns;
     bool filters = picks_waits || options->waits.hides_idle;
@@ -92,10 +101,14 @@ Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *
         return error_advise(error_new("this recording has no wakers"),
                             "Only BPF can see them: record with sudo, or see sear doctor.");
     if (view == VIEW_WALL && !trust_timing_event(profile))
-        profile_add_note(profile, 0, NOTE_WARNING, "running time is missing from the wall view: no clock was sampled at a known rate");
-    const SampledEvent *running = trust_timing_event(profile) ? trust_timing_event(profile) : profile->events.items;
+        profile_add_note(
+            profile, 0, NOTE_WARNING,
+            "running time is missing from the wall view: no clock was sampled at a known rate");
+    const SampledEvent *running =
+        trust_timing_event(profile) ? trust_timing_event(profile) : profile->events.items;
     if (!*event)
         *event = view == VIEW_CPU ? profile_string(profile, running->name) : time_view_names[view];
-    unsigned views = (1U << view | options->other_views) & ~(has_wakers(profile) ? 0 : 1U << VIEW_WAKER);
+    unsigned views =
+        (1U << view | options->other_views) & ~(has_wakers(profile) ? 0 : 1U << VIEW_WAKER);
     return time_views_make(profile, views, &options->waits, filter);
 }

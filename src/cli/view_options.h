@@ -15,5 +15,7 @@ typedef struct ViewOptions {
 /* Its input is a ViewOptions. */
 extern const struct argp view_argp;
 
-/* Makes the views in a freshly loaded profile. Unless `*event` is set, sets it to the chosen one. */
-MUST_USE Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *filter, const char **event);
+/* Makes the views in a freshly loaded profile. Unless `*event` is set, sets it to the chosen one.
+ */
+MUST_USE Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *filter,
+                                   const char **event);

@@ -55,10 +55,10 @@ static const uint8_t class_plus_one[] = {
 
 static WaitClass class_of_file(uint32_t mode)
 {
-    return S_ISFIFO(mode)                  ? WAIT_PIPE
-           : S_ISSOCK(mode)                ? WAIT_NETWORK
+    return S_ISFIFO(mode)                   ? WAIT_PIPE
+           : S_ISSOCK(mode)                 ? WAIT_NETWORK
            : S_ISREG(mode) || S_ISBLK(mode) ? WAIT_DISK
-                                           : WAIT_OTHER;
+                                            : WAIT_OTHER;
 }
 
 WaitClass wait_classify(const WaitCause *cause)

@@ -30,7 +30,8 @@ enum { CLIPPED_AT_START = 1, CLIPPED_AT_END = 2 };
 
 typedef struct Wait {
     uint64_t ended_ns;
-    uint64_t length_ns; /* its own; a short one's period also stands for others that were left out */
+    uint64_t
+        length_ns; /* its own; a short one's period also stands for others that were left out */
     uint32_t woken_tid; /* if this is no wait, but the stack that ended that thread's */
     uint32_t other_pid; /* with `other_name`: who held the CPU, or the waker's own name */
     char other_name[THREAD_NAME_SIZE];

@@ -31,7 +31,8 @@ static const ExportFormat formats[] = {
     {"speedscope", ".speedscope.json", export_speedscope, .is_binary = false},
     {"chrome", ".trace.json", export_chrome_trace, .is_binary = false},
     {"firefox", ".json.gz", export_firefox, .is_binary = true, .is_gzipped = true},
-    {"sear", ".sear", export_sear, .holds_all_events = true, .keeps_waits = true, .is_binary = true},
+    {"sear", ".sear", export_sear, .holds_all_events = true, .keeps_waits = true,
+     .is_binary = true},
 };
 
 Error *export_find(const char *name, const char *path, const ExportFormat **found)

@@ -27,6 +27,7 @@ int bpf_program_named(const struct bpf_object *object, const char *name)
 
 void *bpf_share_map(const struct bpf_object *object, const char *name, size_t size, int protection)
 {
-    void *memory = mmap(NULL, size, protection, MAP_SHARED, bpf_object__find_map_fd_by_name(object, name), 0);
+    void *memory =
+        mmap(NULL, size, protection, MAP_SHARED, bpf_object__find_map_fd_by_name(object, name), 0);
     return memory == MAP_FAILED ? NULL : memory;
 }

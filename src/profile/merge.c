@@ -88,7 +88,8 @@ Error *profile_merge(Profile *merged, Profile *other, const char *run)
     LabelId origin =
         *profile_note(other, "merged")
             ? 0
-            : profile_text_label(merged, "run", run, profile_text_label(merged, "host", *host ? host : "unknown", 0));
+            : profile_text_label(merged, "run", run,
+                                 profile_text_label(merged, "host", *host ? host : "unknown", 0));
     if (origin)
         profile_add_note(merged, 0, "merged", run);
     AUTO(arena_deinit) Arena memory = {0};
@@ -100,7 +101,8 @@ Error *profile_merge(Profile *merged, Profile *other, const char *run)
             return error_new(
                 "cannot merge %s: a weight is too large to keep with the others' fractions", run);
     vector_each(row, &other->measures)
-        vector_push(&merged->measures, (ThreadMeasure){ids.threads[row->thread], row->measure, row->value});
+        vector_push(&merged->measures,
+                    (ThreadMeasure){ids.threads[row->thread], row->measure, row->value});
     vector_each(sample, &other->samples) {
         Sample row = *sample;
         MOVE(stack, stacks), MOVE(thread, threads), MOVE(labels, labels), MOVE(branches, branches);

@@ -75,7 +75,8 @@ void profile_rename(Profile *profile, FrameId frame, LocationId location)
 LabelId profile_text_label(Profile *profile, const char *name, const char *text, LabelId previous)
 {
     StringId name_id = profile_intern(profile, name);
-    return intern(&profile->labels, (Label){0, name_id, profile_intern(profile, text), VALUE_TEXT, previous});
+    return intern(&profile->labels,
+                  (Label){0, name_id, profile_intern(profile, text), VALUE_TEXT, previous});
 }
 
 const Label *profile_find_label(const Profile *profile, LabelId last, const char *name)

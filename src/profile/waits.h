@@ -1,5 +1,6 @@
-/* How waits stand in a profile: as samples of one event, stamped with their end. Each stack ends with
- * a frame for its class, and may go on with a mark and its waker. See resolve/wait_stacks.h. */
+/* How waits stand in a profile: as samples of one event, stamped with their end. Each stack ends
+ * with a frame for its class, and may go on with a mark and its waker. See resolve/wait_stacks.h.
+ */
 #pragma once
 
 #include "event/thread_clock.h"

@@ -15,8 +15,10 @@ static void describe_events(Pipeline *pipeline, const Plan *plan)
             sampled_event_of(pipeline_profile(pipeline), planned->spec.name, &planned->spec.attr),
             planned->tracepoint);
     if (plan->wait_period_ns)
-        pipeline_add_event(pipeline, (SampledEvent){profile_intern(pipeline_profile(pipeline), WAITS_EVENT),
-                                          UNIT_NANOSECONDS, .flags = EVENT_HOLDS_WAITS}, NULL);
+        pipeline_add_event(pipeline,
+                           (SampledEvent){profile_intern(pipeline_profile(pipeline), WAITS_EVENT),
+                                          UNIT_NANOSECONDS, .flags = EVENT_HOLDS_WAITS},
+                           NULL);
 }
 
 static void describe_origin(Profile *profile, const Plan *plan, const char *subject)
@@ -31,7 +33,8 @@ static void describe_origin(Profile *profile, const Plan *plan, const char *subj
                      plan->copier ? "sear " SEAR_RELEASE ", with BPF" : "sear " SEAR_RELEASE);
     if (plan->polls_waits)
         profile_add_note(profile, 0, NOTE_WARNING,
-                         "without BPF, only preemption shows as waiting for a CPU; after a wake-up, that wait counts as blocked");
+                         "without BPF, only preemption shows as waiting for a CPU; after a "
+                         "wake-up, that wait counts as blocked");
 }
 
 Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *subject,

@@ -109,15 +109,24 @@ static StackEnd add_walked_frames(Resolver *resolver, Process *process, const Sa
     if (!chain.left && sample->in_kernel)
         return STACK_WHOLE;
     bool is_known_to_go_on = !resolver->code.recorded;
-    uint64_t address;
-    for (bool is_first = true; (address = next_in_chain(&chain, is_first)); is_first = false) {
-        Site *site = address_space_locate(&process->space, address);
+    for (bool is_first = true, in_kernel = false; chain.left; is_first = false) {
+        /* An exported wait has its class and its waker on top, and so changes sides again. */
+        uint64_t word = cursor_u64(&(Cursor){chain.at, chain.left, false});
+        if (word == (uint64_t)PERF_CONTEXT_KERNEL || word == (uint64_t)PERF_CONTEXT_USER) {
+            in_kernel = cursor_u64(&chain) == (uint64_t)PERF_CONTEXT_KERNEL;
+            is_first = true;
+        }
+        uint64_t address = next_in_chain(&chain, is_first);
+        Site *site = !address    ? NULL
+                     : in_kernel ? kernel_site(resolver, address)
+                                 : address_space_locate(&process->space, address);
         if (!site)
             break;
         if (string_equals(site->binary->path, INCOMPLETE_MARK))
             return STACK_MARKED_INCOMPLETE;
         vector_push(&resolver->sites, site);
-        if (site->rule && site->rule->is_entry)
+        if (site->rule && site->rule->is_entry &&
+            !chain_for((Bytes){chain.at, chain.left}, (uint64_t)PERF_CONTEXT_KERNEL).left)
             return STACK_WHOLE;
         is_known_to_go_on = site->rule || !resolver->code.recorded;
     }
@@ -162,7 +171,9 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */
-    Site *exact = sample->in_kernel || sample->wait ? NULL : address_space_locate(&process->space, sample->ip);
+    Site *exact = sample->in_kernel || sample->wait
+                      ? NULL
+                      : address_space_locate(&process->space, sample->ip);
     if (exact && resolver->sites.count > kernel_depth &&
         exact != resolver->sites.items[kernel_depth] &&
         !(resolver->sites.items[kernel_depth]->rule &&
@@ -270,7 +281,8 @@ static void resolve_sample(Resolver *resolver, const Event *event)
 static void pass_on_times(Resolver *resolver, const Event *event)
 {
     Trace trace = {.pid = event->pid, .tid = event->tid, .times = event->times};
-    memcpy(trace.thread_name, tasks_get(&resolver->tasks, event->pid, event->tid)->name, sizeof trace.thread_name);
+    memcpy(trace.thread_name, tasks_get(&resolver->tasks, event->pid, event->tid)->name,
+           sizeof trace.thread_name);
     resolver->sink.accept(resolver->sink.context, &trace);
 }
 

@@ -36,8 +36,10 @@ static const char *kernel_name(const Profile *profile, FrameId frame)
 /* Whatever an interrupt happened to land on has nothing to do with the wake-up. */
 static bool enters_interrupt(const char *name)
 {
-    static const char *const starts[] = {"asm_sysvec_", "asm_common_interrupt", "el1_interrupt", "el0_interrupt",
-        "el1h_64_irq", "el0t_64_irq", "asm_fred_", "fred_extint", "asm_exc_xen_hypervisor_callback"};
+    static const char *const starts[] = {
+        "asm_sysvec_",   "asm_common_interrupt", "el1_interrupt",
+        "el0_interrupt", "el1h_64_irq",          "el0t_64_irq",
+        "asm_fred_",     "fred_extint",          "asm_exc_xen_hypervisor_callback"};
     array_each(start, starts)
         if (string_starts_with(name, *start))
             return true;
@@ -55,10 +57,10 @@ void wait_stacks_add_waker(WaitStacks *stacks, Profile *profile, const Trace *tr
         if (name && string_equals(name, "try_to_wake_up"))
             frames->count = 1; /* What came before was sear's own probe. */
         vector_push(frames, frame);
-        waker = !name                           ? NULL
-                : enters_interrupt(name)        ? INTERRUPT_MARK
+        waker = !name                             ? NULL
+                : enters_interrupt(name)          ? INTERRUPT_MARK
                 : string_equals(name, "[kernel]") ? "[not known without kernel names]"
-                                                : NULL;
+                                                  : NULL;
     }
     if (!waker && stack_end_is_incomplete(trace->sample.end))
         vector_push(frames, wait_frame(profile, INCOMPLETE_MARK));
@@ -87,7 +89,9 @@ static LabelId labels_of(Profile *profile, const Wait *wait, uint64_t weight_ns)
     if (wait->clipped)
         last = profile_text_label(profile, LABEL_CLIPPED, clippings[wait->clipped & 3], last);
     if (wait->length_ns != weight_ns)
-        last = intern(&profile->labels, (Label){roughly(wait->length_ns), profile_intern(profile, LABEL_LENGTH), 0, VALUE_UNSIGNED, last});
+        last = intern(&profile->labels,
+                      (Label){roughly(wait->length_ns), profile_intern(profile, LABEL_LENGTH), 0,
+                              VALUE_UNSIGNED, last});
     return last;
 }
 
@@ -96,7 +100,9 @@ void wait_stacks_finish(WaitStacks *stacks, Profile *profile, const Trace *trace
     const Wait *wait = trace->wait;
     sample->time_ns = wait->ended_ns;
     sample->labels = labels_of(profile, wait, sample->period);
-    sample->stack = intern(&profile->stacks, (Stack){sample->stack, wait_frame(profile, wait_class_names[wait->class])});
+    sample->stack =
+        intern(&profile->stacks,
+               (Stack){sample->stack, wait_frame(profile, wait_class_names[wait->class])});
     IdList *waker = take_waker(stacks, trace->tid);
     if (waker && wait->has_waker)
         vector_each(frame, waker)

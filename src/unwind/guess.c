@@ -145,19 +145,21 @@ bool guess_frame_record(const Walk *walk, const Site *site, bool is_exact, Stack
     enum { LONGEST_SETUP = 64 };
     const Arch *arch = walk->arch;
     const Rule *rule = site->rule;
-    if (!rule || rule->cfa_expression_size || rule->cfa_register != arch->fp || registers_have(frame, arch->fp))
+    if (!rule || rule->cfa_expression_size || rule->cfa_register != arch->fp ||
+        registers_have(frame, arch->fp))
         return false;
     Registers tried = *frame;
     tried.known |= register_bit(arch->fp);
     uint64_t *fp = &tried.value[arch->fp];
     *fp = above_saved_registers(arch, rule, frame->value[arch->sp]);
     if (arch->locals_size)
-        *fp += arch->locals_size(code_between(site, site->function_start,
-                                              MIN(site->address, site->function_start + LONGEST_SETUP)));
-    /* At the expected place any call will do, since it may have been entered by a tail call. Further
-     * up, as after alloca, lie stale words too, so there the call must fit. */
+        *fp += arch->locals_size(code_between(
+            site, site->function_start, MIN(site->address, site->function_start + LONGEST_SETUP)));
+    /* At the expected place any call will do, since it may have been entered by a tail call.
+     * Further up, as after alloca, lie stale words too, so there the call must fit. */
     Search search = {walk, site, is_exact, stack, &tried, caller, WRONG, false};
-    for (int least = OTHER_CALLEE; consider(&search, rule, least) == STEP_DONE && !search.best_score; least = POSSIBLE)
+    for (int least = OTHER_CALLEE;
+         consider(&search, rule, least) == STEP_DONE && !search.best_score; least = POSSIBLE)
         *fp += arch->word_size;
     return search.best_score != WRONG;
 }

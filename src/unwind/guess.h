@@ -12,8 +12,8 @@
 StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, StackReader *stack,
                         const Registers *frame, Registers *caller);
 
-/* /proc does not show a blocked thread's frame pointer. For a function whose rule needs one, this looks
- * past its locals for the record that it made on entry, and steps from there. */
+/* /proc does not show a blocked thread's frame pointer. For a function whose rule needs one, this
+ * looks past its locals for the record that it made on entry, and steps from there. */
 bool guess_frame_record(const Walk *walk, const Site *site, bool is_exact, StackReader *stack,
                         const Registers *frame, Registers *caller);
 

@@ -60,7 +60,8 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         StepResult result = rule ? step_to_caller(arch, rule, is_exact, &stack, frame, caller)
                                  : guess_caller(walk, site, is_exact, &stack, frame, caller);
         if ((rule && is_exact && guess_frameless_path(walk, site, result, &stack, frame, caller)) ||
-            (result == STEP_BAD_RULE && guess_frame_record(walk, site, is_exact, &stack, frame, caller))) {
+            (result == STEP_BAD_RULE &&
+             guess_frame_record(walk, site, is_exact, &stack, frame, caller))) {
             walk->has_guessed = true;
             result = STEP_DONE;
         }
@@ -68,8 +69,10 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         if (result == STEP_MISSING_MEMORY)
             return explain_miss(walk->stack, stack.missed_address, sp, has_jumped);
         if (result == STEP_BAD_RULE)
-            return !registers_have(registers, arch->fp) && !registers_have(frame, arch->fp) ? STACK_LACKS_REGISTER
- : rule ? STACK_BAD_RULE : STACK_NO_RULE;
+            return !registers_have(registers, arch->fp) && !registers_have(frame, arch->fp)
+                       ? STACK_LACKS_REGISTER
+                   : rule ? STACK_BAD_RULE
+                          : STACK_NO_RULE;
         walk->has_guessed |= !rule;
         is_exact = rule && rule->is_signal_frame;
         has_jumped = is_exact && caller->value[arch->sp] - sp > UINT16_MAX;

@@ -10,7 +10,7 @@ void caption_init(Caption *caption, const Selection *selection)
         caption->event =
             names_string(selection->names, profile->events.items[selection->event].name);
     Trust all = {0};
-    if (selection->samples.count == profile->samples.count)
+    if (selection->trust.samples == profile->samples.count)
         all = selection->trust;
     else
         trust_add_all(&all, profile);

@@ -162,12 +162,14 @@ static json_t *describe_events(const Selection *selection, const FlameOptions *o
         AUTO(caption_deinit) Caption caption;
         caption_init(&caption, &one);
         bool counts = flame_counts(options, event);
-        json_array_append_new(events, json_pack("{ss si sf sb sb ss so}", "name", caption.event,
-                                                "unit", counts ? UNIT_EVENTS : (int)event->unit,
-                                                "scale", counts ? 1 : event_value(event, 1),
-                                                "isSummed", (event->flags & EVENT_IS_SUMMED) != 0,
-                                                "spans", event->flags & EVENT_SPANS_TIME && !counts && !options->is_diff, "summary", caption.summary, "warnings",
-                                                json_strings(&caption.warnings)));
+        json_array_append_new(
+            events,
+            json_pack("{ss si sf sb sb ss so}", "name", caption.event, "unit",
+                      counts ? UNIT_EVENTS : (int)event->unit, "scale",
+                      counts ? 1 : event_value(event, 1), "isSummed",
+                      (event->flags & EVENT_IS_SUMMED) != 0, "spans",
+                      event->flags & EVENT_SPANS_TIME && !counts && !options->is_diff, "summary",
+                      caption.summary, "warnings", json_strings(&caption.warnings)));
     }
     return events;
 }

@@ -139,7 +139,9 @@ static CodeClass class_of(const Profile *profile, const Location *location)
         return CODE_INLINED;
     if (kind == BINARY_WAIT) {
         WaitClass class = wait_class_named(profile_string(profile, function->symbol));
-        return class < WAIT_FOR_CPU ? CODE_BLOCKED : class < WAIT_CLASS_COUNT ? CODE_RUNNABLE : CODE_THREAD;
+        return class < WAIT_FOR_CPU       ? CODE_BLOCKED
+               : class < WAIT_CLASS_COUNT ? CODE_RUNNABLE
+                                          : CODE_THREAD;
     }
     return kind == BINARY_KERNEL      ? CODE_KERNEL
            : kind == BINARY_ANONYMOUS ? CODE_GENERATED

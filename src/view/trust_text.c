@@ -34,10 +34,15 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
     [STACK_UNKNOWN] = {"unknown",
                        "another tool took the stack, and did not say whether it is whole", NULL},
     [STACK_MARKED_INCOMPLETE] = {"marked", "the stack came marked so", NULL},
-    [STACK_UNSEEN] = {"unseen", "the wait ended before sear could look at it", "with the rights to use BPF, as root has, none is too short"},
-    [STACK_OF_RUNNABLE] = {"runnable", "the thread was waiting for a CPU", "its stack can be read only with the rights to use BPF, as root has"},
-    [STACK_UNREADABLE] = {"unreadable", "the blocked thread may not be looked at", "see kernel.yama.ptrace_scope, or run sear with sudo"},
-    [STACK_LACKS_REGISTER] = {"lacks_register", "the caller is in a register that an ordinary user cannot read", "as root, sear has them all"},
+    [STACK_UNSEEN] = {"unseen", "the wait ended before sear could look at it",
+                      "with the rights to use BPF, as root has, none is too short"},
+    [STACK_OF_RUNNABLE] = {"runnable", "the thread was waiting for a CPU",
+                           "its stack can be read only with the rights to use BPF, as root has"},
+    [STACK_UNREADABLE] = {"unreadable", "the blocked thread may not be looked at",
+                          "see kernel.yama.ptrace_scope, or run sear with sudo"},
+    [STACK_LACKS_REGISTER] = {"lacks_register",
+                              "the caller is in a register that an ordinary user cannot read",
+                              "as root, sear has them all"},
 };
 
 char *trust_summary(const Trust *trust, const Totals *totals)
@@ -65,14 +70,14 @@ char *trust_summary(const Trust *trust, const Totals *totals)
 
 static char *warn_of_few_samples(const Trust *trust)
 {
-    if (trust->samples >= ENOUGH_SAMPLES || trust->summed)
+    if (trust->evidence >= ENOUGH_SAMPLES || trust->summed)
         return NULL;
     if (!trust->samples)
         return string_copy("too few samples to conclude anything: there are none");
     /* The widest 95% interval, which is that of a share of one half. */
     return string_format("too few samples to conclude much: a share may be off by %.0f points; "
                          "run longer, or raise -F",
-                         98 / sqrt((double)trust->samples));
+                         98 / sqrt((double)trust->evidence));
 }
 
 static char *warn_of_incomplete_stacks(const Trust *trust)
@@ -138,7 +143,8 @@ void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all
     add(warnings, warn_of_few_samples(shown));
     add(warnings, warn_of_incomplete_stacks(shown));
     if (percent(shown->guessed, shown->samples) >= NOTABLE_PERCENT)
-        add(warnings, string_format("%s of stacks have a step that lacked unwind data or a frame pointer, where the caller "
+        add(warnings, string_format("%s of stacks have a step that lacked unwind data or a frame "
+                                    "pointer, where the caller "
                                     "is a checked guess",
                                     figure_share(shown->guessed, shown->samples).text));
     if (shown->ambiguous)

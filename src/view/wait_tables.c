@@ -24,7 +24,8 @@ Error *wait_tables_init(WaitTables *tables, Names *names, const Filter *filter, 
     AUTO_VECTOR ThreadTimesList all;
     thread_times_list(&all, names->profile);
     vector_each(times, &all)
-        if (filter_accepts_thread(filter, names, times->thread) && !(hides_idle && thread_times_are_idle(times)))
+        if (filter_accepts_thread(filter, names, times->thread) &&
+            !(hides_idle && thread_times_are_idle(times)))
             vector_push(&tables->threads, *times);
     TRY(add_blame(&tables->wakers, names, filter, VIEW_WAKER));
     return add_blame(&tables->cpu_holders, names, filter, VIEW_OFF_CPU);
@@ -46,22 +47,27 @@ static void print_end(FILE *out, const char *lead, size_t count, size_t most_row
 
 static Figure delay_text(const ThreadTimes *times, double share)
 {
-    return times->delay_count ? figure_duration(share < 1 ? thread_times_delay_ns(times, share) : times->longest_delay_ns) : (Figure){"-"};
+    return times->delay_count ? figure_duration(share < 1 ? thread_times_delay_ns(times, share)
+                                                          : times->longest_delay_ns)
+                              : (Figure){"-"};
 }
 
 static void print_threads(FILE *out, const WaitTables *tables, const char *lead, size_t most_rows)
 {
     const char *layout = "%s%9s %9s %9s %9s  %9s %9s %9s  %s\n";
     fprintf(out, "%s%-39s  %s\n", lead, "Threads", "Each wait for a CPU");
-    fprintf(out, layout, lead, "running", "runnable", "blocked", "wake-ups", "median", "99%", "longest", "thread");
+    fprintf(out, layout, lead, "running", "runnable", "blocked", "wake-ups", "median", "99%",
+            "longest", "thread");
     for (size_t i = 0; i < MIN(tables->threads.count, most_rows); i++) {
         const ThreadTimes *times = &tables->threads.items[i];
         const Thread *thread = &tables->names->profile->threads.items[times->thread];
-        AUTO_FREE char *name = string_format("%s %u", names_string(tables->names, thread->name), thread->tid);
+        AUTO_FREE char *name =
+            string_format("%s %u", names_string(tables->names, thread->name), thread->tid);
         fprintf(out, layout, lead, figure_duration(times->total_ns[THREAD_RUNNING]).text,
                 figure_duration(times->total_ns[THREAD_RUNNABLE]).text,
-                figure_duration(times->total_ns[THREAD_BLOCKED]).text, figure_count(times->wakeups).text,
-                delay_text(times, 0.5).text, delay_text(times, 0.99).text, delay_text(times, 1).text, name);
+                figure_duration(times->total_ns[THREAD_BLOCKED]).text,
+                figure_count(times->wakeups).text, delay_text(times, 0.5).text,
+                delay_text(times, 0.99).text, delay_text(times, 1).text, name);
     }
     print_end(out, lead, tables->threads.count, most_rows);
 }
@@ -69,11 +75,13 @@ static void print_threads(FILE *out, const WaitTables *tables, const char *lead,
 /* A function and its thread, or whichever of them is known. */
 static char *party_text(const Names *names, NameId function, NameId thread)
 {
-    return function ? string_format("%s (%s)", names_text(names, function), names_text(names, thread))
-                    : string_copy(names_text(names, thread));
+    return function
+               ? string_format("%s (%s)", names_text(names, function), names_text(names, thread))
+               : string_copy(names_text(names, thread));
 }
 
-static void print_blame(FILE *out, const WaitTables *tables, const Blame *blame, const char *lead, size_t most_rows)
+static void print_blame(FILE *out, const WaitTables *tables, const Blame *blame, const char *lead,
+                        size_t most_rows)
 {
     const Names *names = tables->names;
     bool is_for_cpu = blame == &tables->cpu_holders;
@@ -105,13 +113,17 @@ void wait_tables_print(FILE *out, const WaitTables *tables, const char *lead, si
 static json_t *thread_json(Names *names, const ThreadTimes *times)
 {
     const Thread *thread = &names->profile->threads.items[times->thread];
-    return json_pack("{ss so so so so so so s{so so so so so}}", "comm", names_string(names, thread->name), "pid",
-        json_count(thread->pid), "tid", json_count(thread->tid), "running_ns",
-        json_count(times->total_ns[THREAD_RUNNING]), "runnable_ns", json_count(times->total_ns[THREAD_RUNNABLE]),
-        "blocked_ns", json_count(times->total_ns[THREAD_BLOCKED]), "wakeups", json_count(times->wakeups),
-        "run_queue", "count", json_count(times->delay_count), "p50_ns", json_count(thread_times_delay_ns(times, 0.5)),
-        "p90_ns", json_count(thread_times_delay_ns(times, 0.9)), "p99_ns", json_count(thread_times_delay_ns(times, 0.99)),
-        "max_ns", json_count(times->longest_delay_ns));
+    return json_pack(
+        "{ss so so so so so so s{so so so so so}}", "comm", names_string(names, thread->name),
+        "pid", json_count(thread->pid), "tid", json_count(thread->tid), "running_ns",
+        json_count(times->total_ns[THREAD_RUNNING]), "runnable_ns",
+        json_count(times->total_ns[THREAD_RUNNABLE]), "blocked_ns",
+        json_count(times->total_ns[THREAD_BLOCKED]), "wakeups", json_count(times->wakeups),
+        "run_queue", "count", json_count(times->delay_count), "p50_ns",
+        json_count(thread_times_delay_ns(times, 0.5)), "p90_ns",
+        json_count(thread_times_delay_ns(times, 0.9)), "p99_ns",
+        json_count(thread_times_delay_ns(times, 0.99)), "max_ns",
+        json_count(times->longest_delay_ns));
 }
 
 static json_t *blame_json(const Names *names, const Blame *blame)
@@ -119,10 +131,13 @@ static json_t *blame_json(const Names *names, const Blame *blame)
     json_t *rows = json_array();
     vector_each(row, blame) {
         const BlameKey *key = &row->key;
-        json_array_append_new(rows, json_pack("{so ss ss* ss* ss ss*}", "ns", json_count(row->total_ns), "comm",
-                      names_text(names, key->thread), "function", key->function ? names_text(names, key->function) : NULL,
-                      "class", key->class ? names_text(names, key->class) : NULL, "by", names_text(names, key->other),
-                      "by_function", key->other_function ? names_text(names, key->other_function) : NULL));
+        json_array_append_new(
+            rows, json_pack("{so ss ss* ss* ss ss*}", "ns", json_count(row->total_ns), "comm",
+                            names_text(names, key->thread), "function",
+                            key->function ? names_text(names, key->function) : NULL, "class",
+                            key->class ? names_text(names, key->class) : NULL, "by",
+                            names_text(names, key->other), "by_function",
+                            key->other_function ? names_text(names, key->other_function) : NULL));
     }
     return rows;
 }
@@ -132,6 +147,7 @@ json_t *wait_tables_json(const WaitTables *tables)
     json_t *threads = json_array();
     vector_each(times, &tables->threads)
         json_array_append_new(threads, thread_json(tables->names, times));
-    return json_pack("{so so so}", "threads", threads, "wakers", blame_json(tables->names, &tables->wakers),
-                     "cpu_holders", blame_json(tables->names, &tables->cpu_holders));
+    return json_pack("{so so so}", "threads", threads, "wakers",
+                     blame_json(tables->names, &tables->wakers), "cpu_holders",
+                     blame_json(tables->names, &tables->cpu_holders));
 }

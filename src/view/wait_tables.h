@@ -1,4 +1,5 @@
-/* What a report says of waits beyond its usual table: each thread's times, and who kept whom waiting. */
+/* What a report says of waits beyond its usual table: each thread's times, and who kept whom
+ * waiting. */
 #pragma once
 
 #include "analysis/blame.h"
@@ -13,7 +14,8 @@ typedef struct WaitTables {
 } WaitTables;
 
 /* Who held the CPU comes from the off-cpu view, and who woke whom from the waker view. */
-MUST_USE Error *wait_tables_init(WaitTables *tables, Names *names, const Filter *filter, bool hides_idle);
+MUST_USE Error *wait_tables_init(WaitTables *tables, Names *names, const Filter *filter,
+                                 bool hides_idle);
 void wait_tables_deinit(WaitTables *tables);
 
 /* Each line starts with `lead`. */

@@ -100,6 +100,7 @@ def guest(request, shared_lab):
     machine = x86_64(build_directory(request.config))
     machine.prepare(shared_lab, PROGRAMS)
     machine.boot(shared_lab, SCRIPT)
+    shared_lab.least_samples = 2  # An emulated timer misses many of its ticks.
     return shared_lab
 
 
@@ -129,8 +130,8 @@ def test_the_whole_machine_needs_level_0(guest):
 
 
 def test_bpf_loads_on_the_stock_kernel(guest):
-    recording(guest, "deep").assert_whole("main", *["recurse"] * 5000, "leaf", least=5)
-    recording(guest, "wide").assert_whole("main", "with_500k", "leaf", least=5)
+    recording(guest, "deep").assert_whole("main", *["recurse"] * 5000, "leaf")
+    recording(guest, "wide").assert_whole("main", "with_500k", "leaf")
     recording(guest, "altstack").assert_whole("handler", "in_handler")
 
 
@@ -146,8 +147,8 @@ def test_paths_are_copied_where_the_kernel_gives_only_pointers(guest):
 
 def test_the_whole_machine_and_one_cpu(guest):
     machine, cpu0 = recording(guest, "machine"), recording(guest, "cpu0")
-    machine.assert_whole("main", "shallow_leaf", least=5)
-    machine.assert_whole("main", "second", least=5)
+    machine.assert_whole("main", "shallow_leaf")
+    machine.assert_whole("main", "second")
     assert set(cpu0.view("script", "-F", "cpu").split()) == {"[000]"}
     assert "three" in names_of_threads(cpu0) and "split" not in names_of_threads(cpu0)
 
@@ -168,7 +169,7 @@ def test_two_thousand_threads_under_a_low_hard_limit(guest):
 def test_cpus_that_come_online(guest):
     for name, leaves in (("plugged", ["first"]), ("replugged", ["leaf", "first"])):
         for leaf in leaves:
-            assert recording(guest, name).fold("--count", "--cpu", "1", "-S", leaf).total() >= 5
+            assert recording(guest, name).fold("--count", "--cpu", "1", "-S", leaf).total() >= 2
 
 
 def test_modules_and_bpf_programs_loaded_half_way(guest):
@@ -235,7 +236,7 @@ def test_waits_and_wakers_on_the_stock_kernel(guest):
 
 
 def test_the_hard_cases_of_waiting_on_the_stock_kernel(guest):
-    waits.assert_four_threads(recording(guest, "four"))
+    waits.assert_four_threads(recording(guest, "four"), 2)
     waits.assert_rhythm(recording(guest, "rhythm"), (guest / "rhythm.out").read_text())
     waits.assert_contest(recording(guest, "contest"), (guest / "contest.out").read_text(), 0.25)
     waits.assert_vfork(recording(guest, "vfork"))
