@@ -8,9 +8,9 @@ FUNCTIONS = ["long_nap", "short_nap", "wait_for_lock", "wait_for_pipe", "wait_fo
 
 
 def wait_times(bench: Bench) -> Iterator[Row]:
-    for who, flags, most in (("with BPF", [], 5), ("any user", [], 10),
-                             ("any user, frame pointers", ["-fno-omit-frame-pointer"], 10)):
-        run = bench.record("--off-cpu", bench.build("waits.c", *flags), ordinary="any" in who)
+    for who, flag, most in (("with BPF", "-O2", 5), ("any user", "-O2", 10),
+                            ("any user, frame pointers", "-fno-omit-frame-pointer", 10)):
+        run = bench.record("--off-cpu", bench.build("waits.c", flag), ordinary="any" in who)
         lines = bench.run([bench.sear, "fold"]).output.splitlines()
         worst = 100 * max(
             abs(sum(int(line.split()[-1]) for line in lines if f";{name};" in line) / 1e9

@@ -30,6 +30,9 @@ bool filter_accepts_function(const Filter *filter, const Names *names, FunctionI
 {
     const Profile *profile = names->profile;
     const Function *function = &profile->functions.items[id];
+    if (profile->modules.items[function->module].kind == BINARY_KERNEL ? filter->hides_kernel
+                                                                       : filter->hides_user)
+        return false;
     return accepts_either(&filter->symbols, names_function(names, id),
                           profile_string(profile, function->symbol)) &&
            accepts_either(&filter->modules, names_module(names, function->module),

@@ -12,7 +12,7 @@ typedef struct Filter {
     StringList labels; /* NAME=TEXT */
     IdList pids, tids, cpus;
     const char *time; /* see analysis/time_filter.h */
-    bool hides_inlined;
+    bool hides_inlined, hides_kernel, hides_user;
 } Filter;
 
 void filter_deinit(Filter *filter);

@@ -34,10 +34,12 @@ static RowKey group_of(Table *table, const Sample *sample)
 static NodeId root_of(void *context, CallTree *tree, const Sample *sample)
 {
     Table *table = context;
-    NodeId root = call_tree_child(tree, 0, intern(&table->labels, group_of(table, sample)));
+    NodeId *root = &table->root_of_thread[sample->thread];
+    if (!*root || table->parts & (KEY_CPU | KEY_FIELDS))
+        *root = call_tree_child(tree, 0, intern(&table->labels, group_of(table, sample)));
     return stack_end_is_incomplete(sample->end)
-               ? call_tree_child(tree, root, table->incomplete_label)
-               : root;
+               ? call_tree_child(tree, *root, table->incomplete_label)
+               : *root;
 }
 
 /* Each branch counts once, as a stack of one frame. */
@@ -163,6 +165,7 @@ void table_init(Table *table, const Selection *selection, unsigned parts, const 
 {
     *table = (Table){selection, parts, .field_names = field_names};
     vector_push(&table->fields, (Label){0});
+    table->root_of_thread = NEW_ARRAY(NodeId, selection->profile->threads.count);
     build_tree(table);
     table->nodes = NEW_ARRAY(NodeInRow, table->tree.edges.count);
     Tally tally = {table, .labels = NEW_ARRAY(LabelState, table->labels.count)};
@@ -179,4 +182,5 @@ void table_deinit(Table *table)
     vector_free(&table->rows);
     call_tree_deinit(&table->tree);
     free(table->nodes);
+    free(table->root_of_thread);
 }

@@ -60,6 +60,7 @@ typedef struct Table {
     INTERNED(RowKey) labels;
     uint32_t incomplete_label;
     NodeInRow *nodes;
+    NodeId *root_of_thread; /* its latest group */
 } Table;
 
 /* `field_names` lists the strings that name the fields to group by; it is needed only meanwhile. */

@@ -53,3 +53,7 @@ static inline char *buffer_string(Buffer *buffer)
     *vector_reserve(buffer, 1) = 0;
     return (char *)buffer->items;
 }
+
+/* Two digits for each byte, as a new string; and back, as far as there are such pairs. */
+char *hex_text(Bytes bytes);
+Buffer hex_parse(const char *text);

@@ -64,6 +64,13 @@ size_t text_fit(const char *text, size_t columns)
     return measure(text, columns, &used);
 }
 
+size_t text_wrap(const char *text, size_t columns)
+{
+    size_t length = text_fit(text, columns);
+    const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+    return space && space > text ? (size_t)(space - text) : length;
+}
+
 static PRINTF_LIKE(1) Figure figure(const char *format, ...)
 {
     Figure result;

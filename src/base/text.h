@@ -13,6 +13,9 @@ size_t text_width(const char *text);
 /* The length in bytes of the longest prefix that fits in `columns`. */
 size_t text_fit(const char *text, size_t columns);
 
+/* The same, ending at a space if it has to be cut and there is one. */
+size_t text_wrap(const char *text, size_t columns);
+
 /* Returned by value, so that several can stand in one printf. */
 typedef struct Figure {
     char text[32];

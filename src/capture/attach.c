@@ -91,7 +91,8 @@ static Error *scan_once(Scan *scan)
     target_add_thread_owners(target, &pids);
     for (size_t i = 0; i < pids.count; i++) {
         uint32_t pid = pids.items[i];
-        bool is_named = i >= whole_count || id_list_contains(&target->pids, pid);
+        bool is_named =
+            i >= whole_count || (!target->may_have_ended && id_list_contains(&target->pids, pid));
         int number = pid == (uint32_t)getpid() ? 0 : probe_process(scan, pid, i < whole_count);
         if (perf_event_is_refusal(number) && !is_named && !scan->probes->failed_event)
             vector_push(scan->notices, string_format("process %u is left out: no permission", pid));

@@ -14,7 +14,7 @@ void target_deinit(Target *target)
 Error *target_check(const Target *target)
 {
     vector_each(pid, &target->pids)
-        if (!procfs_is_running(*pid))
+        if (!target->may_have_ended && !procfs_is_running(*pid))
             return error_new("no process has the id %u", *pid);
     vector_each(tid, &target->tids)
         if (!procfs_is_running(*tid))

@@ -10,7 +10,8 @@ typedef struct Target {
     IdList tids;        /* running threads, alone */
     StringList cgroups; /* their directories */
     bool is_everything;
-    IdList cpus; /* narrows any of the above; empty for all */
+    bool may_have_ended; /* the processes were not named by a person, so any may be gone */
+    IdList cpus;         /* narrows any of the above; empty for all */
 } Target;
 
 void target_deinit(Target *target);

@@ -18,8 +18,7 @@ static Error *run_hook(Counting *counting, const char *option, char *text)
     Supervisor *supervisor = &counting->supervisor;
     if (!text || supervisor->was_interrupted)
         return NULL;
-    TRY(supervisor_prepare(supervisor, (char *[]){"sh", "-c", text, NULL},
-                           counting->keeps_stdout_clean));
+    TRY(supervisor_prepare(supervisor, (char *[]){"sh", "-c", text, NULL}, counting->streams));
     TRY(child_release(&supervisor->child));
     while (!child_has_ended(&supervisor->child) && !supervisor_await(supervisor, NS_PER_SECOND)) {
     }
@@ -111,7 +110,7 @@ Error *counting_run(Counting *counting, char *const *command, Tally *tally)
 {
     counting->exit_status = EXIT_OWN_FAILURE;
     TRY(run_hook(counting, "--pre", counting->before));
-    TRY(supervisor_prepare(&counting->supervisor, command, counting->keeps_stdout_clean));
+    TRY(supervisor_prepare(&counting->supervisor, command, counting->streams));
     Run run = {counting, .tally = tally};
     Error *error = count(&run, command);
     counters_destroy(run.counters);

@@ -10,7 +10,7 @@ typedef struct Counting {
     CountsView view;
     char *before, *after; /* shell commands around each run; may be null */
     uint64_t delay_ms, timeout_ms, interval_ms, interval_count;
-    bool keeps_stdout_clean;
+    ChildStreams streams;
     Supervisor supervisor;
     bool has_run;
     int exit_status; /* of the last run, or for its failure */

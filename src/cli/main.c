@@ -16,6 +16,8 @@ static const Verb verbs[] = {
     {"record", "Sample a command or a running process into a file", verb_record},
     {"stat", "Count events, and say what the counts mean", verb_stat},
     {"report", "Show a recording as a table, with callers and callees", verb_report},
+    {"top", "The same, live", verb_top},
+    {"annotate", "Show a function's source and instructions, with their shares", verb_annotate},
     {"script", "Print each sample, as perf script does", verb_script},
     {"fold", "Print folded stacks", verb_fold},
     {"info", "Say what a recording holds, and how far to trust it", verb_info},

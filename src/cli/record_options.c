@@ -12,7 +12,8 @@ enum {
     OPTION_FILTER,
     OPTION_SYMBOLS,
     OPTION_NO_COMMAND_LINE,
-    OPTION_OFF_CPU
+    OPTION_OFF_CPU,
+    OPTION_KEEP_CODE
 };
 
 static const struct argp_option options[] = {
@@ -35,6 +36,8 @@ static const struct argp_option options[] = {
      "dwarf for whole stacks, dwarf,BYTES to copy less, fp for frame pointers, lbr, or none", 0},
     {"mmap-pages", 'm', "PAGES", 0, "The buffer of each CPU, in pages or as a size such as 8M", 0},
     {"symbols", OPTION_SYMBOLS, "DIR", 0, "Look for debug files here too", 0},
+    {"keep-code", OPTION_KEEP_CODE, NULL, 0,
+     "Store the sampled functions' bytes, so that annotate works on any machine", 0},
     {"no-command-line", OPTION_NO_COMMAND_LINE, NULL, 0,
      "Keep the command's arguments out of the recording", 0},
     {0},
@@ -132,6 +135,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_OFF_CPU:
         capture->records_waits = true;
         break;
+    case OPTION_KEEP_CODE:
+        record->recorder.keeps_code = true;
+        break;
     case 'D':
         capture->delay_ms = arguments_number("-D", text, 0, INT32_MAX);
         break;
@@ -173,6 +179,13 @@ const struct argp record_argp = {options, parse_option, .children = children};
 bool record_options_have_target(const RecordOptions *record)
 {
     return target_options_given(&record->recorder.capture.target);
+}
+
+char *record_options_describe(const RecordOptions *record)
+{
+    if (record_options_have_target(record))
+        return target_options_describe(&record->recorder.capture.target);
+    return shell_command(record->command, record->omits_command_line ? 1 : SIZE_MAX);
 }
 
 void record_options_deinit(RecordOptions *record)

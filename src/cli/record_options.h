@@ -23,4 +23,7 @@ extern const struct argp record_argp;
 
 /* A target other than the command. */
 bool record_options_have_target(const RecordOptions *options);
+
+/* What is being recorded, as a new string. */
+char *record_options_describe(const RecordOptions *options);
 void record_options_deinit(RecordOptions *options);

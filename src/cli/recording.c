@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "cli/messages.h"
 #include "cli/supervisor.h"
-#include "cli/target_options.h"
 #include "view/trust_text.h"
 
 #include <sys/resource.h>
@@ -42,13 +41,6 @@ static void watch(Session *session)
     }
 }
 
-static char *describe_target(const RecordOptions *options)
-{
-    if (record_options_have_target(options))
-        return target_options_describe(&options->recorder.capture.target);
-    return shell_command(options->command, options->omits_command_line ? 1 : SIZE_MAX);
-}
-
 static Error *start(Session *session)
 {
     RecordOptions *options = session->options;
@@ -56,10 +48,12 @@ static Error *start(Session *session)
     if (session->file.is_standard_output && isatty(STDOUT_FILENO))
         return error_new("a recording is binary, and standard output is a terminal");
     TRY(supervisor_prepare(&session->supervisor, options->command,
-                           options->keeps_stdout_clean || session->file.is_standard_output));
+                           options->keeps_stdout_clean || session->file.is_standard_output
+                               ? STREAMS_OUTPUT_TO_STDERR
+                               : STREAMS_AS_THEY_ARE));
     if (!record_options_have_target(options))
         options->recorder.capture.target.child = (uint32_t)session->supervisor.child.pid;
-    AUTO_FREE char *subject = describe_target(options);
+    AUTO_FREE char *subject = record_options_describe(options);
     AUTO(string_list_deinit) StringList notices = {0};
     TRY(recorder_init(&session->recorder, &options->recorder, subject, &session->file, &notices));
     TRY(recorder_start(&session->recorder));

@@ -21,6 +21,7 @@ void supervisor_init(Supervisor *supervisor)
     sigset_t blocked = supervisor->awaited;
     sigaddset(&blocked, SIGPIPE); /* These two then come back as failed writes. */
     sigaddset(&blocked, SIGXFSZ);
+    sigaddset(&blocked, SIGWINCH);
     sigprocmask(SIG_BLOCK, &blocked, &supervisor->original_mask);
     for (size_t i = 0; i < LENGTH(raised_limits); i++)
         getrlimit(raised_limits[i], &supervisor->original_limits[i]);
@@ -35,13 +36,13 @@ static void set_limits(const Supervisor *supervisor, bool are_raised)
     }
 }
 
-Error *supervisor_prepare(Supervisor *supervisor, char *const *command, bool output_to_stderr)
+Error *supervisor_prepare(Supervisor *supervisor, char *const *command, ChildStreams streams)
 {
     set_limits(supervisor, false);
     supervisor->child = (Child){0};
-    Error *error = command ? child_prepare(&supervisor->child, command, &supervisor->original_mask,
-                                           output_to_stderr)
-                           : NULL;
+    Error *error =
+        command ? child_prepare(&supervisor->child, command, &supervisor->original_mask, streams)
+                : NULL;
     set_limits(supervisor, true);
     return error;
 }
@@ -55,7 +56,7 @@ bool supervisor_is_over(Supervisor *supervisor, const Target *target)
 /* Gives a signal that asks sear to stop, or 0. */
 static int await_interrupt(Supervisor *supervisor, siginfo_t *origin, uint64_t most_ns)
 {
-    struct timespec most = {(time_t)(most_ns / NS_PER_SECOND), (long)(most_ns % NS_PER_SECOND)};
+    struct timespec most = timespec_of(most_ns);
     int number = sigtimedwait(&supervisor->awaited, origin, &most);
     if (number == SIGTSTP) {
         progress_hide(&supervisor->progress);

@@ -1,6 +1,6 @@
 #include "cli/arguments.h"
+#include "cli/browsing.h"
 #include "cli/messages.h"
-#include "cli/reading.h"
 #include "cli/verbs.h"
 #include "view/json.h"
 #include "view/report.h"
@@ -12,7 +12,7 @@ typedef struct ReportVerb {
     Reading reading;
     ReportOptions view;
     Buffer sort;
-    bool is_json, has_graph_limit, shows_branches, shows_only_waits;
+    bool is_text, is_json, has_graph_limit, shows_branches, shows_only_waits;
 } ReportVerb;
 
 enum {
@@ -29,7 +29,7 @@ enum {
 enum { WAIT_ROWS_IN_HEADING = 8 };
 
 static const struct argp_option options[] = {
-    {"stdio", OPTION_STDIO, NULL, 0, "Print text", 0},
+    {"stdio", OPTION_STDIO, NULL, 0, "Print text, even on a terminal", 0},
     {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
     {"sort", 's', "KEY,...", 0,
      "Group by comm, pid, tid, tgid, cpu, dso, symbol, srcline, srcfile or a tracepoint's field "
@@ -100,6 +100,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     case OPTION_STDIO:
     case OPTION_JSON:
         report->is_json |= key == OPTION_JSON;
+        report->is_text = true;
         return 0;
     case 's':
         buffer_format(&report->sort, "%s%s", report->sort.count ? "," : "", text);
@@ -180,19 +181,35 @@ static Error *report_waits(ReportVerb *report, json_t *result)
     return NULL;
 }
 
+static Error *browse(ReportVerb *report, const char *sort)
+{
+    AUTO(code_finder_deinit) CodeFinder finder = {.search = &report->reading.search};
+    Browser browser = {
+        "report", .sort = sort, .code.finder = &finder,
+        .table = {report->view.children == CHOICE_YES ? RANK_BY_CHILDREN : RANK_BY_OVERHEAD,
+                  report->view.caller_first == CHOICE_YES,
+                  .percent_limit = report->view.percent_limit}};
+    return browsing_run(&browser, &report->reading, 0);
+}
+
 /* Events have different units, so each gets a table of its own. */
 static Error *run(ReportVerb *report)
 {
     Reading *reading = &report->reading;
+    bool browses = !report->is_text && !report->shows_only_waits && !report->view.separator &&
+                   browsing_is_possible(reading);
+    if (browses)
+        browsing_prepare(reading);
     TRY(reading_open(reading));
-    const char *usual =
-        report->shows_branches ? "comm,dso_from,symbol_from,symbol_to" : "comm,dso,symbol";
-    Error *error =
-        sort_keys_parse(&report->view.keys,
-                        report->sort.count ? buffer_string(&report->sort) : usual, &reading->names);
+    const char *sort = report->sort.count       ? buffer_string(&report->sort)
+                       : report->shows_branches ? "comm,dso_from,symbol_from,symbol_to"
+                                                : "comm,dso,symbol";
+    Error *error = sort_keys_parse(&report->view.keys, sort, &reading->names);
     if (error)
         output_file_close(&reading->file);
     arguments_check(error);
+    if (browses)
+        return browse(report, sort);
     int first = 0;
     if (reading->event)
         TRY(selection_find_event(&reading->profile, reading->event, &first));

@@ -153,7 +153,8 @@ static Error *run(StatOptions *stat)
     if (counting->interval_ms) /* Somebody may be following it. */
         TRY(output_file_publish(&file, false));
     counting->view.out = stat->output ? file.stream : stderr;
-    counting->keeps_stdout_clean = file.is_standard_output && !counts_are_text(&counting->view);
+    if (file.is_standard_output && !counts_are_text(&counting->view))
+        counting->streams = STREAMS_OUTPUT_TO_STDERR;
     if (counts_are_text(&counting->view) || stat->output)
         say_all("", &stat->notices);
     supervisor_init(&counting->supervisor);

@@ -13,3 +13,5 @@ int verb_info(int argc, char **argv);
 int verb_stat(int argc, char **argv);
 int verb_list(int argc, char **argv);
 int verb_doctor(int argc, char **argv);
+int verb_top(int argc, char **argv);
+int verb_annotate(int argc, char **argv);

@@ -212,9 +212,9 @@ static void put_build_ids(const Writer *writer, Buffer *section)
     const Profile *profile = writer->selection->profile;
     for (ModuleId id = 0; id < profile->modules.count; id++) {
         const Module *module = &profile->modules.items[id];
-        AUTO_VECTOR Buffer build_id = build_id_parse(
-            module->flags & MODULE_HAS_FINAL_NAMES ? "ffffffffffffffffffffffffffffffffffffffff"
-                                                   : profile_string(profile, module->build_id));
+        AUTO_VECTOR Buffer build_id = hex_parse(module->flags & MODULE_HAS_FINAL_NAMES
+                                                    ? "ffffffffffffffffffffffffffffffffffffffff"
+                                                    : profile_string(profile, module->build_id));
         if (!writer->plan.modules[id].size || !build_id.count)
             continue;
         uint8_t padded[PADDED_BUILD_ID + 4] = {[PADDED_BUILD_ID] =

@@ -43,6 +43,9 @@ const TableLayout sear_tables[SECTION_KIND_COUNT] = {
         NUMBER(Branch, cycles, PLAIN), NUMBER(Branch, flags, PLAIN)}},
     [SECTION_THREADS] = {TABLE(threads, Thread), {
         NUMBER(Thread, pid, DELTA), NUMBER(Thread, tid, DELTA), ID(Thread, name, STRINGS)}},
+    [SECTION_CODE] = {TABLE(code, KeptCode), {
+        ID(KeptCode, function, FUNCTIONS), ID(KeptCode, hex, STRINGS),
+        NUMBER(KeptCode, start, DELTA)}},
     [SECTION_MEASURES] = {TABLE(measures, ThreadMeasure), {
         ID(ThreadMeasure, thread, THREADS), NUMBER(ThreadMeasure, measure, DELTA),
         NUMBER(ThreadMeasure, value, PLAIN)}},

@@ -1,6 +1,7 @@
 #include "kernel/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -15,8 +16,17 @@ static _Noreturn void become_command(int gate, char *const *command)
     _exit(number == ENOENT ? 127 : 126);
 }
 
+static void redirect(ChildStreams streams)
+{
+    if (streams == STREAMS_OUTPUT_TO_STDERR)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    for (int stream = 0; stream <= STDERR_FILENO && streams == STREAMS_OFF_THE_TERMINAL; stream++)
+        if (isatty(stream))
+            dup2(open("/dev/null", O_RDWR | O_CLOEXEC), stream);
+}
+
 Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_mask,
-                     bool output_to_stderr)
+                     ChildStreams streams)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -29,8 +39,7 @@ Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_
         close(ends[0]);
         signal(SIGCHLD, inherited);
         sigprocmask(SIG_SETMASK, signal_mask, NULL);
-        if (output_to_stderr)
-            dup2(STDERR_FILENO, STDOUT_FILENO);
+        redirect(streams);
         become_command(far_end, command);
     }
     if (pid < 0) {

@@ -6,6 +6,12 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+typedef enum ChildStreams {
+    STREAMS_AS_THEY_ARE,
+    STREAMS_OUTPUT_TO_STDERR, /* what it prints stays out of sear's own standard output */
+    STREAMS_OFF_THE_TERMINAL, /* each that is the terminal becomes /dev/null */
+} ChildStreams;
+
 typedef struct Child {
     const char *program;
     pid_t pid;           /* 0 before it is prepared and after it is reaped */
@@ -15,10 +21,9 @@ typedef struct Child {
     struct rusage usage; /* once it is reaped */
 } Child;
 
-/* Forks. The child gets `signal_mask`, and waits. Call this before starting any thread.
- * With `output_to_stderr`, what it prints stays out of sear's own standard output. */
+/* Forks. The child gets `signal_mask`, and waits. Call this before starting any thread. */
 MUST_USE Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_mask,
-                              bool output_to_stderr);
+                              ChildStreams streams);
 
 /* Lets it exec. On failure it is reaped, and `exit_status` is 126 or 127. */
 MUST_USE Error *child_release(Child *child);

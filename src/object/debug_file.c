@@ -68,7 +68,7 @@ static void try_build_id(Hunt *hunt)
 {
     if (hunt->build_id.size < 2)
         return;
-    AUTO_FREE char *id = build_id_text(hunt->build_id);
+    AUTO_FREE char *id = hex_text(hunt->build_id);
     AUTO_FREE char *tail = string_format(".build-id/%.2s/%s.debug", id, id + 2);
     vector_each(directory, &hunt->query->search->directories) {
         try_path(hunt, OWN_ROOT, "%s/%s", *directory, tail);
@@ -123,7 +123,7 @@ ElfFile *debug_file_find(const DebugQuery *query, const ElfFile *binary)
 
 ElfFile *debug_file_find_by_id(const DebugQuery *query, const char *build_id)
 {
-    AUTO_VECTOR Buffer id = build_id_parse(build_id);
+    AUTO_VECTOR Buffer id = hex_parse(build_id);
     Hunt hunt = {query, .build_id = buffer_bytes(&id)};
     try_build_id(&hunt);
     try_directories(&hunt);
@@ -132,7 +132,7 @@ ElfFile *debug_file_find_by_id(const DebugQuery *query, const char *build_id)
 
 ElfFile *debug_file_check(const DebugQuery *query, const char *path, const char *build_id)
 {
-    AUTO_VECTOR Buffer id = build_id_parse(build_id);
+    AUTO_VECTOR Buffer id = hex_parse(build_id);
     Hunt hunt = {query, .build_id = buffer_bytes(&id)};
     try_path(&hunt, OWN_ROOT, "%s", path);
     return hunt.best;

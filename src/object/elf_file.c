@@ -233,26 +233,9 @@ uint64_t elf_file_code_bias(const ElfFile *file)
     return 0;
 }
 
-char *build_id_text(Bytes build_id)
-{
-    char *text = NEW_ARRAY(char, 2 * build_id.size + 1);
-    for (size_t i = 0; i < build_id.size; i++)
-        snprintf(text + 2 * i, 3, "%02x", build_id.data[i]);
-    return text;
-}
-
 char *kernel_build_id(void)
 {
     uint8_t notes[4096];
     AUTO_FCLOSE FILE *file = fopen("/sys/kernel/notes", "re");
-    return build_id_text(
-        find_build_id((Bytes){notes, file ? fread(notes, 1, sizeof notes, file) : 0}));
-}
-
-Buffer build_id_parse(const char *text)
-{
-    Buffer id = {0};
-    for (unsigned byte; text[0] && text[1] && sscanf(text, "%2x", &byte) == 1; text += 2)
-        vector_push(&id, (uint8_t)byte);
-    return id;
+    return hex_text(find_build_id((Bytes){notes, file ? fread(notes, 1, sizeof notes, file) : 0}));
 }

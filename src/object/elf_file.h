@@ -58,6 +58,4 @@ MUST_USE Error *elf_file_own_vdso(ElfFile **file);
 uint64_t elf_file_code_bias(const ElfFile *file);
 
 /* In hexadecimal, as a new string; empty if there is none. */
-char *build_id_text(Bytes build_id);
 char *kernel_build_id(void);
-Buffer build_id_parse(const char *text);

@@ -18,16 +18,19 @@ enum {
     MOST_ENTRIES_TRIED = 4096,
     READ_SIZE = 256 << 10,
     TAIL_SIZE = 256,
+    LOAD_HEAD_SIZE = 56,
+    LONGEST_KEPT_CODE = 4 << 20,
 };
 
 static void table_add(JitTable *table, uint64_t start, uint64_t size, uint64_t time_ns,
-                      const char *name)
+                      const char *name, uint64_t code_offset)
 {
     if (!size || size > LONGEST_CODE || start + size < start || table->links.count > MOST_LINKS)
         return;
     vector_push(&table->entries,
                 (JitEntry){start, start + size, time_ns,
-                           arena_string(&table->text, name, strnlen(name, LONGEST_NAME))});
+                           arena_string(&table->text, name, strnlen(name, LONGEST_NAME)),
+                           code_offset});
     for (uint64_t bucket = start >> BUCKET_SHIFT; bucket <= (start + size - 1) >> BUCKET_SHIFT;
          bucket++) {
         vector_push(&table->links, (JitLink){(uint32_t)table->entries.count - 1,
@@ -37,8 +40,8 @@ static void table_add(JitTable *table, uint64_t start, uint64_t size, uint64_t t
 }
 
 /* The newest entry that held by then; failing that, the oldest. */
-static const char *table_find(const JitTable *table, uint64_t address, uint64_t time_ns,
-                              bool *is_ambiguous)
+static const JitEntry *table_find(const JitTable *table, uint64_t address, uint64_t time_ns,
+                                  bool *is_ambiguous)
 {
     const JitEntry *found = NULL, *too_new = NULL;
     uint64_t link = map_get(&table->newest_link, address >> BUCKET_SHIFT);
@@ -50,13 +53,13 @@ static const char *table_find(const JitTable *table, uint64_t address, uint64_t 
         if (entry->time_ns > time_ns)
             too_new = entry;
         else if (entry->time_ns && !found)
-            return entry->name;
+            return entry;
         else if (found)
             *is_ambiguous |= !string_equals(found->name, entry->name);
         else
             found = entry;
     }
-    return found ? found->name : too_new ? too_new->name : NULL;
+    return found ? found : too_new;
 }
 
 static Bytes read_at(int descriptor, uint64_t offset, size_t size, Buffer *buffer)
@@ -88,7 +91,7 @@ static void read_map(JitNames *names, int descriptor)
             char *name;
             uint64_t start = strtoull(line, &name, 16), size = strtoull(name, &name, 16);
             if (*name == ' ' || *name == '\t')
-                table_add(table, start, size, 0, name + strspn(name, " \t"));
+                table_add(table, start, size, 0, name + strspn(name, " \t"), 0);
         }
         used = (size_t)(line - first);
     }
@@ -131,12 +134,15 @@ static void read_dump_record(JitTable *table, uint32_t kind, uint64_t time_ns, C
     cursor_take(&record, 16); /* The process, the thread, and the address again. */
     uint64_t first = cursor_u64(&record), second = cursor_u64(&record), third = cursor_u64(&record);
     if (kind == CODE_LOAD) {
-        table_add(table, first, second, time_ns, cursor_string(&record));
+        const char *name = cursor_string(&record);
+        table_add(table, first, second, time_ns, name,
+                  table->read_size + LOAD_HEAD_SIZE + strlen(name) + 1);
         return;
     }
-    const char *name = kind == CODE_MOVE ? table_find(table, first, UINT64_MAX, &(bool){0}) : NULL;
-    if (name)
-        table_add(table, second, third, time_ns, name);
+    const JitEntry *moved =
+        kind == CODE_MOVE ? table_find(table, first, UINT64_MAX, &(bool){0}) : NULL;
+    if (moved)
+        table_add(table, second, third, time_ns, moved->name, moved->code_offset);
 }
 
 static void refresh_dump(JitNames *names, int descriptor)
@@ -155,8 +161,8 @@ static void refresh_dump(JitNames *names, int descriptor)
     bool is_timed = !(flags & DUMP_USES_CYCLE_COUNTER);
     table->read_size = MAX(table->read_size, header_size);
     for (uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);;) {
-        Cursor record =
-            cursor_over(read_at(descriptor, table->read_size, 56 + LONGEST_NAME, &buffer));
+        Cursor record = cursor_over(
+            read_at(descriptor, table->read_size, LOAD_HEAD_SIZE + LONGEST_NAME, &buffer));
         uint32_t kind = cursor_u32(&record), size = cursor_u32(&record);
         uint64_t time_ns = cursor_u64(&record);
         if (record.failed || size < 16 || table->read_size + size > (uint64_t)status.st_size)
@@ -193,6 +199,20 @@ void jit_names_deinit(JitNames *names)
 const char *jit_names_find(const JitNames *names, uint64_t address, uint64_t time_ns,
                            bool *is_ambiguous)
 {
-    const char *name = table_find(&names->dump, address, time_ns, is_ambiguous);
-    return name ? name : table_find(&names->map, address, time_ns, is_ambiguous);
+    const JitEntry *entry = table_find(&names->dump, address, time_ns, is_ambiguous);
+    entry = entry ? entry : table_find(&names->map, address, time_ns, is_ambiguous);
+    return entry ? entry->name : NULL;
+}
+
+const JitEntry *jit_names_find_dumped(const JitNames *names, uint64_t address, uint64_t time_ns)
+{
+    bool is_ambiguous = false;
+    const JitEntry *entry = table_find(&names->dump, address, time_ns, &is_ambiguous);
+    return is_ambiguous ? NULL : entry;
+}
+
+Bytes jit_entry_code(const JitEntry *entry, const JitSource *source, Buffer *buffer)
+{
+    return read_at(source->dump, entry->code_offset,
+                   MIN(entry->end - entry->start, LONGEST_KEPT_CODE), buffer);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/map.h"
 #include "base/vector.h"
 
@@ -21,6 +22,7 @@ typedef struct JitEntry {
     uint64_t start, end;
     uint64_t time_ns; /* from when it holds; 0 if that is not known */
     const char *name;
+    uint64_t code_offset; /* in the jitdump */
 } JitEntry;
 
 typedef struct JitLink {
@@ -51,3 +53,9 @@ void jit_names_deinit(JitNames *names);
  * and nothing says which came first. */
 const char *jit_names_find(const JitNames *names, uint64_t address, uint64_t time_ns,
                            bool *is_ambiguous);
+
+/* Null unless the jitdump has it. Valid until the next refresh. */
+const JitEntry *jit_names_find_dumped(const JitNames *names, uint64_t address, uint64_t time_ns);
+
+/* Such an entry's machine code, read into `buffer`. */
+Bytes jit_entry_code(const JitEntry *entry, const JitSource *source, Buffer *buffer);

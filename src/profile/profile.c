@@ -29,6 +29,7 @@ void profile_deinit(Profile *profile)
     vector_free(&profile->events);
     vector_free(&profile->samples);
     vector_free(&profile->measures);
+    vector_free(&profile->code);
     vector_free(&profile->notes);
 }
 
@@ -85,6 +86,13 @@ const Label *profile_find_label(const Profile *profile, LabelId last, const char
         if (string_equals(profile_string(profile, profile->labels.items[last].name), name))
             return &profile->labels.items[last];
     return NULL;
+}
+
+void profile_keep_code(Profile *profile, FunctionId function, uint64_t start, Bytes code)
+{
+    AUTO_FREE char *hex = hex_text(code);
+    if (code.size)
+        vector_push(&profile->code, (KeptCode){function, profile_intern(profile, hex), start});
 }
 
 static int by_time(const void *left, const void *right)

@@ -141,6 +141,13 @@ typedef struct ThreadMeasure {
     uint64_t value;
 } ThreadMeasure;
 
+/* A function's machine code. Generated code has a row for each time that it was compiled. */
+typedef struct KeptCode {
+    FunctionId function;
+    StringId hex;
+    uint64_t start;
+} KeptCode;
+
 /* Facts in words: about the recording if there is no module, or about what a module lacks. */
 typedef struct Note {
     ModuleId module;
@@ -173,6 +180,7 @@ typedef struct Profile {
     VECTOR(SampledEvent) events;
     VECTOR(Sample) samples;
     VECTOR(ThreadMeasure) measures;
+    VECTOR(KeptCode) code;
     VECTOR(Note) notes;
     Totals totals;
 } Profile;
@@ -196,6 +204,9 @@ LabelId profile_text_label(Profile *profile, const char *name, const char *text,
 
 /* Null if the chain has none of that name. */
 const Label *profile_find_label(const Profile *profile, LabelId last, const char *name);
+
+/* Does nothing for no bytes. */
+void profile_keep_code(Profile *profile, FunctionId function, uint64_t start, Bytes code);
 
 /* By time. */
 void profile_sort_samples(Profile *profile);

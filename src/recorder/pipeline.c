@@ -9,6 +9,7 @@
 
 enum {
     HAND_OVER_MS = 50,
+    BORROWING_PATIENCE_MS = 30,
     LARGEST_PARCEL = 1 << 20,
     LARGEST_BACKLOG = 512 << 20,
     MOST_SITES_HELD = 80000, /* 6 MB of them */
@@ -37,6 +38,7 @@ struct Pipeline {
     uint64_t hand_over_ns, retirement_ns;
 
     /* The second stage's. */
+    pthread_mutex_t profile_lock;
     Profile profile;
     Builder builder;
     SearWriter writer;
@@ -129,15 +131,9 @@ static void unpack(Pipeline *pipeline, Parcel *parcel)
     free(parcel);
 }
 
-static void write_chunk(Pipeline *pipeline)
+static void forget_samples(Pipeline *pipeline)
 {
     Profile *profile = &pipeline->profile;
-    uint64_t awake_ns = clock_ns(CLOCK_MONOTONIC) - pipeline->started_ns;
-    profile->totals.suspended_ns =
-        clock_ns(CLOCK_BOOTTIME) - pipeline->started_boottime_ns - awake_ns;
-    generated_catch_up(&pipeline->builder.generated, profile);
-    if (!pipeline->write_error)
-        pipeline->write_error = sear_writer_append(&pipeline->writer, profile);
     profile->samples.count = profile->measures.count = 0;
     sear_writer_forget_samples(&pipeline->writer);
     if (profile->stacks.count + profile->labels.count + profile->branches.count >
@@ -147,27 +143,63 @@ static void write_chunk(Pipeline *pipeline)
     }
 }
 
+static void write_chunk(Pipeline *pipeline)
+{
+    Profile *profile = &pipeline->profile;
+    uint64_t awake_ns = clock_ns(CLOCK_MONOTONIC) - pipeline->started_ns;
+    profile->totals.suspended_ns =
+        clock_ns(CLOCK_BOOTTIME) - pipeline->started_boottime_ns - awake_ns;
+    generated_catch_up(&pipeline->builder.generated, profile);
+    if (!pipeline->writer.file)
+        return;
+    if (!pipeline->write_error)
+        pipeline->write_error = sear_writer_append(&pipeline->writer, profile);
+    forget_samples(pipeline);
+}
+
 static void *write_samples(void *context)
 {
     Pipeline *pipeline = context;
     uint64_t due_ns = pipeline->started_ns + NS_PER_SECOND;
     for (Parcel *parcel; (parcel = channel_receive(&pipeline->parcels));) {
+        pthread_mutex_lock(&pipeline->profile_lock);
         unpack(pipeline, parcel);
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        pipeline->profile.totals.duration_ns = now_ns - pipeline->started_ns;
         if (now_ns >= due_ns) {
-            pipeline->profile.totals.duration_ns = now_ns - pipeline->started_ns;
             write_chunk(pipeline);
             due_ns = now_ns + NS_PER_SECOND;
         }
         publish_status(pipeline);
+        pthread_mutex_unlock(&pipeline->profile_lock);
     }
     return NULL;
+}
+
+const Profile *pipeline_borrow(Pipeline *pipeline)
+{
+    struct timespec deadline =
+        timespec_of(clock_ns(CLOCK_REALTIME) + BORROWING_PATIENCE_MS * NS_PER_MS);
+    return pthread_mutex_timedlock(&pipeline->profile_lock, &deadline) == 0 ? &pipeline->profile
+                                                                            : NULL;
+}
+
+void pipeline_give_back(Pipeline *pipeline)
+{
+    forget_samples(pipeline);
+    pthread_mutex_unlock(&pipeline->profile_lock);
+}
+
+void pipeline_keep_code(Pipeline *pipeline)
+{
+    pipeline->builder.keeps_code = true;
 }
 
 Pipeline *pipeline_create(const DebugSearch *search, OutputFile *file)
 {
     Pipeline *pipeline = NEW(Pipeline);
     pthread_mutex_init(&pipeline->status_lock, NULL);
+    pthread_mutex_init(&pipeline->profile_lock, NULL);
     channel_init(&pipeline->parcels);
     resolver_init(&pipeline->resolver, arch_native(), search, (TraceSink){pack_trace, pipeline});
     profile_init(&pipeline->profile);
@@ -190,7 +222,8 @@ void pipeline_add_event(Pipeline *pipeline, SampledEvent event, const Tracepoint
 Error *pipeline_start(Pipeline *pipeline)
 {
     pipeline->profile.totals.started_unix_ns = clock_ns(CLOCK_REALTIME);
-    TRY(sear_writer_append(&pipeline->writer, &pipeline->profile));
+    if (pipeline->writer.file)
+        TRY(sear_writer_append(&pipeline->writer, &pipeline->profile));
     pipeline->started_boottime_ns = clock_ns(CLOCK_BOOTTIME);
     pipeline->started_ns = clock_ns(CLOCK_MONOTONIC);
     return thread_start(&pipeline->writing_thread, "sear-write", write_samples, pipeline);

@@ -20,7 +20,7 @@ typedef struct PipelineStatus {
 
 typedef struct Pipeline Pipeline;
 
-/* Both must outlive it. */
+/* Both must outlive it. With no file, its samples wait to be borrowed. */
 Pipeline *pipeline_create(const DebugSearch *search, OutputFile *file);
 void pipeline_destroy(Pipeline *pipeline);
 
@@ -29,6 +29,9 @@ Profile *pipeline_profile(Pipeline *pipeline);
 
 /* Before the start. The tracepoint may be null, and is borrowed. */
 void pipeline_add_event(Pipeline *pipeline, SampledEvent event, const Tracepoint *tracepoint);
+
+/* Before the start: has it store the code of each function that a sample is taken in. */
+void pipeline_keep_code(Pipeline *pipeline);
 
 /* Writes the head of the file, and starts the second stage. */
 MUST_USE Error *pipeline_start(Pipeline *pipeline);
@@ -46,3 +49,8 @@ MUST_USE Error *pipeline_finish(Pipeline *pipeline);
 
 /* May be called at any time. */
 PipelineStatus pipeline_status(Pipeline *pipeline);
+
+/* For one with no file: its profile, with the samples since the last time. The second stage waits
+ * until it is given back. Null if that is busy, as with a large debug file. */
+const Profile *pipeline_borrow(Pipeline *pipeline);
+void pipeline_give_back(Pipeline *pipeline);

@@ -43,6 +43,8 @@ Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *s
     *recorder = (Recorder){.options = options};
     TRY(capture_create(&options->capture, notices, &recorder->capture));
     recorder->pipeline = pipeline_create(&options->search, file);
+    if (options->keeps_code)
+        pipeline_keep_code(recorder->pipeline);
     describe_events(recorder->pipeline, capture_plan(recorder->capture));
     describe_origin(pipeline_profile(recorder->pipeline), capture_plan(recorder->capture), subject);
     return NULL;
@@ -63,7 +65,7 @@ Error *recorder_start(Recorder *recorder)
     return thread_start(&recorder->feeding_thread, "sear-unwind", feed, recorder);
 }
 
-static void stop_threads(Recorder *recorder)
+void recorder_halt(Recorder *recorder)
 {
     if (!recorder->feeding_thread)
         return;
@@ -74,7 +76,7 @@ static void stop_threads(Recorder *recorder)
 
 Error *recorder_stop(Recorder *recorder, StringList *notices)
 {
-    stop_threads(recorder);
+    recorder_halt(recorder);
     Profile *profile = pipeline_profile(recorder->pipeline);
     /* Downloads wait until now, so that a slow server cannot cost a sample. */
     const DebugSearch *search = &recorder->options->search;
@@ -91,7 +93,7 @@ void recorder_deinit(Recorder *recorder)
 {
     if (!recorder->capture)
         return;
-    stop_threads(recorder);
+    recorder_halt(recorder);
     pipeline_destroy(recorder->pipeline);
     capture_destroy(recorder->capture);
 }

@@ -12,6 +12,8 @@ void builder_deinit(Builder *builder)
 {
     namer_deinit(&builder->namer);
     generated_deinit(&builder->generated);
+    code_finder_deinit(&builder->finder);
+    map_deinit(&builder->with_code);
     wait_stacks_deinit(&builder->waits);
     array_each(recent, builder->recent)
         vector_free(&recent->frames);
@@ -96,6 +98,21 @@ static BranchId branches_of(Builder *builder, const Trace *trace, Sample *sample
     return last;
 }
 
+static void keep_code(Builder *builder, const Trace *trace, const Sample *sample)
+{
+    Profile *profile = builder->profile;
+    const Site *site = trace->sites[0];
+    LocationId location =
+        profile_outermost(profile, profile_top_frame(profile, sample->stack)->location);
+    FunctionId function = profile->locations.items[location].function;
+    if (is_generated(site)) {
+        generated_keep_code(&builder->generated, profile, site, sample->time_ns, function);
+    } else if (builder->keeps_code && !map_get(&builder->with_code, function)) {
+        map_put(&builder->with_code, function, true);
+        code_finder_keep(&builder->finder, profile, function, site->binary);
+    }
+}
+
 void builder_accept(void *context, const Trace *trace)
 {
     Builder *builder = context;
@@ -111,6 +128,8 @@ void builder_accept(void *context, const Trace *trace)
         wait_stacks_add_waker(&builder->waits, profile, trace, sample.stack);
         return;
     }
+    if (trace->depth && (builder->keeps_code || is_generated(trace->sites[0])))
+        keep_code(builder, trace, &sample);
     sample.labels = labels_of(profile, trace);
     sample.branches = branches_of(builder, trace, &sample);
     sample.thread = thread_of(profile, recent, trace);

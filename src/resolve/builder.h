@@ -1,6 +1,7 @@
 /* Adds traces to a profile. Each site is named once, the first time that it is seen. */
 #pragma once
 
+#include "resolve/code_finder.h"
 #include "resolve/generated.h"
 #include "resolve/namer.h"
 #include "resolve/wait_stacks.h"
@@ -22,6 +23,9 @@ typedef struct Builder {
     Namer namer;
     Generated generated;
     WaitStacks waits;
+    bool keeps_code;
+    CodeFinder finder;
+    Map with_code;           /* by function */
     RecentStack recent[256]; /* shared out by thread id */
 } Builder;
 

@@ -13,6 +13,7 @@ typedef struct Runtime {
     JitNames names;
     uint64_t epoch;
     Map locations;       /* by the address of a name */
+    Map kept;            /* by entry of the jitdump: its code is in the profile */
     Map nameless_frames; /* by address */
     VECTOR(Nameless) nameless;
     size_t entries_tried;
@@ -26,6 +27,7 @@ void generated_deinit(Generated *generated)
         Runtime *runtime = entry->pointer;
         jit_names_deinit(&runtime->names);
         map_deinit(&runtime->locations);
+        map_deinit(&runtime->kept);
         map_deinit(&runtime->nameless_frames);
         vector_free(&runtime->nameless);
         free(runtime);
@@ -86,6 +88,20 @@ FrameId generated_frame(Generated *generated, Profile *profile, const Site *site
         vector_push(&profile->frames, frame);
     }
     return (FrameId)map_get(&runtime->nameless_frames, site->address);
+}
+
+void generated_keep_code(Generated *generated, Profile *profile, const Site *site, uint64_t time_ns,
+                         FunctionId function)
+{
+    Runtime *runtime = runtime_of(generated, profile, site->binary);
+    const JitEntry *entry = jit_names_find_dumped(&runtime->names, site->address, time_ns);
+    uint64_t key = entry ? (uint64_t)(entry - runtime->names.dump.entries.items) : 0;
+    if (!entry || map_get(&runtime->kept, key))
+        return;
+    map_put(&runtime->kept, key, true);
+    AUTO_VECTOR Buffer code = {0};
+    profile_keep_code(profile, function, entry->start,
+                      jit_entry_code(entry, runtime->source, &code));
 }
 
 static void rename_nameless(Runtime *runtime, Profile *profile)

@@ -16,5 +16,9 @@ void generated_deinit(Generated *generated);
 /* Sets SAMPLE_AMBIGUOUS in the sample if need be. */
 FrameId generated_frame(Generated *generated, Profile *profile, const Site *site, Sample *sample);
 
+/* Stores the code around a site, if a jitdump has it. No file would have it later. */
+void generated_keep_code(Generated *generated, Profile *profile, const Site *site, uint64_t time_ns,
+                         FunctionId function);
+
 /* Renames the frames that had no name, and have one by now. */
 void generated_catch_up(Generated *generated, Profile *profile);

@@ -29,7 +29,7 @@ void namer_deinit(Namer *namer)
 static ModuleId add_module(Profile *profile, const Binary *binary, bool has_lines)
 {
     const ElfFile *file = binary->file;
-    AUTO_FREE char *own_id = file ? build_id_text(file->build_id) : NULL;
+    AUTO_FREE char *own_id = file ? hex_text(file->build_id) : NULL;
     StringId path = profile_intern(profile, binary->path);
     uint32_t flags = (binary->has_full_symbols ? MODULE_HAS_SYMBOLS : 0) |
                      (has_lines ? MODULE_HAS_LINES : 0) | (file ? 0 : MODULE_HAS_FILE_OFFSETS);

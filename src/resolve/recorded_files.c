@@ -35,7 +35,7 @@ static bool is_same_build(Bytes recorded, Bytes own)
 
 static char *in_perfs_cache(Bytes build_id, const char *name)
 {
-    AUTO_FREE char *id = build_id_text(build_id);
+    AUTO_FREE char *id = hex_text(build_id);
     const char *cache = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
     return string_format("%s%s/.build-id/%.2s/%s%s",
                          cache  ? cache
@@ -95,7 +95,7 @@ static ElfFile *find_file(const RecordedFiles *files, const MappingEvent *mappin
 
 static Binary *with_recorded_facts(Binary *binary, const RecordedFile *recorded, Bytes build_id)
 {
-    binary->build_id = build_id_text(binary->file ? binary->file->build_id : build_id);
+    binary->build_id = hex_text(binary->file ? binary->file->build_id : build_id);
     if (binary->file)
         return binary;
     vector_each(symbol, &recorded->symbols)

@@ -76,7 +76,7 @@ static void add_place(Packer *packer, NameId name, NameId module, const Location
             : NULL;
     if (source)
         json_object_set_new(packer->sources, figure_decimal(packer->place_count, 0).text,
-                            json_string(source));
+                            json_string(source + strspn(source, " ")));
     packer->place_count++;
 }
 
@@ -190,6 +190,7 @@ void page_data_pack(Buffer *data, const Selection *selection, int event,
     Packer packer = {selection->profile,
                      selection->names,
                      options,
+                     .source_lines.built_unix_ns = selection->profile->totals.started_unix_ns,
                      .shown_names = json_pack("[s]", "all"),
                      .threads = json_array(),
                      .sources = json_object(),

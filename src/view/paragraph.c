@@ -16,12 +16,8 @@ void paragraph_print(FILE *out, const char *lead, const char *raw)
     AUTO_FREE char *text = text_printable(raw);
     fputs(lead, out);
     const char *rest = text;
-    for (size_t length; rest[length = text_fit(rest, room)]; rest += strspn(rest, " ")) {
-        const char *end = memrchr(rest, ' ', length + 1);
-        if (!end && !(end = strchr(rest, ' ')))
-            break;
-        fprintf(out, "%.*s\n%*s", (int)(end - rest), rest, indent, "");
-        rest = end;
-    }
+    for (size_t length; rest[length = text_wrap(rest, room)];
+         rest += length + strspn(rest + length, " "))
+        fprintf(out, "%.*s\n%*s", (int)length, rest, indent, "");
     fprintf(out, "%s\n", rest);
 }

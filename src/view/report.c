@@ -53,18 +53,12 @@ static uint64_t whole_period(const Report *report, const Selection *selection)
 
 static void report_init(Report *report, const Selection *selection, const ReportOptions *options)
 {
-    unsigned parts = 0;
-    AUTO_VECTOR IdList field_names = {0};
-    vector_each(key, &options->keys) {
-        parts |= key->parts;
-        vector_push(&field_names, key->field);
-    }
+    *report = (Report){options, .names = selection->names};
+    sort_keys_make_table(&options->keys, selection, &report->table);
     bool has_stacks = selection->trust.ends[STACK_NOT_ASKED_FOR] < selection->trust.samples &&
-                      !(parts & KEY_BRANCH);
-    *report = (Report){options, selection->names,
-                       .with_children = has_stacks && chosen(options->children, true),
-                       .with_graphs = has_stacks && chosen(options->graphs, !options->separator)};
-    table_init(&report->table, selection, parts, &field_names);
+                      !(report->table.parts & KEY_BRANCH);
+    report->with_children = has_stacks && chosen(options->children, true);
+    report->with_graphs = has_stacks && chosen(options->graphs, !options->separator);
     ratios_init(&report->ratios, &report->table);
     report->whole_period = whole_period(report, selection);
     for (RowId id = 0; id < report->table.rows.count; id++)
@@ -73,6 +67,8 @@ static void report_init(Report *report, const Selection *selection, const Report
             vector_push(&report->rows, id);
     if (report->rows.count)
         qsort_r(report->rows.items, report->rows.count, sizeof(RowId), heaviest_first, report);
+    report->rows.count =
+        MIN(report->rows.count, options->most_rows ? options->most_rows : SIZE_MAX);
 }
 
 static void report_deinit(Report *report)

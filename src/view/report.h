@@ -14,6 +14,7 @@ typedef struct ReportOptions {
     Choice graphs;       /* likewise */
     Choice caller_first; /* by default, if children are shown */
     double graph_percent_limit, percent_limit;
+    size_t most_rows; /* 0 for all */
     bool shows_count, shows_period;
     bool is_relative; /* percentages are of what the filter kept, and not of everything */
     bool is_quiet;    /* no heading */

@@ -160,3 +160,14 @@ Error *sort_keys_parse(SortKeys *keys, const char *text, Names *names)
     }
     return NULL;
 }
+
+void sort_keys_make_table(const SortKeys *keys, const Selection *selection, Table *table)
+{
+    unsigned parts = 0;
+    AUTO_VECTOR IdList field_names = {0};
+    vector_each(key, keys) {
+        parts |= key->parts;
+        vector_push(&field_names, key->field);
+    }
+    table_init(table, selection, parts, &field_names);
+}

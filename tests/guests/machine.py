@@ -17,6 +17,7 @@ from lab import ROOT
 
 LIBRARIES = ["libc6-dev", "libbpf-dev", "libdeflate-dev", "libdw-dev", "libiberty-dev",
              "libjansson-dev", "liblzma-dev", "libpfm4-dev",
+             "libzydis-dev", "libcapstone-dev", "libncurses-dev",
              "libtraceevent-dev", "libxxhash-dev", "libzstd-dev"]
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin

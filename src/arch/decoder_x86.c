@@ -1,0 +1,80 @@
+#include "arch/decoder.h"
+
+#include "base/library.h"
+
+#include <Zydis/Zydis.h>
+
+#define FUNCTIONS(each)                                                                            \
+    each(ZydisDecoderInit) each(ZydisDecoderDecodeFull) each(ZydisFormatterInit)                   \
+        each(ZydisFormatterSetProperty) each(ZydisFormatterFormatInstruction)                      \
+            each(ZydisCalcAbsoluteAddress)
+
+typedef struct X86Decoder {
+    Decoder interface;
+    struct {
+        FUNCTIONS(LIBRARY_POINTER)
+    } zydis;
+    ZydisDecoder decoder;
+    ZydisFormatter formatter;
+} X86Decoder;
+
+static Instruction decode(Decoder *interface, Bytes code, uint64_t address)
+{
+    const X86Decoder *x86 = (X86Decoder *)interface;
+    Instruction result = {address, .size = 1, .text = "(bad)"};
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (ZYAN_FAILED(x86->zydis.ZydisDecoderDecodeFull(&x86->decoder, code.data, code.size, &decoded,
+                                                      operands)))
+        return result;
+    x86->zydis.ZydisFormatterFormatInstruction(&x86->formatter, &decoded, operands,
+                                               decoded.operand_count_visible, result.text,
+                                               sizeof result.text, address, NULL);
+    result.size = decoded.length;
+    result.is_valid = true;
+    ZydisInstructionCategory category = decoded.meta.category;
+    for (size_t i = 0; i < decoded.operand_count_visible; i++) {
+        const ZydisDecodedOperand *operand = &operands[i];
+        bool is_direct = operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative;
+        ZyanU64 target = 0;
+        if (is_direct || (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                          operand->mem.base == ZYDIS_REGISTER_RIP)) {
+            x86->zydis.ZydisCalcAbsoluteAddress(&decoded, operand, address, &target);
+            result.target = target;
+        }
+        if (is_direct)
+            result.flow = category == ZYDIS_CATEGORY_CALL ? FLOW_CALL : FLOW_JUMP;
+    }
+    return result;
+}
+
+static void destroy(Decoder *decoder)
+{
+    free(decoder);
+}
+
+Error *decoder_create_x86(const Arch *arch, bool is_intel_syntax, Decoder **decoder)
+{
+    X86Decoder x86 = {.interface = {decode, destroy}};
+    AUTO_FREE char *soname = string_format("libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+                                           ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    TRY(LIBRARY_LOAD(soname, "libzydis-dev", FUNCTIONS, &x86.zydis));
+    bool is_wide = arch->word_size == 8;
+    x86.zydis.ZydisDecoderInit(&x86.decoder,
+                               is_wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
+                               is_wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    x86.zydis.ZydisFormatterInit(&x86.formatter, is_intel_syntax ? ZYDIS_FORMATTER_STYLE_INTEL
+                                                                 : ZYDIS_FORMATTER_STYLE_ATT);
+    static const struct {
+        ZydisFormatterProperty property;
+        ZyanUPointer value;
+    } style[] = {{ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, false},
+                 {ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, true},
+                 {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, (ZyanUPointer)ZYDIS_PADDING_DISABLED},
+                 {ZYDIS_FORMATTER_PROP_DISP_PADDING, (ZyanUPointer)ZYDIS_PADDING_DISABLED},
+                 {ZYDIS_FORMATTER_PROP_IMM_PADDING, (ZyanUPointer)ZYDIS_PADDING_DISABLED}};
+    array_each(choice, style)
+        x86.zydis.ZydisFormatterSetProperty(&x86.formatter, choice->property, choice->value);
+    *decoder = memcpy(NEW(X86Decoder), &x86, sizeof x86);
+    return NULL;
+}

@@ -1,0 +1,42 @@
+/* A recording that is watched as it happens, and never written: what sear top shows. */
+#pragma once
+
+#include "cli/record_options.h"
+#include "cli/supervisor.h"
+#include "cli/view_options.h"
+
+/* Zero it, and set what is above the gap. */
+typedef struct Live {
+    RecordOptions record;
+    ViewOptions views;
+    Filter filter;
+    bool forgets; /* each refresh starts afresh, where older samples would only fade */
+
+    Supervisor supervisor;
+    Recorder recorder;
+    StringList notices;
+    bool has_ended;
+    Profile window;
+    Profile viewed; /* the window again, with views of its waits; unused if it has none */
+    Names names;    /* of whichever is to be shown */
+    const char *event;
+} Live;
+
+/* With no target it takes the whole machine, or else the user's own processes. */
+MUST_USE Error *live_start(Live *live, ChildStreams streams);
+
+/* Takes in what has been sampled since the last time. The names and their profile are then new. */
+MUST_USE Error *live_refresh(Live *live);
+
+/* Throws it away instead. */
+void live_skip(Live *live);
+
+/* Notices the end of the target, and gives the milliseconds within which to be called again. */
+uint64_t live_tend(Live *live);
+
+/* Writes the window as a recording, under a name that is not yet taken, which it gives. */
+MUST_USE Error *live_save(Live *live, char **path);
+
+/* Gives the exit status. */
+int live_finish(Live *live);
+void live_deinit(Live *live);
