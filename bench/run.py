@@ -8,11 +8,12 @@ import counting
 import reading
 import recording
 import rooted
+import terminal
 import waiting
 from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
-              for group in (recording, rooted, reading, counting, waiting)
+              for group in (recording, rooted, reading, counting, waiting, terminal)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

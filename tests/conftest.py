@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import IS_ROOT, PARANOID, ROOT, Lab
+from lab import IS_ROOT, PARANOID, PERF_RECORD, ROOT, Lab
 
 
 def pytest_addoption(parser):
@@ -43,7 +43,7 @@ def programs(request):
     """Copies that an ordinary user can reach, even if the project is in root's home."""
     with tempfile.TemporaryDirectory(prefix="sear-programs-") as name:
         Path(name).chmod(0o755)
-        for program in ("sear", "tests/unit-tests", "tests/elfutils-oracle"):
+        for program in ("sear", "tests/unit-tests", "tests/elfutils-oracle", "tests/decode-text"):
             if (build_directory(request.config) / program).exists():
                 shutil.copy(build_directory(request.config) / program, name)
         yield Path(name)
@@ -85,3 +85,12 @@ def root_lab(programs):
     if not IS_ROOT:
         pytest.skip("needs root")
     yield from make_lab(programs, False)
+
+
+@pytest.fixture
+def perf_lab(programs):
+    """Runs everything as whoever runs the tests: some kernels refuse perf to ordinary users."""
+    for lab in make_lab(programs, False):
+        if lab.run("sh", "-c", f"{PERF_RECORD} -o probe true", status=None).returncode:
+            pytest.skip("needs perf, and the rights to record with it")
+        yield lab

@@ -21,6 +21,7 @@ PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}  # It cannot work under strace.
 INCOMPLETE = "[incomplete]"
+PERF_RECORD = "perf record --no-bpf-event -e cpu-clock:u -F 999"
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="x86-64 only")
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")

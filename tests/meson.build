@@ -11,4 +11,5 @@ if cmocka.found()
     dependencies: [core, cmocka], build_by_default: false)
 endif
 executable('elfutils-oracle', 'elfutils_oracle.c', dependencies: core, build_by_default: false)
+executable('decode-text', 'decode_text.c', dependencies: core, build_by_default: false)
 executable('replay', '../bench/replay.c', dependencies: core, build_by_default: false)

@@ -7,19 +7,7 @@ import struct
 
 import pytest
 
-from conftest import make_lab
-
-
-PERF_RECORD = "perf record --no-bpf-event -e cpu-clock:u -F 999"
-
-
-@pytest.fixture
-def perf_lab(programs):
-    """Runs everything as whoever runs the tests: some kernels refuse perf to ordinary users."""
-    for lab in make_lab(programs, False):
-        if lab.run("sh", "-c", f"{PERF_RECORD} -o probe true", status=None).returncode:
-            pytest.skip("needs perf, and the rights to record with it")
-        yield lab
+from lab import PERF_RECORD
 
 
 def perf_record(lab, *arguments):

@@ -12,6 +12,7 @@ import pytest
 from lab import NO_LEAK_CHECK, NOBODY, limited, wait_until
 
 SPIN = ["python3", "-c", "print(flush=True)\nwhile True: pass"]
+from tmux import Terminal
 
 
 def start_recording(lab, *command, **options):
@@ -259,21 +260,11 @@ def test_progress_shows_on_a_terminal_and_leaves_the_childs_output_alone(lab):
     (lab / "talk.py").write_text(
         "import itertools\nfor i in itertools.count():\n"
         "    sum(range(2000000)); print('line', i, end=' ok\\n', flush=True)\n")
-    tmux = ["tmux", "-S", lab / "socket", "-f", os.devnull]
-
-    def screen():
-        return lab.run(*tmux, "capture-pane", "-p").stdout.rstrip().splitlines() or [""]
-
-    lab.run(*tmux, "new-session", "-d", "-x", "120", "-y", "20", "sh", env={"SHELL": "/bin/sh"})
-    try:
-        lab.run(*tmux, "send-keys", f"{lab.program} record python3 talk.py 2>&1", "Enter")
-        lines = wait_until(lambda: (s := screen()) and "line" in s[0] and "Ctrl-C" in s[-1] and s)
+    with Terminal(lab, 120, 20) as terminal:
+        terminal.type("sear record python3 talk.py 2>&1")
+        lines = terminal.shows(r"\A.*line(.*\n)+.*Ctrl-C.*\Z").splitlines()
         assert re.match(r"sear: [\d.]+ s, [\d,]+ samples", lines[-1])
         assert all(re.fullmatch(r"line \d+ ok|", line) for line in lines[:-2]), lines
-        lab.run(*tmux, "send-keys", "C-c")
-        lines = wait_until(lambda: (s := screen()) and any("next:" in line for line in s) and s)
-        assert not any("Ctrl-C" in line for line in lines)
-        region = lab.run(*tmux, "display", "-p", "#{scroll_region_lower} #{pane_height}").stdout
-        assert int(region.split()[0]) == int(region.split()[1]) - 1
-    finally:
-        lab.run(*tmux, "kill-server")
+        terminal.press("C-c")
+        assert "Ctrl-C" not in terminal.shows("next:")
+        assert terminal.state("scroll_region_lower") == terminal.state("pane_height") - 1

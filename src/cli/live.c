@@ -13,7 +13,7 @@
 
 #define KEPT_SHARE 0.8
 
-enum { TARGET_CHECK_MS = 100 };
+enum { TARGET_CHECK_MS = 250 };
 
 static bool may_watch(int tid, int cpu)
 {

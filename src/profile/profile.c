@@ -95,18 +95,30 @@ void profile_keep_code(Profile *profile, FunctionId function, uint64_t start, By
         vector_push(&profile->code, (KeptCode){function, profile_intern(profile, hex), start});
 }
 
-static int by_time(const void *left, const void *right)
+static size_t end_of_run(const Sample *samples, size_t at, size_t count)
 {
-    return COMPARE(((const Sample *)left)->time_ns, ((const Sample *)right)->time_ns);
+    while (++at < count && samples[at - 1].time_ns <= samples[at].time_ns) {
+    }
+    return MIN(at, count);
 }
 
+/* Samples come in long runs that are in order already, so merging those is several times as fast as
+ * qsort. It is stable too, which keeps the samples of one record together. */
 void profile_sort_samples(Profile *profile)
 {
-    for (size_t i = 1; i < profile->samples.count; i++) {
-        if (profile->samples.items[i].time_ns < profile->samples.items[i - 1].time_ns) {
-            vector_sort(&profile->samples, by_time);
-            return;
+    size_t count = profile->samples.count;
+    AUTO_FREE Sample *spare = NULL;
+    while (end_of_run(profile->samples.items, 0, count) < count) {
+        Sample *from = profile->samples.items, *to = spare ? spare : NEW_ARRAY(Sample, count);
+        for (size_t out = 0; out < count;) {
+            size_t left = out, middle = end_of_run(from, left, count), right = middle;
+            for (size_t end = end_of_run(from, middle, count); out < end; out++)
+                to[out] = right == end || (left < middle && from[left].time_ns <= from[right].time_ns)
+                              ? from[left++] : from[right++];
         }
+        profile->samples.items = to;
+        profile->samples.capacity = count;
+        spare = from;
     }
 }
 

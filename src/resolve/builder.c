@@ -51,6 +51,8 @@ static StackId stack_of(Builder *builder, RecentStack *recent, const Trace *trac
            recent->frames.items[shared].site == trace->sites[trace->depth - 1 - shared])
         shared++;
     recent->frames.count = shared;
+    for (size_t inner = 0; inner < trace->depth - shared; inner++)
+        __builtin_prefetch(&trace->sites[inner]->frame); /* Another thread made them. */
     StackId stack = shared ? vector_last(&recent->frames).stack : 0;
     for (size_t inner = trace->depth - shared; inner-- > 0;) {
         Site *site = trace->sites[inner];

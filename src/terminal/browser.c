@@ -19,16 +19,26 @@ void browser_complain(Browser *browser, Error *error)
     error_destroy(error);
 }
 
+/* Only where both sides were sampled is there a split to give. */
+static char *sides_of(const Selection *selection)
+{
+    const Trust *trust = &selection->trust;
+    uint32_t flags = trust->samples ? selection->profile->events.items[selection->event].flags : EVENT_IS_SUMMED;
+    if (flags & (EVENT_IS_SUMMED | EVENT_SKIPS_KERNEL | EVENT_SKIPS_USER))
+        return string_copy(flags & EVENT_IS_SUMMED      ? ""
+                           : flags & EVENT_SKIPS_KERNEL ? "; user space only"
+                                                        : "; kernel only");
+    return string_format("; %.0f%% user, %.0f%% kernel",
+                         percent(trust->samples - trust->in_kernel, trust->samples),
+                         percent(trust->in_kernel, trust->samples));
+}
+
 static void summarise(Browser *browser)
 {
     AUTO(caption_deinit) Caption caption;
     caption_init(&caption, &browser->selection);
-    const Trust *trust = &browser->selection.trust;
-    browser->summary =
-        !trust->samples ? string_copy(caption.summary)
-                        : string_format("%s; %.0f%% user, %.0f%% kernel", caption.summary,
-                                        percent(trust->samples - trust->in_kernel, trust->samples),
-                                        percent(trust->in_kernel, trust->samples));
+    AUTO_FREE char *sides = sides_of(&browser->selection);
+    browser->summary = string_format("%s%s", caption.summary, sides);
     for (size_t i = 0; browser->notices && i < browser->notices->count; i++)
         vector_push(&browser->warnings, text_printable(browser->notices->items[i]));
     vector_each(warning, &caption.warnings)

@@ -84,13 +84,24 @@ static void draw_title(const Browser *browser, int width)
     screen_put(0, column, 0, STYLE_WARM, buffer_string(&facts));
 }
 
+/* Its last clause gets a row of its own if there is no room. Gives the next row. */
+static int draw_summary(const char *summary, int width)
+{
+    const char *clause = text_width(summary) > (size_t)width ? strrchr(summary, ';') : NULL;
+    AUTO_FREE char *first = allocated(strndup(summary, clause ? (size_t)(clause - summary) : strlen(summary)));
+    screen_put(1, 0, width, STYLE_PLAIN, first);
+    if (clause)
+        screen_put(2, 0, width, STYLE_PLAIN, clause + 2);
+    return clause ? 3 : 2;
+}
+
 void frame_draw(Browser *browser)
 {
     browser_prepare(browser);
     Area whole = screen_begin();
     draw_title(browser, whole.width);
-    screen_put(1, 0, whole.width, STYLE_PLAIN, browser->summary ? browser->summary : "");
-    int top = 2, bottom = whole.height - 1;
+    int top = draw_summary(browser->summary ? browser->summary : "", whole.width);
+    int bottom = whole.height - 1;
     if (browser->warnings.count)
         screen_put(top++, 0, whole.width, STYLE_FAINT, browser->warnings.items[0]);
     draw_bar(browser, bottom, whole.width);

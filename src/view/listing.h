@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 #define SKID_NOTE                                                                                  \
-    "A sample lands just after the instruction that was slow, unless the event is precise."
+    "A sample lands just after the slow instruction, unless the event is precise."
 
 typedef enum ListingMode {
     LISTING_BOTH,

@@ -1,6 +1,7 @@
 """arm64, with a PMU and pointer authentication. The recordings are read on this machine."""
 
 import json
+import re
 
 import pytest
 
@@ -8,6 +9,7 @@ import test_waits as waits
 from conftest import build_directory
 from machine import arm64, outcome, recording
 from lab import INCOMPLETE
+from test_annotate import annotated
 from test_runtimes import assert_go_stacks
 from test_stat import rows_of, values_of
 from test_unwinding import assert_handler_sits_on
@@ -35,7 +37,7 @@ record altstack signals altstack
 record clocks clocks
 record fibers fibers
 record jit toy_jit dump
-record inlined inlined
+record inlined --keep-code inlined
 record bare bare
 record stubs stubs often
 record group -e '{cycles,cpu-clock,cache-misses}' frames recurse 1
@@ -169,3 +171,14 @@ def test_list_and_doctor_see_the_pmu(guest):
     assert {"cycles", "instructions", "armv8_pmuv3/cpu_cycles/"} <= names
     assert "cache-misses" not in names
     assert "cycles can be counted" in (guest / "doctor.out").read_text()
+
+
+def test_kept_code_is_annotated_on_another_machine(guest):
+    [function] = annotated(recording(guest, "inlined"), "ping")
+    rows = function["instructions"]
+    theirs = guest.tool("llvm-objdump", "--disassemble-symbols=ping", "--no-show-raw-insn",
+                        "root/bin/inlined")
+    assert [(row["address"][2:], row["text"].split()[0][:2]) for row in rows] == re.findall(
+        r"^ +(\w+): +\t(\w\w?)", theirs, re.M)
+    assert sum(row["samples"] for row in rows) == function["samples"] > 100
+    assert "pong" in {row.get("target") for row in rows}

@@ -6,6 +6,7 @@ import pytest
 
 from conftest import build_directory
 from machine import outcome, recording, x86_64
+from test_annotate import annotated
 from test_events import counts_by
 import test_waits as waits
 from test_stat import rows_of
@@ -46,9 +47,16 @@ run no_btf unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; sear record -o
 taskset -c 1 split 1000 & background=$!
 record machine -F 200 -a taskset -c 0 three
 record cpu0 -F 200 -C 0 taskset -c 0 three
+run top sear top -F 200 -d 1 -s comm,symbol -a sleep 1
 run by_cpu sear stat -x, -A -a -e cpu-clock sleep 1
 run one_cpu sear stat -x, -C 1 -e cpu-clock sleep 1
 run by_thread sear stat -x, -a --per-thread -e task-clock sleep 1
+
+sysctl -qw kernel.perf_event_paranoid=2
+run own_top su nobody -c 'three_for_ever() {{ while three; do :; done; }}; three_for_ever &
+    timeout -s INT 4 sear top -F 200 -d 1 -s comm,symbol; kill $!'
+sysctl -qw kernel.perf_event_paranoid=3
+record kernel_code --keep-code dd if=/dev/zero of=/dev/null bs=64k count=2000
 
 mount -t cgroup2 none /sys/fs/cgroup
 echo +pids > /sys/fs/cgroup/cgroup.subtree_control
@@ -253,3 +261,19 @@ def test_waits_of_the_whole_machine(guest, name):
 def test_a_sleeper_that_is_moved_into_the_cgroup(guest):
     threads = waits.tables(recording(guest, "waits_moved_in"))["threads"]
     assert {thread["comm"] for thread in threads} == {"split", "sleep"}
+
+
+def test_top_watches_the_machine_or_else_the_users_own_processes(guest):
+    assert "only your own" not in outcome(guest, "top")
+    assert "] shallow_leaf" in (guest / "top.out").read_text()
+    assert "only your own processes" in outcome(guest, "own_top")
+    own = (guest / "own_top.out").read_text()
+    assert "] first" in own and "shallow_leaf" not in own
+
+
+def test_the_running_kernels_code_is_kept_and_annotated(guest):
+    functions = annotated(recording(guest, "kernel_code"))
+    kernels = [function for function in functions if "kernel" in function["dso"]]
+    assert kernels and not any(function["warnings"] for function in kernels)
+    texts = {row["text"].split()[0] for function in kernels for row in function["instructions"]}
+    assert {"mov", "push"} <= texts and "(bad)" not in texts

@@ -1,5 +1,6 @@
 /* A runtime that runs routine A for 0.3 s, overwrites it with B, and runs that for 0.1 s. Each
- * calls back into C. Usage: toy_jit none|map|late|dump|cycles|cut [SECONDS_TO_WAIT_FIRST] */
+ * calls back into C. Usage: toy_jit none|map|late|dump|cycles|cut [SECONDS_TO_WAIT_FIRST]
+ * "toy_jit loop" runs a loop of x86-64 code instead, and writes a jitdump. */
 #include "spin.h"
 #include <stdint.h>
 #include <sys/mman.h>
@@ -33,19 +34,31 @@ static void open_dump(int uses_cycles)
     mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
 }
 
-static void announce(char *code, const char *name)
+static void announce(char *code, const char *name, size_t length)
 {
     if (map)
-        fprintf(map, "%lx %zx %s\n", (unsigned long)code, sizeof routine, name);
+        fprintf(map, "%lx %zx %s\n", (unsigned long)code, length, name);
     if (dump) {
-        uint64_t size = 56 + strlen(name) + 1 + sizeof routine;
+        uint64_t size = 56 + strlen(name) + 1 + length;
         uint64_t load[] = {size << 32,      wall_seconds() * 1e9, 0, (uintptr_t)code,
-                           (uintptr_t)code, sizeof routine,       0};
+                           (uintptr_t)code, length,       0};
         fwrite(load, sizeof load, 1, dump);
         fwrite(name, strlen(name) + 1, 1, dump);
-        fwrite(routine, sizeof routine, 1, dump);
+        fwrite(code, length, 1, dump);
     }
     fflush(NULL);
+}
+
+/* mov $0x100000,%ecx; 1: dec %ecx; jnz 1b; ret */
+static void run_loop(char *code)
+{
+    memcpy(code, "\xb9\x00\x00\x10\x00\xff\xc9\x75\xfc\xc3", 10);
+    mprotect(code, 4096, PROT_READ | PROT_EXEC);
+    open_dump(0);
+    announce(code, "spinning", 10);
+    REPEAT_FOR(0.1)
+        ((void (*)(void))code)();
+    exit(0);
 }
 
 static void open_map(void)
@@ -64,21 +77,23 @@ FRAME int main(int argc, char **argv)
         open_dump(!strcmp(argv[1], "cycles"));
     char *code =
         mmap((void *)0x10000000, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!strcmp(argv[1], "loop"))
+        run_loop(code);
     memcpy(code, routine, sizeof routine);
     __builtin___clear_cache(code, code + sizeof routine);
     mprotect(code, 4096, PROT_READ | PROT_EXEC);
     void (*run)(void (*)(void)) = (void (*)(void (*)(void)))code;
 
-    announce(code, "stage 1; a");
+    announce(code, "stage 1; a", sizeof routine);
     run(for_a);
     mprotect(code + 4096, 4096, PROT_READ | PROT_EXEC); /* The kernel reports both pages anew. */
     usleep(argc > 2 ? atof(argv[2]) * 1e6 : 0);
-    announce(code, "stage 2");
+    announce(code, "stage 2", sizeof routine);
     run(for_b);
 
     if (!strcmp(argv[1], "late")) {
         open_map();
-        announce(code, "at exit");
+        announce(code, "at exit", sizeof routine);
     }
     if (map)
         fprintf(map, "%lx 8 half-writ", (unsigned long)code);
