@@ -1,7 +1,7 @@
 /* Machine code as instructions, by Zydis for x86 and capstone for arm64. */
 #pragma once
 
-#include "arch/arch.h"
+#include "arch/operand.h"
 #include "base/error.h"
 
 typedef enum Flow { FLOW_ON, FLOW_JUMP, FLOW_CALL } Flow;
@@ -11,7 +11,10 @@ typedef struct Instruction {
     uint64_t target; /* of a direct jump or call, or else the fixed address of its data; or 0 */
     uint8_t size;
     bool is_valid;
+    bool ends_block; /* what follows it need not run next */
     Flow flow;
+    MemoryOperand operand;
+    uint64_t overwritten; /* a bit for each register */
     char text[160];
 } Instruction;
 

@@ -32,6 +32,8 @@ static Instruction decode(Decoder *interface, Bytes code, uint64_t address)
     const Arm64Decoder *arm = (Arm64Decoder *)interface;
     Instruction result = {address, .size = (uint8_t)MIN(code.size, INSTRUCTION_SIZE)};
     uint32_t word = cursor_u32(&(Cursor){code.data, code.size, false});
+    result.operand = operand_of_arm64(word, &result.overwritten);
+    result.ends_block = (word & 0xfe000000) == 0xd6000000; /* br, blr and ret */
     cs_insn *decoded;
     result.is_valid =
         arm->capstone.cs_disasm(arm->handle, code.data, result.size, address, 1, &decoded);
@@ -49,6 +51,7 @@ static Instruction decode(Decoder *interface, Bytes code, uint64_t address)
             (int32_t)(word << (32 - branch->shift - branch->width)) >> (32 - branch->width);
         result.target = address + (uint64_t)((int64_t)words * INSTRUCTION_SIZE);
         result.flow = branch->flow;
+        result.ends_block = true;
     }
     return result;
 }

@@ -7,7 +7,7 @@
 #define FUNCTIONS(each)                                                                            \
     each(ZydisDecoderInit) each(ZydisDecoderDecodeFull) each(ZydisFormatterInit)                   \
         each(ZydisFormatterSetProperty) each(ZydisFormatterFormatInstruction)                      \
-            each(ZydisCalcAbsoluteAddress)
+            each(ZydisCalcAbsoluteAddress) each(ZydisRegisterGetLargestEnclosing)
 
 typedef struct X86Decoder {
     Decoder interface;
@@ -16,7 +16,46 @@ typedef struct X86Decoder {
     } zydis;
     ZydisDecoder decoder;
     ZydisFormatter formatter;
+    bool is_wide;
 } X86Decoder;
+
+/* NO_REGISTER for any but the general ones. */
+static uint8_t dwarf_number(const X86Decoder *x86, ZydisRegister named)
+{
+    static const uint8_t first_eight[] = {0, 2, 1, 3, 7, 6, 4, 5};
+    unsigned number = x86->zydis.ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, named) - ZYDIS_REGISTER_RAX;
+    return number >= 16 ? NO_REGISTER : x86->is_wide && number < 8 ? first_eight[number] : (uint8_t)number;
+}
+
+static MemoryOperand memory_operand(const X86Decoder *x86, const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operand, uint64_t end)
+{
+    const ZydisDecodedOperandMem *memory = &operand->mem;
+    ZydisInstructionCategory category = decoded->meta.category;
+    if (memory->type != ZYDIS_MEMOP_TYPE_MEM || memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS ||
+        category == ZYDIS_CATEGORY_WIDENOP || category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_PREFETCH)
+        return (MemoryOperand){0};
+    bool is_relative = memory->base == ZYDIS_REGISTER_RIP;
+    bool locks = decoded->attributes & ZYDIS_ATTRIB_HAS_LOCK || decoded->mnemonic == ZYDIS_MNEMONIC_XCHG;
+    return (MemoryOperand){memory->disp.value + (int64_t)(is_relative ? end : 0), dwarf_number(x86, memory->base),
+                           dwarf_number(x86, memory->index), (uint8_t)__builtin_ctz(memory->scale | 16),
+                           .is_32_bit = decoded->address_width == 32, .is_in_binary = is_relative, .size = (uint8_t)(operand->size / 8),
+                           .access = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? ACCESS_READS : 0) |
+                                     (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ACCESS_WRITES : 0) | (locks ? ACCESS_LOCKS : 0)};
+}
+
+static void add_effects(const X86Decoder *x86, const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands, Instruction *result)
+{
+    for (size_t i = 0; i < decoded->operand_count; i++) {
+        const ZydisDecodedOperand *operand = &operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && i < decoded->operand_count_visible)
+            result->operand = memory_operand(x86, decoded, operand, result->address + result->size);
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        uint8_t number = dwarf_number(x86, operand->reg.value);
+        result->overwritten |= number == NO_REGISTER ? 0 : register_bit(number);
+        result->ends_block |= operand->reg.value == ZYDIS_REGISTER_RIP || operand->reg.value == ZYDIS_REGISTER_EIP;
+    }
+}
 
 static Instruction decode(Decoder *interface, Bytes code, uint64_t address)
 {
@@ -32,6 +71,7 @@ static Instruction decode(Decoder *interface, Bytes code, uint64_t address)
                                                sizeof result.text, address, NULL);
     result.size = decoded.length;
     result.is_valid = true;
+    add_effects(x86, &decoded, operands, &result);
     ZydisInstructionCategory category = decoded.meta.category;
     for (size_t i = 0; i < decoded.operand_count_visible; i++) {
         const ZydisDecodedOperand *operand = &operands[i];
@@ -59,7 +99,7 @@ Error *decoder_create_x86(const Arch *arch, bool is_intel_syntax, Decoder **deco
     AUTO_FREE char *soname = string_format("libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
                                            ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     TRY(LIBRARY_LOAD(soname, "libzydis-dev", FUNCTIONS, &x86.zydis));
-    bool is_wide = arch->word_size == 8;
+    bool is_wide = x86.is_wide = arch->word_size == 8;
     x86.zydis.ZydisDecoderInit(&x86.decoder,
                                is_wide ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
                                is_wide ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);

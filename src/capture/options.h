@@ -2,11 +2,13 @@
 #pragma once
 
 #include "capture/target.h"
-#include "kernel/event_spec.h"
+#include "kernel/memory_events.h"
 
-enum { DEFAULT_FREQUENCY_HZ = 999, LARGEST_STACK_COPY = 65528 };
+enum { DEFAULT_FREQUENCY_HZ = 999, ACCESS_FREQUENCY_HZ = 3999, LARGEST_STACK_COPY = 65528 };
 
 typedef enum StackMode { STACKS_WHOLE, STACKS_FRAME_POINTERS, STACKS_LBR, STACKS_NONE } StackMode;
+
+typedef enum AccessMode { ACCESSES_NONE, ACCESSES_BEST, ACCESSES_ESTIMATED } AccessMode;
 
 typedef struct CaptureOptions {
     Target target;
@@ -18,6 +20,8 @@ typedef struct CaptureOptions {
     size_t ring_size;
     uint64_t delay_ms;
     bool records_waits;
+    AccessMode accesses;
+    MemorySampling memory;
 } CaptureOptions;
 
 static inline void capture_options_deinit(CaptureOptions *options)

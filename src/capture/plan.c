@@ -39,7 +39,7 @@ static struct perf_event_attr tracker_for(const Target *target)
 
 static uint64_t allowed_frequency(const CaptureOptions *options, StringList *notices)
 {
-    uint64_t wanted = options->frequency_hz ? options->frequency_hz : DEFAULT_FREQUENCY_HZ;
+    uint64_t wanted = options->frequency_hz ? options->frequency_hz : options->accesses ? ACCESS_FREQUENCY_HZ : DEFAULT_FREQUENCY_HZ;
     uint64_t most = (uint64_t)procfs_setting("perf_event_max_sample_rate", 100000);
     if (wanted > most && wanted != UINT64_MAX && !options->period)
         vector_push(notices, string_format("sampling at %" PRIu64 " Hz, not %" PRIu64
@@ -99,7 +99,7 @@ static Error *settle_all(Plan *plan, Settling *settling, EventSpecList *specs, B
             adopt(plan, spec);
             continue;
         }
-        if (!needs_counter(spec))
+        if (!needs_counter(spec) && (!settling->options->accesses || event_is_clock(&spec->attr)))
             return refusal_of(spec, refusal, &settling->options->target);
         has_lost_leader |= !spec->follows_leader;
         buffer_format(missing, "%s%s", missing->count ? ", " : "", spec->name);
@@ -203,6 +203,17 @@ static void estimate_flow(Plan *plan)
     plan->bytes_per_second *= is_bounded;
 }
 
+static Error *choose_events(CaptureOptions *options, StringList *notices)
+{
+    if (options->accesses == ACCESSES_BEST)
+        TRY(memory_events_add(&options->events, &options->memory, PMU_DIRECTORY, notices));
+    if (options->events.count)
+        return NULL;
+    TRY(event_parser_parse(&options->events, options->accesses ? "cpu-clock" : "cycles", PMU_DIRECTORY));
+    options->events.items[0].wants_best_precision = true;
+    return NULL;
+}
+
 Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
 {
     *plan = (Plan){.tracker = tracker_for(&options->target)};
@@ -210,10 +221,9 @@ Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
     vector_each(cpu, &options->target.cpus)
         if (!id_list_contains(&plan->cpus, *cpu))
             return error_new("this machine has no CPU %u", *cpu);
-    if (!options->events.count) {
-        TRY(event_parser_parse(&options->events, "cycles", PMU_DIRECTORY));
-        options->events.items[0].wants_best_precision = true;
-    }
+    if (!options->events.count)
+        TRY(choose_events(options, notices));
+    plan->tracker.mmap_data = options->accesses != ACCESSES_NONE;
     Settling settling = begin_settling(plan, options, notices);
     AUTO_VECTOR Buffer missing = {0};
     TRY(settle_all(plan, &settling, &options->events, &missing));

@@ -3,6 +3,8 @@
 #include "arch/arch.h"
 #include "kernel/perf_event.h"
 
+#include <errno.h>
+
 enum { SHORTEST_CLOCK_PERIOD_NS = 10000 };
 
 static void set_common(struct perf_event_attr *attr, const struct perf_event_attr *common)
@@ -48,6 +50,16 @@ static void set_stacks(struct perf_event_attr *attr, StackMode mode, uint32_t co
     }
 }
 
+static void set_accesses(struct perf_event_attr *attr)
+{
+    if (event_is_clock(attr)) {
+        attr->sample_type |= PERF_SAMPLE_REGS_USER;
+        attr->sample_regs_user = arch_native()->perf_mask;
+    } else {
+        attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
+    }
+}
+
 /* Gives up the next thing that may be the cause of `refusal`; false if nothing is left. */
 static bool concede(EventSpec *spec, int refusal)
 {
@@ -61,6 +73,13 @@ static bool concede(EventSpec *spec, int refusal)
     return true;
 }
 
+/* ENODATA says that all it lacks is its group's leader. */
+static int try_alone(const EventSpec *spec)
+{
+    int refusal = perf_event_try(&spec->attr);
+    return refusal == ENODATA && spec->follows_leader ? 0 : refusal;
+}
+
 static int try_with(const Settling *settling, EventSpec *spec, StackMode mode,
                     uint64_t branch_filter)
 {
@@ -68,6 +87,8 @@ static int try_with(const Settling *settling, EventSpec *spec, StackMode mode,
     set_common(attr, &settling->common);
     set_rate(attr, settling);
     set_stacks(attr, spec->wants_no_stack ? STACKS_NONE : mode, settling->options->stack_copy_size);
+    if (settling->options->accesses)
+        set_accesses(attr);
     if (branch_filter) {
         attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
         attr->branch_sample_type = branch_filter;
@@ -78,7 +99,7 @@ static int try_with(const Settling *settling, EventSpec *spec, StackMode mode,
     if (attr->type == PERF_TYPE_TRACEPOINT && !attr->branch_sample_type)
         return 0;
     int refusal;
-    while ((refusal = perf_event_try(attr)) && concede(spec, refusal)) {
+    while ((refusal = try_alone(spec)) && concede(spec, refusal)) {
     }
     if (refusal)
         *attr = asked;

@@ -13,7 +13,7 @@ void sieve_deinit(Sieve *sieve)
 static void introduce(Sieve *sieve, uint32_t pid, uint64_t standing)
 {
     map_put(&sieve->introduced, pid, standing);
-    snapshot_process(pid, sieve->sink);
+    snapshot_process(pid, sieve->plan->tracker.mmap_data, sieve->sink);
 }
 
 void sieve_introduce_all(Sieve *sieve)

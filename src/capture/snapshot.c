@@ -7,19 +7,21 @@
 typedef struct Snapshot {
     EventSink sink;
     uint32_t pid, tid;
+    bool with_data;
 } Snapshot;
 
 static void send_mapping(void *context, const ProcfsMapping *mapping)
 {
     const Snapshot *snapshot = context;
-    Event event = {EVENT_MAPPING, snapshot->pid, snapshot->tid,
+    Event event = {mapping->is_code ? EVENT_MAPPING : EVENT_DATA_MAPPING, snapshot->pid, snapshot->tid,
                    .mapping = {mapping->start, mapping->end, mapping->offset,
                                makedev(mapping->major, mapping->minor), mapping->inode,
-                               .path = mapping->path}};
-    event_sink_send(snapshot->sink, &event);
+                               .path = mapping->path, .is_shared = mapping->is_shared}};
+    if (mapping->is_code || snapshot->with_data)
+        event_sink_send(snapshot->sink, &event);
 }
 
-void snapshot_process(uint32_t pid, EventSink sink)
+void snapshot_process(uint32_t pid, bool with_data, EventSink sink)
 {
     AUTO_VECTOR IdList tids = {0};
     procfs_threads(pid, &tids);
@@ -33,6 +35,6 @@ void snapshot_process(uint32_t pid, EventSink sink)
         event_sink_send(sink, &event);
         /* A main thread that has exited shows no mappings, but the others still do. */
         if (!has_mappings)
-            has_mappings = procfs_code_mappings(*tid, send_mapping, &(Snapshot){sink, pid, *tid});
+            has_mappings = procfs_mappings(*tid, send_mapping, &(Snapshot){sink, pid, *tid, with_data});
     }
 }

@@ -3,4 +3,4 @@
 
 #include "event/event.h"
 
-void snapshot_process(uint32_t pid, EventSink sink);
+void snapshot_process(uint32_t pid, bool with_data, EventSink sink);

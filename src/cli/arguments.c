@@ -120,3 +120,22 @@ char **arguments_take_command(struct argp_state *state)
     state->next = state->argc;
     return command;
 }
+
+size_t arguments_take_action(int argc, char **argv, const char *const *actions)
+{
+    static char title[24];
+    for (int at = 1; at < argc && !string_equals(argv[at], "--"); at++) {
+        for (size_t action = 0; actions[action]; action++) {
+            if (!string_equals(argv[at], actions[action]))
+                continue;
+            memmove(argv + 2, argv + 1, (size_t)(at - 1) * sizeof *argv);
+            snprintf(argv[1] = title, sizeof title, "%s %s", argv[0], actions[action]);
+            return action;
+        }
+    }
+    bool asks = argc > 1 && (string_equals(argv[1], "--help") || string_equals(argv[1], "-h"));
+    for (size_t action = 0; actions[action]; action++)
+        fprintf(asks ? stdout : stderr, "%6s sear %s %s [OPTION...]\n", action ? "or:" : "Usage:", argv[0], actions[action]);
+    fputs("Each has its own --help.\n", asks ? stdout : stderr);
+    exit(asks ? 0 : EXIT_USAGE);
+}

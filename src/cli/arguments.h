@@ -28,3 +28,7 @@ void arguments_filter(const char *text, EventSpecList *events, size_t first);
 
 /* The rest of the command line, from the word that argp has just handed over. */
 char **arguments_take_command(struct argp_state *state);
+
+/* For a verb with actions, which end with null: gives the index of the one that was named. From
+ * `argv + 1` on is then a command line of its own, with any options that came before the action. */
+size_t arguments_take_action(int argc, char **argv, const char *const *actions);

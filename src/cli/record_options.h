@@ -11,6 +11,7 @@ typedef struct RecordOptions {
     RecorderOptions recorder;
     char **command; /* null if there is none; with another target, it only sets the duration */
     const char *output;
+    const char *next_verb; /* to suggest afterwards; null for the usual */
     size_t latest_events; /* where those of the last -e start */
     bool is_quiet;
     bool omits_command_line;
@@ -20,6 +21,9 @@ typedef struct RecordOptions {
 
 /* Its input is a zeroed RecordOptions. The verb handles the command, -o and -q. */
 extern const struct argp record_argp;
+
+/* The same with those three, for a verb whose result is the recording. */
+extern const struct argp record_verb_argp;
 
 /* A target other than the command. */
 bool record_options_have_target(const RecordOptions *options);

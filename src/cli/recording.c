@@ -87,7 +87,10 @@ static void summarise(const Session *session, bool is_followed)
     AUTO_FREE char *input = string_equals(quoted, DEFAULT_RECORDING)
                                 ? string_copy("")
                                 : string_format(" -i %s", quoted);
-    say("next:  sear flame%s -o flame.svg   or   sear report%s", input, input);
+    if (session->options->next_verb)
+        say("next:  sear %s%s", session->options->next_verb, input);
+    else
+        say("next:  sear flame%s -o flame.svg   or   sear report%s", input, input);
 }
 
 static RecordingResult finish(Session *session, bool is_followed)

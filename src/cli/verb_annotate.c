@@ -157,7 +157,7 @@ static Error *run(Annotate *annotate)
     FunctionId first = reading->filter.symbols.count ? functions.items[0].function : 0;
     string_list_deinit(&reading->filter.symbols);
     Browser browser = {"annotate", .sort = "dso,symbol",
-                       .code = {&annotate->finder, annotate->view}};
+                       .code = {&annotate->finder, .options = annotate->view}};
     return browsing_run(&browser, reading, first);
 }
 

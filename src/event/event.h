@@ -10,6 +10,7 @@
 typedef enum EventKind {
     EVENT_SAMPLE,
     EVENT_MAPPING,
+    EVENT_DATA_MAPPING,
     EVENT_NAME,
     EVENT_FORK,
     EVENT_THREAD_TIMES,
@@ -30,6 +31,11 @@ typedef enum StackSource {
     STACK_FROM_BRANCHES,
 } StackSource;
 
+/* Each is 0 if it was not recorded. */
+typedef struct MemoryAccess {
+    uint64_t address, physical_address, weight, source, size;
+} MemoryAccess;
+
 typedef struct SampleEvent {
     uint64_t ip, period;
     uint64_t source_id; /* of the kernel's event that took it */
@@ -43,21 +49,19 @@ typedef struct SampleEvent {
     Bytes branches;       /* struct perf_branch_entry, newest first */
     Bytes raw;            /* a tracepoint's record */
     Bytes counts;         /* what it read from its group */
-    struct {
-        uint64_t address, physical_address, weight, source;
-    } access; /* each 0 if it was not recorded */
+    MemoryAccess access;
     uint64_t register_mask;
     Bytes registers;
     StackCopy stack;
     const Wait *wait; /* null for a thread that is running */
 } SampleEvent;
 
-/* Of executable memory. */
 typedef struct MappingEvent {
     uint64_t start, end, file_offset;
     uint64_t device, inode, generation; /* each 0 if not known */
     Bytes build_id;
     const char *path;
+    bool is_shared;
 } MappingEvent;
 
 typedef struct Event {

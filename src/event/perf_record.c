@@ -1,5 +1,6 @@
 #include "event/perf_record.h"
 
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 /* Newer than the kernel headers that sear is built with. */
@@ -171,16 +172,16 @@ static void decode_identity(Cursor *cursor, uint16_t misc, MappingEvent *mapping
     }
     if (cursor_u32(cursor) & SIMPLEPERF_MAPS_ADDRESSES)
         mapping->file_offset = mapping->start;
-    cursor_u32(cursor); /* The flags. */
+    mapping->is_shared = cursor_u32(cursor) & MAP_SHARED;
 }
 
-/* False for data, and for a virtual machine's kernel. */
+/* False for a virtual machine's kernel. */
 static bool decode_mapping(Cursor *cursor, uint32_t type, uint16_t misc, Event *event)
 {
     MappingEvent *mapping = &event->mapping;
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     decode_task(cursor, event);
-    event->kind = mode == PERF_RECORD_MISC_KERNEL ? EVENT_KERNEL_MAPPING : EVENT_MAPPING;
+    event->kind = misc & PERF_RECORD_MISC_MMAP_DATA ? EVENT_DATA_MAPPING : mode == PERF_RECORD_MISC_KERNEL ? EVENT_KERNEL_MAPPING : EVENT_MAPPING;
     mapping->start = cursor_u64(cursor);
     if (__builtin_add_overflow(mapping->start, cursor_u64(cursor), &mapping->end))
         mapping->end = UINT64_MAX;
@@ -188,7 +189,7 @@ static bool decode_mapping(Cursor *cursor, uint32_t type, uint16_t misc, Event *
     if (type == PERF_RECORD_MMAP2)
         decode_identity(cursor, misc, mapping);
     mapping->path = cursor_string(cursor);
-    return !(misc & PERF_RECORD_MISC_MMAP_DATA) && mode != PERF_RECORD_MISC_GUEST_KERNEL;
+    return mode != PERF_RECORD_MISC_GUEST_KERNEL;
 }
 
 /* False for one that is going away: its address stays its own until something else takes it. */

@@ -170,7 +170,7 @@ void procfs_add_descendants(IdList *pids)
     }
 }
 
-size_t procfs_code_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
+size_t procfs_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
                             void *context)
 {
     AUTO_FREE char *path = string_format("/proc/%u/maps", tid), *line = NULL;
@@ -183,8 +183,9 @@ size_t procfs_code_mappings(uint32_t tid, void (*visit)(void *context, const Pro
         line[strcspn(line, "\n")] = '\0';
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
                    &mapping.start, &mapping.end, access, &mapping.offset, &mapping.major,
-                   &mapping.minor, &mapping.inode, &path_offset) == 7 &&
-            access[2] == 'x') {
+                   &mapping.minor, &mapping.inode, &path_offset) == 7) {
+            mapping.is_code = access[2] == 'x';
+            mapping.is_shared = access[3] == 's';
             mapping.path = line + path_offset;
             visit(context, &mapping);
             count++;

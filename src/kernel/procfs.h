@@ -49,8 +49,9 @@ typedef struct ProcfsMapping {
     uint64_t start, end, offset, inode;
     uint32_t major, minor;
     const char *path; /* "" for anonymous memory */
+    bool is_code, is_shared;
 } ProcfsMapping;
 
-/* Visits a task's executable mappings, and gives their number. */
-size_t procfs_code_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
+/* Visits a task's mappings, and gives their number. */
+size_t procfs_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
                             void *context);

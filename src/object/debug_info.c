@@ -243,6 +243,11 @@ DebugInfo *debug_info_open(Binary *binary, StringList *problems)
     return info;
 }
 
+struct Dwarf *debug_info_dwarf(const DebugInfo *info)
+{
+    return info ? info->dwarf : NULL;
+}
+
 void debug_info_destroy(DebugInfo *info)
 {
     if (!info)

@@ -20,6 +20,9 @@ typedef struct DebugInfo DebugInfo;
 DebugInfo *debug_info_open(Binary *binary, StringList *problems);
 void debug_info_destroy(DebugInfo *info);
 
+/* libdw's own handle; null for null. */
+struct Dwarf *debug_info_dwarf(const DebugInfo *info);
+
 /* Replaces `places` with the calls in progress at an address, innermost first: each is inlined
  * into the next. The strings last as long as `info`. */
 void debug_info_find(DebugInfo *info, uint64_t elf_address, SourcePlaces *places);

@@ -59,7 +59,9 @@ static uint64_t end_of_code_section(const ElfFile *file, const GElf_Sym *symbol)
     return section->sh_flags & SHF_EXECINSTR ? section->sh_addr + section->sh_size : 0;
 }
 
-static void add_table(Symbols *symbols, const ElfFile *file, SymbolTable table, bool with_labels)
+typedef enum Wanted { FUNCTIONS, FUNCTIONS_AND_LABELS, VARIABLES } Wanted;
+
+static void add_table(Symbols *symbols, const ElfFile *file, SymbolTable table, Wanted wanted)
 {
     /* With a NUL at the end, every offset is a string, and no name need be paged in to check. */
     while (table.names.size && table.names.data[table.names.size - 1])
@@ -67,15 +69,15 @@ static void add_table(Symbols *symbols, const ElfFile *file, SymbolTable table, 
     GElf_Sym entry;
     for (size_t index = 0; symbol_table_get(&table, index, &entry); index++) {
         unsigned type = GELF_ST_TYPE(entry.st_info);
-        bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+        bool is_wanted = wanted == VARIABLES ? type == STT_OBJECT : type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && end_of_code_section(file, &entry));
         if (entry.st_shndx == SHN_UNDEF || !entry.st_name || entry.st_name >= table.names.size ||
-            !(is_function || (type == STT_NOTYPE && end_of_code_section(file, &entry))))
+            !is_wanted)
             continue;
         Symbol symbol = {entry.st_value, entry.st_value + entry.st_size,
                          (const char *)table.names.data + entry.st_name,
                          GELF_ST_BIND(entry.st_info), .is_label = entry.st_size == 0};
         /* $x and $d only mark where arm64 code and data begin. */
-        if (symbol.is_label && with_labels && symbol.name[0] != '$')
+        if (symbol.is_label && wanted == FUNCTIONS_AND_LABELS && symbol.name[0] != '$')
             symbol.end = end_of_code_section(file, &entry);
         if (symbol.end > symbol.start)
             vector_push(symbols, symbol);
@@ -90,8 +92,14 @@ bool symbols_add_file(Symbols *symbols, const ElfFile *file)
     add_table(symbols, file,
               file->sections.count > 1 ? symbol_table_of(file, section)
                                        : table_from_dynamic_segment(file),
-              full != NULL);
+              full ? FUNCTIONS_AND_LABELS : FUNCTIONS);
     return full != NULL;
+}
+
+void symbols_add_data(Symbols *symbols, const ElfFile *file)
+{
+    Section *full = elf_file_section(file, ".symtab");
+    add_table(symbols, file, symbol_table_of(file, full ? full : elf_file_section(file, ".dynsym")), VARIABLES);
 }
 
 /* Of `read`, `__read` and `__GI___libc_read`, the programmer wrote the first. */

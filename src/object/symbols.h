@@ -15,6 +15,9 @@ typedef VECTOR(Symbol) Symbols;
 /* Adds the file's symbol table, or else its dynamic symbols. True if it had the full table. */
 bool symbols_add_file(Symbols *symbols, const ElfFile *file);
 
+/* Adds its variables instead. */
+void symbols_add_data(Symbols *symbols, const ElfFile *file);
+
 /* Sorts, and keeps the best of each set of aliases. Call it once, before any lookup. */
 void symbols_finish(Symbols *symbols);
 

@@ -113,6 +113,7 @@ enum {
     EVENT_HIDES_LOSSES = 16, /* its format does not say what was lost */
     EVENT_HOLDS_WAITS = 32,  /* see profile/waits.h */
     EVENT_SPANS_TIME = 64,   /* each sample lasts for its period, from its time on */
+    EVENT_ESTIMATES_ACCESSES = 128, /* see resolve/stalls.h */
 };
 
 enum { MOST_DECIMAL_PLACES = 9 };

@@ -195,6 +195,12 @@ void pipeline_keep_code(Pipeline *pipeline)
     pipeline->builder.keeps_code = true;
 }
 
+Error *pipeline_keep_accesses(Pipeline *pipeline, unsigned skipped, bool estimates)
+{
+    pipeline->resolver.skipped_accesses = skipped;
+    return estimates ? stalls_init(&pipeline->resolver.stalls, arch_native()) : NULL;
+}
+
 Pipeline *pipeline_create(const DebugSearch *search, OutputFile *file)
 {
     Pipeline *pipeline = NEW(Pipeline);

@@ -33,6 +33,9 @@ void pipeline_add_event(Pipeline *pipeline, SampledEvent event, const Tracepoint
 /* Before the start: has it store the code of each function that a sample is taken in. */
 void pipeline_keep_code(Pipeline *pipeline);
 
+/* Before the start: drops accesses of the `skipped` kind, and estimates them for timer samples. */
+MUST_USE Error *pipeline_keep_accesses(Pipeline *pipeline, unsigned skipped, bool estimates);
+
 /* Writes the head of the file, and starts the second stage. */
 MUST_USE Error *pipeline_start(Pipeline *pipeline);
 

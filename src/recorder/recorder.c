@@ -37,6 +37,24 @@ static void describe_origin(Profile *profile, const Plan *plan, const char *subj
                          "wake-up, that wait counts as blocked");
 }
 
+static Error *keep_accesses(Recorder *recorder, StringList *notices)
+{
+    const CaptureOptions *options = &recorder->options->capture;
+    const Plan *plan = capture_plan(recorder->capture);
+    bool estimates = false;
+    for (size_t i = 0; i < plan->events.count; i++) {
+        if (event_is_clock(&plan->events.items[i].spec.attr)) {
+            pipeline_profile(recorder->pipeline)->events.items[i].flags |= EVENT_ESTIMATES_ACCESSES;
+            estimates = true;
+        }
+    }
+    if (estimates)
+        vector_push(notices, string_format("accesses are estimated from timer samples%s%s",
+                                           options->accesses == ACCESSES_BEST ? ", for want of PEBS or IBS" : "",
+                                           options->memory.least_latency ? "; so --ldlat does nothing" : ""));
+    return pipeline_keep_accesses(recorder->pipeline, options->memory.skipped, estimates);
+}
+
 Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *subject,
                      OutputFile *file, StringList *notices)
 {
@@ -47,7 +65,7 @@ Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *s
         pipeline_keep_code(recorder->pipeline);
     describe_events(recorder->pipeline, capture_plan(recorder->capture));
     describe_origin(pipeline_profile(recorder->pipeline), capture_plan(recorder->capture), subject);
-    return NULL;
+    return options->capture.accesses ? keep_accesses(recorder, notices) : NULL;
 }
 
 static void *feed(void *context)

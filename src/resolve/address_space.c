@@ -17,7 +17,7 @@ void address_space_map(AddressSpace *space, Mapping mapping)
     if (first < last && items[last - 1].end > mapping.end) {
         const Mapping *cut = &items[last - 1];
         pieces[count++] = (Mapping){mapping.end, cut->end,
-                                    cut->file_offset + (mapping.end - cut->start), cut->code};
+                                    cut->file_offset + (mapping.end - cut->start), .code = cut->code};
     }
     memmove(items + first + count, items + last, (space->mappings.count - last) * sizeof *items);
     memcpy(items + first, pieces, count * sizeof *items);
@@ -38,15 +38,21 @@ void address_space_deinit(AddressSpace *space)
     space->recent = (Mapping){0};
 }
 
+const Mapping *address_space_find(const AddressSpace *space, uint64_t process_address)
+{
+    size_t rank = vector_rank(&space->mappings, start, process_address);
+    return rank && process_address < space->mappings.items[rank - 1].end ? &space->mappings.items[rank - 1] : NULL;
+}
+
 Site *address_space_locate(void *context, uint64_t process_address)
 {
     AddressSpace *space = context;
     Mapping *mapping = &space->recent;
     if (process_address - mapping->start >= mapping->end - mapping->start) {
-        size_t rank = vector_rank(&space->mappings, start, process_address);
-        if (!rank || process_address >= space->mappings.items[rank - 1].end)
+        const Mapping *found = address_space_find(space, process_address);
+        if (!found)
             return NULL;
-        *mapping = space->mappings.items[rank - 1];
+        *mapping = *found;
     }
     return code_map_site(mapping->code, process_address - mapping->start + mapping->file_offset);
 }

@@ -133,6 +133,8 @@ void builder_accept(void *context, const Trace *trace)
     if (trace->depth && (builder->keeps_code || is_generated(trace->sites[0])))
         keep_code(builder, trace, &sample);
     sample.labels = labels_of(profile, trace);
+    if (trace->data_binary)
+        sample.labels = namer_data_labels(&builder->namer, trace->data_binary, trace->data_elf_address, sample.labels);
     sample.branches = branches_of(builder, trace, &sample);
     sample.thread = thread_of(profile, recent, trace);
     if (trace->wait)

@@ -104,12 +104,16 @@ static uint64_t end_of(Binary *binary, uint64_t start)
     return end > start ? end : cfi_find(&cfi, start, &fde, &(uint64_t){0}) ? fde.end : 0;
 }
 
-static void read_from_file(Binary *binary, uint64_t start, uint64_t reach, Buffer *code)
+Bytes code_in_file(Binary *binary, uint64_t start, uint64_t reach)
 {
     uint64_t end = end_of(binary, start);
     end = end > reach ? end : reach + PAST_LAST_SAMPLE;
-    Bytes bytes =
-        bytes_slice(elf_file_bytes_at(binary->file, start), 0, MIN(end - start, LONGEST_FUNCTION));
+    return bytes_slice(elf_file_bytes_at(binary->file, start), 0, MIN(end - start, LONGEST_FUNCTION));
+}
+
+static void read_from_file(Binary *binary, uint64_t start, uint64_t reach, Buffer *code)
+{
+    Bytes bytes = code_in_file(binary, start, reach);
     buffer_append(code, bytes.data, bytes.size);
 }
 

@@ -39,5 +39,8 @@ MUST_USE Error *code_finder_find(CodeFinder *finder, const Profile *profile, Fun
                                  uint64_t reach, FunctionCode *code);
 void function_code_deinit(FunctionCode *code);
 
+/* The bytes of the function at an ELF address, as far as `reach` at least. */
+Bytes code_in_file(Binary *binary, uint64_t start, uint64_t reach);
+
 /* For --keep-code. `binary` is the one that the function was sampled in. */
 void code_finder_keep(CodeFinder *finder, Profile *profile, FunctionId function, Binary *binary);

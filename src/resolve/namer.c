@@ -1,10 +1,13 @@
 #include "resolve/namer.h"
 
 #include "object/plt.h"
+#include "object/variables.h"
+#include "profile/access.h"
 
 typedef struct NamedModule {
     ModuleId id;
     DebugInfo *debug_info;
+    Variables variables;
     StringList problems; /* not yet noted in the profile */
 } NamedModule;
 
@@ -17,6 +20,7 @@ void namer_deinit(Namer *namer)
 {
     map_each(entry, &namer->modules) {
         NamedModule *module = entry->pointer;
+        variables_deinit(&module->variables);
         debug_info_destroy(module->debug_info);
         string_list_deinit(&module->problems);
         free(module);
@@ -131,4 +135,16 @@ FrameId namer_frame(Namer *namer, const Site *site)
         return kernel_namer_frame(&namer->kernel, namer->profile, site);
     LocationId location = namer_location(namer, site);
     return intern(&namer->profile->frames, (Frame){site->address, location, 0});
+}
+
+LabelId namer_data_labels(Namer *namer, Binary *binary, uint64_t elf_address, LabelId previous)
+{
+    NamedModule *module = module_of(namer, binary);
+    AUTO_VECTOR Buffer path = {0};
+    const Symbol *symbol = variables_find(&module->variables, binary, debug_info_dwarf(module->debug_info), elf_address, &path);
+    if (!symbol)
+        return previous;
+    AUTO_FREE char *name = allocated(strndup(symbol->name, strcspn(symbol->name, "@")));
+    LabelId last = profile_text_label(namer->profile, LABEL_SYMBOL, name, previous);
+    return path.count ? profile_text_label(namer->profile, LABEL_FIELD, buffer_string(&path), last) : last;
 }

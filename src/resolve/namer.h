@@ -19,3 +19,6 @@ FrameId namer_frame(Namer *namer, const Site *site);
 
 /* The same, for a site in a file, without making the frame. */
 LocationId namer_location(Namer *namer, const Site *site);
+
+/* Adds to a chain the labels for the variable and the field at an address, if there is one. */
+LabelId namer_data_labels(Namer *namer, Binary *binary, uint64_t elf_address, LabelId previous);

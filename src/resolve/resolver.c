@@ -1,5 +1,6 @@
 #include "resolve/resolver.h"
 
+#include "profile/access.h"
 #include "profile/names.h"
 
 #include <linux/perf_event.h>
@@ -13,6 +14,8 @@ void resolver_init(Resolver *resolver, const Arch *arch, const DebugSearch *sear
 void resolver_deinit(Resolver *resolver)
 {
     tasks_deinit(&resolver->tasks);
+    data_objects_deinit(&resolver->data);
+    stalls_deinit(&resolver->stalls);
     code_set_deinit(&resolver->code);
     address_space_deinit(&resolver->kernel_extras);
     vector_free(&resolver->tracepoints);
@@ -37,7 +40,7 @@ static void apply_mapping(Resolver *resolver, const Event *event)
         return;
     }
     Mapping mapping = {event->mapping.start, event->mapping.end, event->mapping.file_offset,
-                       code_set_for_mapping(&resolver->code, event)};
+                       .code = code_set_for_mapping(&resolver->code, event)};
     if (!mapping.code) {
         mapping.code = anonymous_code_of(resolver, process, event);
         mapping.file_offset = mapping.start;
@@ -56,7 +59,7 @@ static void apply_kernel_code(Resolver *resolver, const Event *event)
     if (code != resolver->code.kernel)
         code->binary->kernel = resolver->code.kernel->binary;
     address_space_map(&resolver->kernel_extras,
-                      (Mapping){mapping->start, mapping->end, mapping->start, code});
+                      (Mapping){mapping->start, mapping->end, mapping->start, .code = code});
 }
 
 static Site *kernel_site(Resolver *resolver, uint64_t address)
@@ -223,7 +226,45 @@ static void add_branches(Resolver *resolver, Process *process, const SampleEvent
     trace->branch_count = (uint32_t)resolver->branches.count;
 }
 
-static void add_fields(Resolver *resolver, const SampleEvent *sample, Trace *trace)
+/* The sample is moved back to the instruction that it was waiting for. */
+static void estimate_access(Resolver *resolver, Process *process, const SampleEvent *sample, MemoryAccess *access)
+{
+    Registers registers;
+    arch_registers_from_perf(resolver->arch, sample->register_mask, sample->registers, &registers);
+    Stall stall;
+    if (sample->in_kernel || sample->wait || sample->access.source || !stalls_find(&resolver->stalls, resolver->sites.items[0], &registers, &stall))
+        return;
+    resolver->sites.items[0] = any_site(resolver, process, stall.instruction);
+    *access = (MemoryAccess){stall.address, .source = access_source_of_kind(stall.access), .size = stall.size};
+}
+
+static void add_access(Resolver *resolver, Process *process, const SampleEvent *sample, Trace *trace)
+{
+    MemoryAccess access = sample->access;
+    if (resolver->stalls.decoder)
+        estimate_access(resolver, process, sample, &access);
+    /* perf asks for these along with stack copies too, and then they say nothing. */
+    unsigned kind = access_kind_of_source(access.source) & ~(unsigned)ACCESS_LOCKS;
+    if (kind ? kind == resolver->skipped_accesses : !access.address && !access.weight)
+        return;
+    DataPlace place = access.address ? data_space_locate(process, access.address) : (DataPlace){0};
+    trace->data_binary = place.binary;
+    trace->data_elf_address = place.elf_address;
+    /* Labels form a chain, so those that seldom differ come first. */
+    const FieldValue values[] = {{LABEL_SOURCE, VALUE_ADDRESS, access.source, NULL},
+                                 {LABEL_SIZE, VALUE_UNSIGNED, access.size, NULL},
+                                 {LABEL_OBJECT, VALUE_TEXT, 0, place.object},
+                                 {LABEL_FILE, VALUE_ADDRESS, place.file, NULL},
+                                 {LABEL_LATENCY, VALUE_UNSIGNED, access.weight, NULL},
+                                 {LABEL_ADDRESS, VALUE_ADDRESS, access.address, NULL},
+                                 {LABEL_FILE_OFFSET, VALUE_ADDRESS, place.file_offset, NULL},
+                                 {LABEL_PHYSICAL_ADDRESS, VALUE_ADDRESS, access.physical_address, NULL}};
+    array_each(value, values)
+        if (value->number || value->text)
+            vector_push(&resolver->fields, *value);
+}
+
+static void add_fields(Resolver *resolver, Process *process, const SampleEvent *sample, Trace *trace)
 {
     resolver->fields.count = 0;
     if (sample->event_index < resolver->tracepoints.count &&
@@ -232,15 +273,7 @@ static void add_fields(Resolver *resolver, const SampleEvent *sample, Trace *tra
         tracepoint_decode(resolver->tracepoints.items[sample->event_index], sample,
                           &resolver->field_texts, &resolver->fields);
     }
-    /* perf asks for these along with stack copies too, but only real accesses have an address. */
-    const FieldValue access[] = {
-        {"addr", VALUE_ADDRESS, sample->access.address, NULL},
-        {"phys_addr", VALUE_ADDRESS, sample->access.physical_address, NULL},
-        {"weight", VALUE_UNSIGNED, sample->access.weight, NULL},
-        {"data_src", VALUE_ADDRESS, sample->access.source, NULL}};
-    array_each(value, access)
-        if (value->number && (sample->access.address || sample->access.weight))
-            vector_push(&resolver->fields, *value);
+    add_access(resolver, process, sample, trace);
     trace->fields = resolver->fields.items;
     trace->field_count = (uint32_t)resolver->fields.count;
 }
@@ -274,7 +307,7 @@ static void resolve_sample(Resolver *resolver, const Event *event)
     trace.sites = resolver->sites.items;
     trace.depth = (uint32_t)resolver->sites.count;
     add_branches(resolver, task->process, sample, &trace);
-    add_fields(resolver, sample, &trace);
+    add_fields(resolver, task->process, sample, &trace);
     resolver->sink.accept(resolver->sink.context, &trace);
 }
 
@@ -306,6 +339,9 @@ void resolver_accept(void *context, const Event *event)
         break;
     case EVENT_MAPPING:
         apply_mapping(resolver, event);
+        break;
+    case EVENT_DATA_MAPPING:
+        data_space_map(&resolver->data, tasks_get(&resolver->tasks, event->pid, event->tid)->process, &event->mapping);
         break;
     case EVENT_NAME:
     case EVENT_FORK:

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "resolve/code_set.h"
-#include "resolve/tasks.h"
+#include "resolve/data_space.h"
+#include "resolve/stalls.h"
 #include "resolve/trace.h"
 #include "unwind/walk.h"
 
@@ -14,6 +15,9 @@ typedef struct Resolver {
     Tasks tasks;
     AddressSpace kernel_extras; /* BPF programs, and whatever else the kernel has announced */
     VECTOR(const Tracepoint *) tracepoints; /* by event; borrowed, and null for most */
+    DataObjects data;
+    unsigned skipped_accesses; /* ACCESS_READS, ACCESS_WRITES or neither */
+    Stalls stalls; /* initialised if accesses are to be estimated */
     /* Of the sample in hand: */
     SiteList sites;
     FieldValues fields;

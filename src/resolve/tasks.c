@@ -13,6 +13,7 @@ static void forget(Tasks *tasks, uint32_t tid)
     if (map_get_pointer(&tasks->processes, process->pid) == process)
         map_remove(&tasks->processes, process->pid);
     address_space_deinit(&process->space);
+    address_space_deinit(&process->data);
     free(process);
 }
 
@@ -46,8 +47,10 @@ static void apply_fork(Tasks *tasks, const Event *event)
     if (!parent || parent == child)
         return;
     memcpy(child->name, parent->name, sizeof child->name);
-    if (child->process != parent->process && !event->parent.shares_nothing)
-        address_space_copy(&child->process->space, &parent->process->space);
+    if (child->process == parent->process || event->parent.shares_nothing)
+        return;
+    address_space_copy(&child->process->space, &parent->process->space);
+    address_space_copy(&child->process->data, &parent->process->data);
 }
 
 static void apply_name(Tasks *tasks, const Event *event)
@@ -57,6 +60,7 @@ static void apply_name(Tasks *tasks, const Event *event)
     task->has_exited = false; /* A thread that execs takes the id of the main one, now dead. */
     if (event->name.is_exec) {
         address_space_deinit(&task->process->space);
+        address_space_deinit(&task->process->data);
         task->process->anonymous_code = NULL;
         task->process->is_in_exec = true;
     }

@@ -7,7 +7,7 @@
 typedef struct Process {
     uint32_t pid;
     uint32_t thread_count;
-    AddressSpace space;
+    AddressSpace space, data;
     CodeMap *anonymous_code; /* borrowed */
     bool is_in_exec;         /* the old program is gone, and the new one has not been seen to run */
 } Process;
