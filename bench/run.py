@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import counting
+import memory
 import reading
 import recording
 import rooted
@@ -13,7 +14,7 @@ import waiting
 from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
-              for group in (recording, rooted, reading, counting, waiting, terminal)
+              for group in (recording, rooted, reading, counting, waiting, terminal, memory)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

@@ -117,8 +117,9 @@ static void add_uses(SharedLine *line, const Profile *profile, const Visits *vis
         LineUse *use = &line->uses.items[position - 1];
         use->count++;
         use->modified_count += access_found_modified(access);
+        use->timed_count += access->latency != 0;
         use->latency += access->latency;
-        use->period += access->sample->period;
+        use->period += access->stalled_ns;
         uint64_t count = map_get(&stack_counts, map_pair(position, stack)) + 1;
         map_put(&stack_counts, map_pair(position, stack), count);
         use->stack = count > map_get(&stack_counts, map_pair(position, use->stack)) ? stack : use->stack;
@@ -145,7 +146,7 @@ static SharedLine describe(const Profile *profile, const Visits *visits, bool is
         ++*(access->kind & ACCESS_WRITES ? &line.stores : &line.loads);
         line.local_modified += access->level == LEVEL_MODIFIED;
         line.remote_modified += access->level == LEVEL_REMOTE_MODIFIED;
-        line.weight += is_estimated ? access->sample->period : access_found_modified(access);
+        line.weight += is_estimated ? access->stalled_ns : access_found_modified(access);
     }
     add_threads(&line, visits);
     judge(&line, visits);

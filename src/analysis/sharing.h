@@ -13,7 +13,7 @@ enum { LINE_SIZE = 64 };
 typedef struct LineUse {
     Access first;
     StackId stack; /* the commonest */
-    uint64_t count, modified_count, latency, period;
+    uint64_t count, modified_count, timed_count, latency, period;
 } LineUse;
 
 /* A bit for each byte. */

@@ -36,8 +36,8 @@ static MemoryOperand memory_operand(const X86Decoder *x86, const ZydisDecodedIns
         return (MemoryOperand){0};
     bool is_relative = memory->base == ZYDIS_REGISTER_RIP;
     bool locks = decoded->attributes & ZYDIS_ATTRIB_HAS_LOCK || decoded->mnemonic == ZYDIS_MNEMONIC_XCHG;
-    return (MemoryOperand){memory->disp.value + (int64_t)(is_relative ? end : 0), dwarf_number(x86, memory->base),
-                           dwarf_number(x86, memory->index), (uint8_t)__builtin_ctz(memory->scale | 16),
+    return (MemoryOperand){memory->disp.value + (int64_t)(is_relative ? end : 0), .base = dwarf_number(x86, memory->base),
+                           .index = dwarf_number(x86, memory->index), .shift = (uint8_t)__builtin_ctz(memory->scale | 16),
                            .is_32_bit = decoded->address_width == 32, .is_in_binary = is_relative, .size = (uint8_t)(operand->size / 8),
                            .access = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? ACCESS_READS : 0) |
                                      (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ACCESS_WRITES : 0) | (locks ? ACCESS_LOCKS : 0)};

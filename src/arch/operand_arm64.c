@@ -36,7 +36,8 @@ static void decode_pair(uint32_t word, MemoryOperand *operand, uint64_t *overwri
     int64_t each = 4 << (is_vector ? bits(word, 30, 2) : bits(word, 31, 1));
     int64_t offset = signed_bits(word, 15, 7) * each;
     uint32_t mode = bits(word, 23, 2); /* 1 steps the base afterwards, and 3 beforehand. */
-    operand->displacement = mode == 1 ? -offset : mode == 3 ? 0 : offset;
+    operand->displacement = mode == 1 ? 0 : offset;
+    operand->step = (int16_t)(mode & 1 ? offset : 0);
     operand->size = (uint8_t)(2 * each);
     operand->access = loads ? ACCESS_READS : ACCESS_WRITES;
     *overwritten = loads && !is_vector ? register_at(word, 0) | register_at(word, 10) : 0;
@@ -53,7 +54,8 @@ static void decode_single(uint32_t word, MemoryOperand *operand, uint64_t *overw
     if (bits(word, 24, 1)) {
         operand->displacement = bits(word, 10, 12) << scale;
     } else if (!bits(word, 21, 1)) {
-        operand->displacement = signed_bits(word, 12, 9) * (mode == 1 ? -1 : mode != 3);
+        operand->displacement = mode == 1 ? 0 : signed_bits(word, 12, 9);
+        operand->step = (int16_t)(mode & 1 ? signed_bits(word, 12, 9) : 0);
     } else if (mode == 2) {
         operand->index = (uint8_t)(register_at(word, 16) ? bits(word, 16, 5) : NO_REGISTER);
         operand->shift = (uint8_t)(bits(word, 12, 1) * scale);

@@ -23,12 +23,9 @@ static Error *convert_to_perf_data(const char *path)
 
 int verb_record(int argc, char **argv)
 {
-    static const struct argp_child children[] = {{.argp = &record_verb_argp}, {0}};
-    static const struct argp argp = {
-        NULL, NULL, NULL,
-        "Sample a command and all that it starts, or running processes, with whole stacks.\v"
-        "An output whose name ends in .data gets perf's format. The exit status is the command's, or 125 if sear itself fails.",
-        .children = children};
+    struct argp argp = record_verb_argp;
+    argp.doc = "Sample a command and all that it starts, or running processes, with whole stacks.\v"
+        "An output whose name ends in .data gets perf's format. The exit status is the command's, or 125 if sear itself fails.";
     AUTO(record_options_deinit) RecordOptions record = {.output = DEFAULT_RECORDING};
     arguments_parse(&argp, argc, argv, &record);
     RecordingResult result = recording_run(&record, false);

@@ -33,7 +33,9 @@ typedef enum StackSource {
 
 /* Each is 0 if it was not recorded. */
 typedef struct MemoryAccess {
-    uint64_t address, physical_address, weight, source, size;
+    uint64_t address, physical_address, weight, source;
+    uint8_t size;
+    bool is_passing; /* see resolve/stalls.h */
 } MemoryAccess;
 
 typedef struct SampleEvent {

@@ -62,13 +62,13 @@ static Translation translation_of(unsigned bits)
     return !(bits & PERF_MEM_TLB_L2) ? TLB_L1_HIT : bits & PERF_MEM_TLB_L1 ? TLB_HIT : TLB_L2_HIT;
 }
 
-enum { ADDRESS, LATENCY, SOURCE, SIZE, OBJECT, SYMBOL, FIELD, FILE_ID, FILE_OFFSET, OTHER_PART };
+enum { ADDRESS, LATENCY, SOURCE, SIZE, OBJECT, SYMBOL, FIELD, FILE_ID, FILE_OFFSET, PASSING, OTHER_PART };
 
 /* `parts` remembers, plus one, what each label's name stands for. */
 static unsigned part_of(const Profile *profile, StringId name, uint8_t *parts)
 {
     static const char *const names[] = {LABEL_ADDRESS, LABEL_LATENCY, LABEL_SOURCE, LABEL_SIZE, LABEL_OBJECT,
-                                        LABEL_SYMBOL, LABEL_FIELD, LABEL_FILE, LABEL_FILE_OFFSET};
+                                        LABEL_SYMBOL, LABEL_FIELD, LABEL_FILE, LABEL_FILE_OFFSET, LABEL_PASSING};
     for (uint8_t part = 0; !parts[name]; part++)
         if (part == OTHER_PART || string_equals(profile_string(profile, name), names[part]))
             parts[name] = part + 1;
@@ -84,7 +84,7 @@ static Access access_of(const Profile *profile, const Sample *sample, uint8_t *p
         values[part] = part == OBJECT || part == SYMBOL || part == FIELD ? label->text : label->number;
     }
     union perf_mem_data_src source = {values[SOURCE]};
-    return (Access){sample, values[ADDRESS], values[FILE_ID], values[FILE_OFFSET], (uint32_t)MIN(values[LATENCY], UINT32_MAX),
+    return (Access){sample, values[ADDRESS], values[FILE_ID], values[FILE_OFFSET], values[PASSING] ? 0 : sample->period, (uint32_t)MIN(values[LATENCY], UINT32_MAX),
                     (StringId)values[OBJECT], (StringId)values[SYMBOL], (StringId)values[FIELD],
                     (uint8_t)access_kind_of_source(source.val), (uint8_t)values[SIZE], level_of(source), translation_of(source.mem_dtlb)};
 }

@@ -9,6 +9,7 @@
 #define LABEL_LATENCY "weight"
 #define LABEL_SOURCE "data_src" /* the kernel's union perf_mem_data_src */
 #define LABEL_SIZE "data_size"
+#define LABEL_PASSING "data_passing"
 #define LABEL_OBJECT "data_object"
 #define LABEL_SYMBOL "data_symbol" /* still mangled */
 #define LABEL_FIELD "data_field"
@@ -42,6 +43,7 @@ extern const char *const level_names[LEVEL_COUNT], *const translation_names[TLB_
 typedef struct Access {
     const Sample *sample;
     uint64_t address, file, file_offset; /* see resolve/data_space.h */
+    uint64_t stalled_ns; /* of an estimate; 0 for an access that was only seen in passing */
     uint32_t latency;                    /* in cycles */
     StringId object, symbol, field;
     uint8_t kind; /* ACCESS_READS and the like */

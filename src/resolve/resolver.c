@@ -235,7 +235,7 @@ static void estimate_access(Resolver *resolver, Process *process, const SampleEv
     if (sample->in_kernel || sample->wait || sample->access.source || !stalls_find(&resolver->stalls, resolver->sites.items[0], &registers, &stall))
         return;
     resolver->sites.items[0] = any_site(resolver, process, stall.instruction);
-    *access = (MemoryAccess){stall.address, .source = access_source_of_kind(stall.access), .size = stall.size};
+    *access = (MemoryAccess){stall.address, .source = access_source_of_kind(stall.access), .size = stall.size, .is_passing = stall.is_passing};
 }
 
 static void add_access(Resolver *resolver, Process *process, const SampleEvent *sample, Trace *trace)
@@ -253,7 +253,8 @@ static void add_access(Resolver *resolver, Process *process, const SampleEvent *
     /* Labels form a chain, so those that seldom differ come first. */
     const FieldValue values[] = {{LABEL_SOURCE, VALUE_ADDRESS, access.source, NULL},
                                  {LABEL_SIZE, VALUE_UNSIGNED, access.size, NULL},
-                                 {LABEL_OBJECT, VALUE_TEXT, 0, place.object},
+{LABEL_PASSING, VALUE_UNSIGNED, access.is_passing, NULL},
+{LABEL_OBJECT, VALUE_TEXT, 0, place.object},
                                  {LABEL_FILE, VALUE_ADDRESS, place.file, NULL},
                                  {LABEL_LATENCY, VALUE_UNSIGNED, access.weight, NULL},
                                  {LABEL_ADDRESS, VALUE_ADDRESS, access.address, NULL},

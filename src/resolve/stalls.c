@@ -2,7 +2,7 @@
 
 #include "resolve/code_finder.h"
 
-enum { STORE_REACH = 6 };
+enum { STORE_REACH = 6, LONGEST_LOOK_BACK = 4 };
 
 typedef struct Step {
     uint64_t end, overwritten;
@@ -13,6 +13,16 @@ typedef struct Step {
 
 typedef VECTOR(Step) Steps;
 
+/* What a sample at one address says. */
+typedef struct Landing {
+    uint64_t address;
+    MemoryOperand operand; /* for the registers as they are there */
+    uint8_t bytes_back;
+    bool is_passing;
+} Landing;
+
+typedef VECTOR(Landing) Landings;
+
 Error *stalls_init(Stalls *stalls, const Arch *arch)
 {
     *stalls = (Stalls){.arch = arch};
@@ -22,7 +32,7 @@ Error *stalls_init(Stalls *stalls, const Arch *arch)
 void stalls_deinit(Stalls *stalls)
 {
     map_each(entry, &stalls->functions) {
-        vector_free((Steps *)entry->pointer);
+        vector_free((Landings *)entry->pointer);
         free(entry->pointer);
     }
     map_deinit(&stalls->functions);
@@ -46,7 +56,7 @@ static bool is_same_place(const MemoryOperand *left, const MemoryOperand *right)
 static bool is_soon_written(const Steps *steps, const Step *load)
 {
     for (const Step *step = load + 1;
-         step <= &vector_last(steps) && step <= load + STORE_REACH && !step->ends_block; step++) {
+         step <= &vector_last(steps) && step <= load + STORE_REACH && !step->ends_block && !load->operand.step; step++) {
         if (step->operand.access & ACCESS_WRITES && is_same_place(&step->operand, &load->operand))
             return true;
         if (step->overwritten & operand_registers(&load->operand))
@@ -72,33 +82,64 @@ static void decode_function(Decoder *decoder, Bytes code, uint64_t start, Steps 
     }
 }
 
-static const Steps *steps_of(Stalls *stalls, const Site *site)
+/* The latest access that surely ran, and whose address is still in its registers; or null.
+ * A sample at a jump's target may have come from the jump. */
+static const Step *last_access(const Steps *steps, const Step *last)
 {
-    uint64_t identity[] = {(uintptr_t)site->binary, site->function_start};
-    uint64_t key = XXH3_64bits(identity, sizeof identity);
-    Steps *steps = map_get_pointer(&stalls->functions, key);
-    if (!steps) {
-        map_put_pointer(&stalls->functions, key, steps = NEW(Steps));
-        decode_function(stalls->decoder, code_in_file(site->binary, site->function_start, site->address),
-                        site->function_start, steps);
+    uint64_t overwritten = 0;
+    for (size_t back = 0; back < MIN(LONGEST_LOOK_BACK, (size_t)(last - steps->items) + 1); back++) {
+        const Step *step = last - back;
+        overwritten |= step->overwritten;
+        if (step->ends_block || step->is_followed_by_target)
+            break;
+        if (step->operand.access)
+            return operand_registers(&step->operand) & overwritten ? NULL : step;
     }
-    return steps;
+    return NULL;
+}
+
+static void list_landings(const Steps *steps, Landings *landings)
+{
+    vector_each(last, steps) {
+        const Step *step = last_access(steps, last);
+        if (step != last && last < &vector_last(steps) && last[1].operand.access == ACCESS_WRITES)
+            step = last + 1;
+        if (!step)
+            continue;
+        Landing landing = {last->end, step->operand, (uint8_t)(last->end + step->size - step->end), step != last};
+        landing.operand.displacement -= step <= last ? step->operand.step : 0;
+        landing.operand.access |= is_soon_written(steps, step) ? ACCESS_WRITES : 0;
+        vector_push(landings, landing);
+    }
+}
+
+static const Landings *landings_of(Stalls *stalls, const Site *site)
+{
+    uint64_t start = site->function_start, identity[] = {(uintptr_t)site->binary, start};
+    uint64_t key = XXH3_64bits(identity, sizeof identity);
+    Landings *landings = map_get_pointer(&stalls->functions, key);
+    if (!landings) {
+        map_put_pointer(&stalls->functions, key, landings = NEW(Landings));
+        AUTO_VECTOR Steps steps = {0};
+        decode_function(stalls->decoder, code_in_file(site->binary, start, site->address), start, &steps);
+        list_landings(&steps, landings);
+    }
+    return landings;
 }
 
 bool stalls_find(Stalls *stalls, const Site *site, const Registers *registers, Stall *stall)
 {
     const ElfFile *file = site->binary->file;
-    if (!stalls->decoder || !file || !site->is_start_exact || file->header.e_machine != stalls->arch->elf_machine)
+    if (!file || !site->is_start_exact || file->header.e_machine != stalls->arch->elf_machine || !registers->known)
         return false;
-    const Steps *steps = steps_of(stalls, site);
-    const Step *step = step_ending_at(steps, site->address);
-    /* A sample at a jump's target may have come from the jump. */
-    if (!step || !step->operand.access || step->ends_block || step->is_followed_by_target ||
-        operand_registers(&step->operand) & (step->overwritten | ~registers->known))
+    const Landings *landings = landings_of(stalls, site);
+    size_t rank = vector_rank(landings, address, site->address);
+    if (!rank || landings->items[rank - 1].address != site->address)
         return false;
+    const Landing *landing = &landings->items[rank - 1];
+    const MemoryOperand *operand = &landing->operand;
     uint64_t pc = registers->value[stalls->arch->pc];
-    *stall = (Stall){pc - step->size,
-                     operand_address(&step->operand, registers) + (step->operand.is_in_binary ? pc - site->address : 0),
-                     step->operand.size, step->operand.access | (is_soon_written(steps, step) ? ACCESS_WRITES : 0)};
+    *stall = (Stall){pc - landing->bytes_back, operand_address(operand, registers) + (operand->is_in_binary ? pc - site->address : 0),
+                     operand->size, operand->access, landing->is_passing};
     return true;
 }

@@ -1,7 +1,8 @@
 /* With no hardware to say so: which access to memory a thread was waiting for.
  *
  * A timer's interrupt is taken once the oldest instruction retires, so a sample lands just after the
- * one that stalled. Unless that overwrote its own address, the sample's registers still hold it. */
+ * one that stalled. Unless that overwrote its own address, the sample's registers still hold it.
+ * A plain store never holds up retirement, so accesses near a sample are noted too, with no time. */
 #pragma once
 
 #include "arch/decoder.h"
@@ -10,6 +11,7 @@
 typedef struct Stall {
     uint64_t instruction, address; /* both in the process */
     uint8_t size, access;
+    bool is_passing; /* the access was only nearby, so it is not what took the time */
 } Stall;
 
 /* A zeroed one finds nothing. */

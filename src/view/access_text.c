@@ -50,7 +50,7 @@ static AccessTotals totals_of(const AccessList *accesses)
         ++*(access->kind & ACCESS_WRITES ? &totals.stores : &totals.loads);
         totals.locked += (access->kind & ACCESS_LOCKS) != 0;
         totals.placeless += !access->address;
-        totals.period += access->sample->period;
+        totals.period += access->stalled_ns;
         totals.local_modified += access->level == LEVEL_MODIFIED;
         totals.remote_modified += access->level == LEVEL_REMOTE_MODIFIED;
     }
@@ -62,7 +62,7 @@ void access_print_heading(FILE *out, const AccessList *accesses)
     AccessTotals totals = totals_of(accesses);
     if (accesses->is_estimated) {
         fprintf(out, "Estimated from timer samples: these are times, and cache levels are not known.\n"
-                     "%s of %s (%s) was just after a load or a store whose address could be told.\n",
+                     "%s of %s (%s) went to loads and stores whose addresses could be told.\n",
                 figure_duration(totals.period).text, figure_duration(accesses->whole_period).text,
                 figure_share(totals.period, accesses->whole_period).text);
         return;

@@ -32,7 +32,7 @@ typedef struct Cells {
 
 typedef struct Group {
     Cells cells;
-    uint64_t weight, count, latency;
+    uint64_t weight, count, latency, timed_count;
 } Group;
 
 typedef struct Grouping {
@@ -143,13 +143,15 @@ static void fill(Grouping *grouping)
     INTERNED(Cells) rows = {0};
     uint64_t latency = 0;
     vector_each(access, &accesses->items) {
+        if (accesses->is_estimated && !access->stalled_ns)
+            continue;
         Cells cells = {0};
         for (size_t i = 0; i < grouping->key_count; i++)
             cells.of_key[i] = cell_of(grouping->names, grouping->keys[i], access, &known[i]);
         uint32_t row = intern(&rows, cells);
         vector_cover(&grouping->groups, row);
         Group *group = &grouping->groups.items[row];
-        *group = (Group){cells, group->weight + access->sample->period, group->count + 1, group->latency + access->latency};
+        *group = (Group){cells, group->weight + access->stalled_ns, group->count + 1, group->latency + access->latency, group->timed_count + (access->latency != 0)};
         latency += access->latency;
     }
     vector_each(group, &grouping->groups) {
@@ -199,7 +201,7 @@ static void print_table(FILE *out, const Grouping *grouping, size_t most_rows)
     for (const Group *group = grouping->groups.items; group && group < grouping->groups.items + shown; group++) {
         fprintf(out, "%7.2f%% %9s %11s", percent(group->weight, grouping->whole), figure_count(group->count).text,
                 is_estimated ? figure_duration(group->weight).text
-                : group->latency ? figure_count((group->latency + group->count / 2) / group->count).text : "-");
+                : group->latency ? figure_count((group->latency + group->timed_count / 2) / group->timed_count).text : "-");
         print_cells(out, grouping, group, widths);
     }
     if (shown < grouping->groups.count)

@@ -71,14 +71,13 @@ static void print_use(const Printing *printing, const LineUse *use)
     AUTO_FREE char *thread = thread_name(names, use->first.sample->thread, INT_MAX);
     AUTO_FREE char *code = access_code_name(names, names->profile->stacks.items[use->stack].frame);
     fprintf(out, "%6u  %s: %s by %s, ", (unsigned)(use->first.address % LINE_SIZE), data, access_kind_name(use->first.kind), thread);
+    fprintf(out, "%s sample%s", figure_count(use->count).text, use->count == 1 ? "" : "s");
     if (printing->accesses->is_estimated)
-        fprintf(out, "%s", figure_duration(use->period).text);
-    else
-        fprintf(out, "%s sample%s", figure_count(use->count).text, use->count == 1 ? "" : "s");
+        fprintf(out, ", stalled for %s", figure_duration(use->period).text);
     if (use->modified_count)
         fprintf(out, ", %s modified elsewhere", figure_count(use->modified_count).text);
     if (use->latency)
-        fprintf(out, ", %" PRIu64 " cycles each", use->latency / use->count);
+        fprintf(out, ", %" PRIu64 " cycles each", use->latency / use->timed_count);
     fprintf(out, "\n%8s%s", "", code);
     AUTO_VECTOR IdList callers = {0};
     list_callers(names, names->profile->stacks.items[use->stack].caller, &callers);
@@ -110,7 +109,7 @@ static void print_ranking(const Printing *printing, const SharedLines *lines, si
         whole += is_estimated ? 0 : line->weight;
     const char *layout = "%4s %7s %9s %8s %8s %7s  %-9s  %-18s  %s\n";
     fputc('\n', printing->out);
-    fprintf(printing->out, layout, "", "Share", is_estimated ? "Time" : "Modified", "Loads", "Stores", "Threads", "Sharing", "Line", "Data");
+    fprintf(printing->out, layout, "", "Share", is_estimated ? "Stalled" : "Modified", "Loads", "Stores", "Threads", "Sharing", "Line", "Data");
     for (size_t i = 0; i < shown; i++) {
         const SharedLine *line = &lines->items[i];
         AUTO_FREE char *name = access_data_name(printing->names, &line->uses.items[0].first, DATA_VARIABLE);

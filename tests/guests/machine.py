@@ -126,8 +126,8 @@ class Machine:
                 shutil.copy(self.sysroot / "usr/lib" / self.triplet / Path(path).name, root / path)
                 self.install_libraries(root / path, root)
 
-    def prepare(self, lab, programs):
-        """`programs` gives each one's name, source and flags."""
+    def prepare(self, lab, programs, loaded=()):
+        """`programs` gives each one's name, source and flags. sear opens `loaded` as it runs."""
         self.fetch()
         root = lab / "root"
         (root / "bin").mkdir(parents=True)
@@ -143,6 +143,9 @@ class Machine:
                           *flags, cc="clang", output=f"root/bin/{name}")
         for program in list((root / "bin").iterdir()):
             self.install_libraries(program, root)
+        for name in loaded:
+            shutil.copy(self.sysroot / "usr/lib" / self.triplet / name,
+                        root / "usr/lib" / self.triplet)
 
     def boot(self, lab, script, *qemu_options):
         """Leaves the guest's results in the lab."""

@@ -10,12 +10,15 @@ from conftest import build_directory
 from machine import arm64, outcome, recording
 from lab import INCOMPLETE
 from test_annotate import annotated
+from test_memory import assert_accesses_are_placed
 from test_runtimes import assert_go_stacks
 from test_stat import rows_of, values_of
 from test_unwinding import assert_handler_sits_on
 
 PROGRAMS = {name: (f"{name}.c",) for name in (
     "split", "frames", "signals", "clocks", "fibers", "toy_jit", "known_loop", "waits")} | {
+    "accesses": ("accesses.c", "-mno-outline-atomics"),
+    "atomics": ("accesses.c", "-march=armv8.1-a"),
     "signed": ("frames.c", "-mbranch-protection=standard"),
     "inlined": ("ping.c", "pong.o"),
     "bare": ("ping.c", "bare_pong.o", "-fno-omit-frame-pointer"),
@@ -39,6 +42,7 @@ record fibers fibers
 record jit toy_jit dump
 record inlined --keep-code inlined
 record bare bare
+for name in accesses atomics; do run $name sear mem record -F 9973 -o $name.sear $name; done
 record stubs stubs often
 record group -e '{cycles,cpu-clock,cache-misses}' frames recurse 1
 record raw -e r11 -e armv8_pmuv3/cpu_cycles/u frames recurse 1
@@ -63,7 +67,7 @@ def guest(request, shared_lab):
     for name, flags in (("pong.o", []), ("bare_pong.o", [
             "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"])):
         shared_lab.build("pong.c", "-c", *machine.compiler[1:], *flags, cc="clang", output=name)
-    machine.prepare(shared_lab, PROGRAMS)
+    machine.prepare(shared_lab, PROGRAMS, ["libcapstone.so.4"])
     machine.boot(shared_lab, SCRIPT, "-cpu", "max,pauth-impdef=on")
     return shared_lab
 
@@ -182,3 +186,8 @@ def test_kept_code_is_annotated_on_another_machine(guest):
         r"^ +(\w+): +\t(\w\w?)", theirs, re.M)
     assert sum(row["samples"] for row in rows) == function["samples"] > 100
     assert "pong" in {row.get("target") for row in rows}
+
+
+@pytest.mark.parametrize("name", ["accesses", "atomics"])
+def test_estimated_accesses(guest, name):
+    assert_accesses_are_placed(recording(guest, name))

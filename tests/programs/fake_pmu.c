@@ -1,8 +1,10 @@
 /* Preloaded into sear, this stands in for a PMU. Each hardware event is logged to ./opened, and
  * replaced by the task clock. That of PMU 4 or 10 runs only on CPU 0 or 1 if FAKE_HYBRID is set.
- * FAKE_COUNTS holds " CONFIG=COUNT" pairs in hexadecimal and decimal, to be read in its place. */
+ * FAKE_COUNTS holds " CONFIG=COUNT" pairs in hexadecimal and decimal, to be read in its place.
+ * FAKE_REFUSES refuses them all, and FAKE_NEEDS_LEADER refuses Intel's loads outside a group. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -44,12 +46,17 @@ long syscall(long number, ...)
         FILE *log = fopen("opened", "a");
         fprintf(log, "%u %llx %d %d\n", attr.type, attr.config, leader >= 0, (int)words[1]);
         fclose(log);
+        FILE *details = fopen("sampled", "a");
+        fprintf(details, "%llx %llx %d %llx\n", attr.config, attr.config1, (int)attr.precise_ip, attr.sample_type);
+        fclose(details);
+        if (getenv("FAKE_REFUSES") || (getenv("FAKE_NEEDS_LEADER") && attr.config == 0x1cd && leader < 0))
+            return errno = getenv("FAKE_REFUSES") ? EOPNOTSUPP : ENODATA, -1;
         count = count_for(attr.config);
         if (getenv("FAKE_HYBRID"))
             cpu = (attr.type ? attr.type : attr.config >> 32) == ATOM_TYPE;
         attr.type = PERF_TYPE_SOFTWARE;
         attr.config = PERF_COUNT_SW_TASK_CLOCK;
-        attr.config1 = 0;
+        attr.config1 = attr.precise_ip = 0;
         if ((int)words[1] < 0) /* Only sear itself is ever really counted. */
             words[1] = 0, cpu = -1;
     }

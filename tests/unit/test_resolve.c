@@ -15,7 +15,7 @@ UNIT_TEST(overlapping_mappings_agree_with_an_array)
     AUTO(address_space_deinit) AddressSpace space = {0};
     for (uint64_t step = 1; step < 2000; step++) {
         uint64_t start = unit_below(LENGTH(model) - 30), end = start + 1 + unit_below(29);
-        address_space_map(&space, (Mapping){start, end, step * 100, code});
+        address_space_map(&space, (Mapping){start, end, step * 100, .code = code});
         for (uint64_t at = start; at < end; at++)
             model[at] = step * 100 + at - start;
         for (uint64_t at = 0; at < LENGTH(model); at++) {
@@ -31,7 +31,7 @@ UNIT_TEST(a_fork_inherits_and_an_exec_clears_and_a_reused_pid_starts_afresh)
     CodeMap *code = anonymous_code();
     AUTO(tasks_deinit) Tasks tasks = {0};
     tasks_apply(&tasks, &(Event){EVENT_NAME, 1, 1, .name = {"parent", true}});
-    address_space_map(&tasks_get(&tasks, 1, 1)->process->space, (Mapping){10, 20, 0, code});
+    address_space_map(&tasks_get(&tasks, 1, 1)->process->space, (Mapping){10, 20, 0, .code = code});
     Event fork = {EVENT_FORK, 2, 2, .parent = {1, 1, false}};
     tasks_apply(&tasks, &fork);
     assert_string_equal(tasks_get(&tasks, 2, 2)->name, "parent");
@@ -41,7 +41,7 @@ UNIT_TEST(a_fork_inherits_and_an_exec_clears_and_a_reused_pid_starts_afresh)
     assert_null(address_space_locate(&tasks_get(&tasks, 2, 2)->process->space, 15));
     assert_non_null(address_space_locate(&tasks_get(&tasks, 1, 1)->process->space, 15));
 
-    address_space_map(&tasks_get(&tasks, 2, 2)->process->space, (Mapping){30, 40, 0, code});
+    address_space_map(&tasks_get(&tasks, 2, 2)->process->space, (Mapping){30, 40, 0, .code = code});
     tasks_apply(&tasks, &(Event){EVENT_EXIT, .pid = 2, .tid = 2});
     tasks_apply(&tasks, &fork);
     assert_null(address_space_locate(&tasks_get(&tasks, 2, 2)->process->space, 35));
