@@ -45,17 +45,27 @@ bpf_arguments = [
 ]
 bpf = []
 foreach source : ['src/capture/sampler.bpf.c', 'src/capture/waits.bpf.c',
-                  'src/object/symbol_lookup.bpf.c']
+                  'src/object/symbol_lookup.bpf.c', 'src/syscalls/calls.bpf.c']
   bpf += embed.process(custom_target(input: source, output: '@BASENAME@.o',
     depfile: '@BASENAME@.d',
     command: [find_program('clang'), bpf_arguments, '-MD', '-MF', '@DEPFILE@',
       '-c', '@INPUT@', '-o', '@OUTPUT@']))
 endforeach
 
+call_headers = {'calls_64.h': 'asm/unistd.h'}
+if host_machine.cpu_family() == 'x86_64'
+  call_headers += {'calls_32.h': 'asm/unistd_32.h'}
+endif
+call_names = []
+foreach output, header : call_headers
+  call_names += custom_target(output: output, capture: true,
+    command: [find_program('scripts/list-system-calls'), header, cc.cmd_array()])
+endforeach
+
 subdir('src')
 
 core = declare_dependency(
-  link_with: static_library('sear', core_sources, web, bpf,
+  link_with: static_library('sear', core_sources, web, bpf, call_names,
     include_directories: 'src', dependencies: libraries),
   include_directories: 'src',
   dependencies: libraries,

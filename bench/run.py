@@ -9,12 +9,14 @@ import memory
 import reading
 import recording
 import rooted
+import system_calls
 import terminal
 import waiting
 from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
-              for group in (recording, rooted, reading, counting, waiting, terminal, memory)
+              for group in (recording, rooted, reading, counting, waiting, terminal, memory,
+                            system_calls)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

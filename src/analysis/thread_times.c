@@ -47,10 +47,9 @@ void thread_times_list(ThreadTimesList *list, const Profile *profile)
 
 uint64_t thread_times_delay_ns(const ThreadTimes *times, double share)
 {
-    uint64_t seen = 0;
-    for (uint32_t bucket = 0; bucket < DELAY_BUCKETS - 1; bucket++)
-        if ((seen += times->delays[bucket]) && (double)seen >= share * (double)times->delay_count)
-            return MIN(delay_bucket_middle_ns(bucket), times->longest_delay_ns);
+    uint32_t bucket = delay_bucket_at_share(times->delays, DELAY_BUCKETS, times->delay_count, share);
+    if (bucket < DELAY_BUCKETS - 1)
+        return MIN(delay_bucket_middle_ns(bucket), times->longest_delay_ns);
     return times->longest_delay_ns;
 }
 

@@ -30,9 +30,9 @@ static Error *open_everything(Capture *capture, CaptureOptions *options, StringL
     TRY(attachment_init(&capture->attachment, &options->target, &capture->probes, notices));
     Plan *plan = &capture->plan;
     if (plan->polls_waits)
-        TRY(wait_poller_create(&capture->rings, plan->wait_period_ns, &plan->waits));
-    if (plan->waits)
-        plan->waits->event_index = (uint16_t)plan->events.count;
+        TRY(wait_poller_create(&capture->rings, plan->wait_period_ns, &plan->side));
+    if (plan->side)
+        plan->side->event_index = (uint16_t)plan->events.count;
     return drain_start(&capture->drain, &capture->rings, &capture->probes);
 }
 
@@ -68,24 +68,24 @@ const Plan *capture_plan(const Capture *capture)
 }
 
 /* What is followed already is left as it is. */
-static void follow_waits(const Capture *capture)
+static void follow_tasks(const Capture *capture)
 {
     const Target *target = &capture->options->target;
-    WaitSource *waits = capture->plan.waits;
-    if (!waits)
+    SideSource *side = capture->plan.side;
+    if (!side)
         return;
     AUTO_VECTOR IdList pids = {0};
     target_whole_processes(target, &pids);
     vector_each(pid, &pids)
-        waits->adopt(waits, *pid, ADOPT_PROCESS);
+        side->adopt(side, *pid, ADOPT_PROCESS);
     vector_each(tid, &target->tids)
-        waits->adopt(waits, *tid, ADOPT_THREAD);
+        side->adopt(side, *tid, ADOPT_THREAD);
 }
 
 static void begin_sampling(Capture *capture)
 {
     probes_enable_samplers(&capture->probes, true);
-    follow_waits(capture);
+    follow_tasks(capture);
 }
 
 void capture_start(Capture *capture, EventSink sink)
@@ -103,8 +103,8 @@ void capture_start(Capture *capture, EventSink sink)
         capture->delay_ends_ns = now_ns + options->delay_ms * NS_PER_MS;
     else if (!options->target.child)
         begin_sampling(capture);
-    else if (capture->plan.waits)
-        capture->plan.waits->adopt(capture->plan.waits, options->target.child, ADOPT_AT_EXEC);
+    else if (capture->plan.side)
+        capture->plan.side->adopt(capture->plan.side, options->target.child, ADOPT_AT_EXEC);
 }
 
 uint64_t capture_tend(Capture *capture)
@@ -115,8 +115,10 @@ uint64_t capture_tend(Capture *capture)
         if (probes_revive(&capture->probes))
             capture->needs_introductions = true;
         if (capture->options->target.cgroups.count && !capture->delay_ends_ns)
-            follow_waits(capture); /* A process may have been moved in. */
+            follow_tasks(capture); /* A process may have been moved in. */
     }
+    if (capture->plan.side && capture->plan.side->tend)
+        capture->plan.side->tend(capture->plan.side);
     if (capture->delay_ends_ns > now_ns)
         return MIN(1 + (capture->delay_ends_ns - now_ns) / NS_PER_MS, TENDING_MS);
     if (capture->delay_ends_ns)
@@ -128,8 +130,8 @@ uint64_t capture_tend(Capture *capture)
 void capture_stop(Capture *capture)
 {
     probes_enable_samplers(&capture->probes, false);
-    if (capture->plan.waits)
-        capture->plan.waits->finish(capture->plan.waits);
+    if (capture->plan.side)
+        capture->plan.side->finish(capture->plan.side);
     probes_enable_trackers(&capture->probes, false);
     drain_stop(&capture->drain);
 }

@@ -8,7 +8,7 @@
 
 struct Copier {
     StackRings rings;
-    VECTOR(int) links;
+    BpfLinks links;
 
     /* While one CPU is being read. */
     StackRing *ring;
@@ -40,9 +40,7 @@ void copier_destroy(Copier *copier)
 {
     if (!copier)
         return;
-    vector_each(link, &copier->links)
-        close(*link);
-    vector_free(&copier->links);
+    bpf_links_close(&copier->links);
     stack_rings_deinit(&copier->rings);
     vector_free(&copier->pieces);
     free(copier);

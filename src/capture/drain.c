@@ -95,8 +95,8 @@ static uint64_t read_rings(Round *round)
             copier_end_cpu(copier);
     }
     pthread_mutex_unlock(&probes->layout_lock);
-    WaitSource *waits = probes->plan->waits;
-    return waits ? waits->collect(waits, (EventSink){take_event, round}) : UINT64_MAX;
+    SideSource *side = probes->plan->side;
+    return side ? side->collect(side, (EventSink){take_event, round}) : UINT64_MAX;
 }
 
 static void count_bpf_drops(Round *round, const Copier *copier)
@@ -142,8 +142,8 @@ static bool await_work(const Drain *drain, Watch *watch)
     Copier *copier = drain->probes->plan->copier;
     watch->descriptors[count++] =
         (struct pollfd){copier ? stack_rings_doorbell(copier_rings(copier)) : -1, POLLIN, 0};
-    const WaitSource *waits = drain->probes->plan->waits;
-    watch->descriptors[count++] = (struct pollfd){waits ? waits->doorbell : -1, POLLIN, 0};
+    const SideSource *side = drain->probes->plan->side;
+    watch->descriptors[count++] = (struct pollfd){side ? side->doorbell : -1, POLLIN, 0};
     vector_each(rings, drain->rings) {
         watch->descriptors[count++] =
             (struct pollfd){watch->skips_samples ? -1 : rings->samples.descriptor, POLLIN, 0};

@@ -1,7 +1,7 @@
 #include "capture/glimpse.h"
 
 #include "base/clock.h"
-#include "capture/wait_source.h"
+#include "capture/side_source.h"
 #include "kernel/perf_event.h"
 #include "kernel/procfs.h"
 

@@ -22,8 +22,39 @@ struct pid {
 };
 struct inode {
     unsigned short i_mode;
+    unsigned long i_ino;
+};
+struct qstr {
+    const char *name;
+};
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+};
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+};
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+struct fs_struct {
+    struct path root;
+};
+struct linux_binprm {
+    const char *filename;
+};
+struct thread_info {
+    unsigned long flags;
+    __u32 status;
 };
 struct file {
+    struct path f_path;
     struct inode *f_inode;
 };
 struct fdtable {
@@ -34,6 +65,8 @@ struct files_struct {
     struct fdtable *fdt;
 };
 struct task_struct {
+    struct thread_info thread_info;
+    struct fs_struct *fs;
     unsigned __state, flags;
     int pid, tgid, on_cpu;
     unsigned in_iowait : 1;

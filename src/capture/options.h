@@ -19,7 +19,8 @@ typedef struct CaptureOptions {
     uint64_t branch_filter;   /* PERF_SAMPLE_BRANCH_* bits; 0 to record no branches */
     size_t ring_size;
     uint64_t delay_ms;
-    bool records_waits;
+    bool records_waits, traces_calls;
+    struct SideSource *side; /* borrowed; may be null */
     AccessMode accesses;
     MemorySampling memory;
 } CaptureOptions;

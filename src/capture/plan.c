@@ -180,12 +180,12 @@ static void plan_waits(Plan *plan, const CaptureOptions *options, uint64_t frequ
 {
     plan->wait_period_ns = MAX(NS_PER_SECOND / frequency_hz, SHORTEST_WAIT_PERIOD_NS);
     Error *error = bpf_is_permitted() ? wait_tracer_create(&plan->cpus, options->ring_size,
-                                                           plan->wait_period_ns, &plan->waits)
+                                                           plan->wait_period_ns, &plan->side)
                                       : NULL;
     if (error)
         vector_push(notices, string_format("not using BPF for waits: %s", error->message));
     error_destroy(error);
-    plan->polls_waits = !plan->waits;
+    plan->polls_waits = !plan->side;
 }
 
 static void estimate_flow(Plan *plan)
@@ -221,14 +221,16 @@ Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
     vector_each(cpu, &options->target.cpus)
         if (!id_list_contains(&plan->cpus, *cpu))
             return error_new("this machine has no CPU %u", *cpu);
-    if (!options->events.count)
+    plan->side = options->side;
+    plan->tracker.mmap = plan->tracker.mmap2 = !options->traces_calls || options->stacks != STACKS_NONE;
+    if (!options->events.count && !options->traces_calls)
         TRY(choose_events(options, notices));
     plan->tracker.mmap_data = options->accesses != ACCESSES_NONE;
     Settling settling = begin_settling(plan, options, notices);
     AUTO_VECTOR Buffer missing = {0};
     TRY(settle_all(plan, &settling, &options->events, &missing));
     /* Each of the kernel's units that a thread has events in adds to the cost of its switches. */
-    if (event_is_clock(&plan->events.items[0].spec.attr))
+    if (plan->events.count && event_is_clock(&plan->events.items[0].spec.attr))
         plan->tracker.config = plan->events.items[0].spec.attr.config;
     explain(plan, &settling, &missing, notices);
     use_bpf_if_permitted(plan, options, notices);
@@ -247,6 +249,6 @@ void plan_deinit(Plan *plan)
     vector_free(&plan->events);
     vector_free(&plan->cpus);
     copier_destroy(plan->copier);
-    if (plan->waits)
-        plan->waits->destroy(plan->waits);
+    if (plan->side && plan->side->destroy)
+        plan->side->destroy(plan->side);
 }

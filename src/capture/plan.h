@@ -4,7 +4,7 @@
 
 #include "capture/copier.h"
 #include "capture/options.h"
-#include "capture/wait_source.h"
+#include "capture/side_source.h"
 #include "event/tracepoint.h"
 
 typedef struct PlannedEvent {
@@ -21,7 +21,7 @@ typedef struct Plan {
     Copier *copier;                 /* null where BPF is not used */
     uint64_t wait_period_ns;        /* 0 unless waits are recorded */
     bool polls_waits; /* for want of BPF. Their source then comes once there are rings. */
-    WaitSource *waits;
+    SideSource *side;
     size_t sample_size;        /* the most room that one takes in a ring */
     uint64_t bytes_per_second; /* the most for one CPU; 0 if events can come at any rate */
 } Plan;

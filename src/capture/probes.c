@@ -12,6 +12,8 @@ void probes_init(Probes *probes, const Plan *plan, const Rings *rings, const IdL
                        .layout.arch = arch_native()};
     vector_each(event, &plan->events)
         vector_push(&probes->layout.attrs, event->spec.attr);
+    if (!plan->events.count) /* The tracker's records need a shape all the same. */
+        vector_push(&probes->layout.attrs, plan->tracker);
 }
 
 static void close_probe(Probe *probe)

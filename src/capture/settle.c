@@ -50,12 +50,13 @@ static void set_stacks(struct perf_event_attr *attr, StackMode mode, uint32_t co
     }
 }
 
-static void set_accesses(struct perf_event_attr *attr)
+static void set_extras(const CaptureOptions *options, EventSpec *spec)
 {
-    if (event_is_clock(attr)) {
+    struct perf_event_attr *attr = &spec->attr;
+    if (spec->wants_registers || (options->accesses && event_is_clock(attr))) {
         attr->sample_type |= PERF_SAMPLE_REGS_USER;
         attr->sample_regs_user = arch_native()->perf_mask;
-    } else {
+    } else if (options->accesses) {
         attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT;
     }
 }
@@ -87,8 +88,7 @@ static int try_with(const Settling *settling, EventSpec *spec, StackMode mode,
     set_common(attr, &settling->common);
     set_rate(attr, settling);
     set_stacks(attr, spec->wants_no_stack ? STACKS_NONE : mode, settling->options->stack_copy_size);
-    if (settling->options->accesses)
-        set_accesses(attr);
+    set_extras(settling->options, spec);
     if (branch_filter) {
         attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
         attr->branch_sample_type = branch_filter;

@@ -13,7 +13,7 @@ void sieve_deinit(Sieve *sieve)
 static void introduce(Sieve *sieve, uint32_t pid, uint64_t standing)
 {
     map_put(&sieve->introduced, pid, standing);
-    snapshot_process(pid, sieve->plan->tracker.mmap_data, sieve->sink);
+    snapshot_process(pid, &sieve->plan->tracker, sieve->sink);
 }
 
 void sieve_introduce_all(Sieve *sieve)
@@ -38,7 +38,7 @@ static bool is_second_twin(Sieve *sieve, const Event *event)
             for (size_t index = 0; index < sieve->plan->events.count; index++)
                 map_remove(&sieve->chosen_twins, twin_key(event->tid, *cpu, index));
     }
-    if (event->kind != EVENT_SAMPLE || event->sample.wait)
+    if (event->kind != EVENT_SAMPLE || event->sample.wait || event->sample.call_name)
         return false;
     uint64_t key = twin_key(event->tid, event->sample.cpu, event->sample.event_index);
     if (!map_get(&sieve->chosen_twins, key))

@@ -21,7 +21,7 @@ static void send_mapping(void *context, const ProcfsMapping *mapping)
         event_sink_send(snapshot->sink, &event);
 }
 
-void snapshot_process(uint32_t pid, bool with_data, EventSink sink)
+void snapshot_process(uint32_t pid, const struct perf_event_attr *tracker, EventSink sink)
 {
     AUTO_VECTOR IdList tids = {0};
     procfs_threads(pid, &tids);
@@ -34,7 +34,7 @@ void snapshot_process(uint32_t pid, bool with_data, EventSink sink)
         strncpy(event.name.text, name, THREAD_NAME_SIZE - 1);
         event_sink_send(sink, &event);
         /* A main thread that has exited shows no mappings, but the others still do. */
-        if (!has_mappings)
-            has_mappings = procfs_mappings(*tid, send_mapping, &(Snapshot){sink, pid, *tid, with_data});
+        if (!has_mappings && tracker->mmap)
+            has_mappings = procfs_mappings(*tid, send_mapping, &(Snapshot){sink, pid, *tid, tracker->mmap_data});
     }
 }

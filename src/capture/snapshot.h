@@ -3,4 +3,6 @@
 
 #include "event/event.h"
 
-void snapshot_process(uint32_t pid, bool with_data, EventSink sink);
+#include <linux/perf_event.h>
+
+void snapshot_process(uint32_t pid, const struct perf_event_attr *tracker, EventSink sink);

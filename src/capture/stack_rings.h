@@ -39,3 +39,7 @@ static inline const void *stack_rings_slot(const StackRings *rings, const StackR
 /* Appends the pages of the copy at `position`, from its `first` on, joining neighbours. */
 void stack_rings_add_pieces(const StackRings *rings, const StackRing *ring, uint64_t position,
                             uint32_t first, StackPieces *pieces);
+
+/* For rings whose copies each start with a page of the program's own: visits and frees them all. */
+typedef void CopyVisitor(void *context, const void *first_page, StackCopy stack);
+void stack_rings_collect(const StackRings *rings, CopyVisitor *visit, void *context);

@@ -33,7 +33,7 @@ typedef struct Change {
 } Change;
 
 typedef struct Poller {
-    WaitSource source;
+    SideSource source;
     Rings *rings;
     uint64_t period_ns;
     pthread_t thread;
@@ -54,11 +54,11 @@ static void post(Poller *poller, const Watched *thread, Wait wait, uint64_t *owe
     wait.end = wait.class == WAIT_PREEMPTED ? STACK_OF_RUNNABLE
                : thread->glimpse.is_refused ? STACK_UNREADABLE
                                             : STACK_UNSEEN;
-    Event event = wait_source_event(&poller->source, thread->pid, thread->tid, &wait, *owed_ns);
+    Event event = side_source_wait(&poller->source, thread->pid, thread->tid, &wait, *owed_ns);
     event.sample.cpu = cpu;
     if (has_stack)
         glimpse_lend(&thread->glimpse, &event.sample);
-    wait_source_post(&poller->source, &event);
+    side_source_post(&poller->source, &event);
     *owed_ns = 0;
 }
 
@@ -108,7 +108,7 @@ static void close_thread(Poller *poller, Watched *thread, uint64_t now_ns)
     if (owed_ns >= poller->period_ns)
         post(poller, thread, (Wait){now_ns, .class = WAIT_UNSEEN}, &owed_ns, 0);
     if (has_run)
-        wait_source_post(&poller->source, &(Event){EVENT_THREAD_TIMES, thread->pid, thread->tid,
+        side_source_post(&poller->source, &(Event){EVENT_THREAD_TIMES, thread->pid, thread->tid,
                                                    .time_ns = now_ns, .times = &thread->clock});
     glimpse_deinit(&thread->glimpse);
     free(thread);
@@ -181,7 +181,7 @@ static void take_record(void *context, Bytes record)
     change.cpu = cursor_u32(&trailer);
     if (change.type == PERF_RECORD_LOST) {
         cursor_u64(&head);
-        wait_source_post(&poller->source, &(Event){EVENT_LOST, .lost_count = cursor_u64(&head)});
+        side_source_post(&poller->source, &(Event){EVENT_LOST, .lost_count = cursor_u64(&head)});
         return;
     }
     if (change.type == PERF_RECORD_FORK) {
@@ -255,7 +255,7 @@ static void *poll_threads(void *context)
     return NULL;
 }
 
-static void adopt(WaitSource *source, uint32_t id, Adoption how)
+static void adopt(SideSource *source, uint32_t id, Adoption how)
 {
     Poller *poller = (Poller *)source;
     AUTO_VECTOR IdList tids = {0};
@@ -281,7 +281,7 @@ static void adopt(WaitSource *source, uint32_t id, Adoption how)
     }
 }
 
-static void finish(WaitSource *source)
+static void finish(SideSource *source)
 {
     Poller *poller = (Poller *)source;
     poller->is_stopping = true;
@@ -295,14 +295,14 @@ static void finish(WaitSource *source)
     map_deinit(&poller->by_tid);
 }
 
-static uint64_t collect(WaitSource *source, EventSink sink)
+static uint64_t collect(SideSource *source, EventSink sink)
 {
     uint64_t complete_until_ns = ((Poller *)source)->complete_until_ns;
-    wait_source_send_posted(source, sink);
+    side_source_send_posted(source, sink);
     return complete_until_ns;
 }
 
-static void destroy(WaitSource *source)
+static void destroy(SideSource *source)
 {
     Poller *poller = (Poller *)source;
     if (poller->thread)
@@ -314,7 +314,7 @@ static void destroy(WaitSource *source)
     free(poller);
 }
 
-Error *wait_poller_create(Rings *rings, uint64_t period_ns, WaitSource **source)
+Error *wait_poller_create(Rings *rings, uint64_t period_ns, SideSource **source)
 {
     Poller *poller = NEW(Poller);
     *poller = (Poller){{adopt, finish, destroy, collect, -1, .lock = PTHREAD_MUTEX_INITIALIZER},

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "capture/rings.h"
-#include "capture/wait_source.h"
+#include "capture/side_source.h"
 
 /* It reads the rings of switches, which must outlive it. */
-MUST_USE Error *wait_poller_create(Rings *rings, uint64_t period_ns, WaitSource **source);
+MUST_USE Error *wait_poller_create(Rings *rings, uint64_t period_ns, SideSource **source);

@@ -14,18 +14,18 @@
 #include <sys/mman.h>
 
 enum { USUAL_RING_SIZE = 4 << 20 };
-enum { RECORDS_PER_PERIOD = 3, SHORTEST_PACING_MS = 20, COPY_WITH_NO_BOUND = 64 << 10 };
+enum { RECORDS_PER_PERIOD = 3, SHORTEST_PACING_MS = 20 };
 
 typedef struct Tracer {
-    WaitSource source;
+    SideSource source;
     StackRings rings;
     struct perf_buffer *knocker; /* null where the kernel has a tracepoint instead */
     WaitSettings *settings;
-    VECTOR(int) links;
+    BpfLinks links;
     uint64_t least_period_ns, cpu_count;
 
     /* The drain thread's. */
-    StackPieces pieces;
+    EventSink sink;
     uint64_t dropped, paced_ns, records_since;
 } Tracer;
 
@@ -47,8 +47,7 @@ static WaitClass class_of(const WaitRecord *record, const Arch *arch)
 static void send_part(const Tracer *tracer, const WaitRecord *record, const Wait *wait,
                       uint64_t weight_ns, StackCopy stack, EventSink sink)
 {
-    const Arch *arch = arch_native();
-    Event event = wait_source_event(&tracer->source, record->pid, record->tid, wait, weight_ns);
+    Event event = side_source_wait(&tracer->source, record->pid, record->tid, wait, weight_ns);
     event.time_ns = record->time_ns;
     SampleEvent *sample = &event.sample;
     uint64_t chain[1 + MOST_KERNEL_FRAMES] = {(uint64_t)PERF_CONTEXT_KERNEL},
@@ -58,13 +57,7 @@ static void send_part(const Tracer *tracer, const WaitRecord *record, const Wait
     sample->callchain = (Bytes){(const uint8_t *)chain, sizeof *chain + size};
     sample->in_kernel = size > 0;
     sample->cpu = record->cpu;
-    size_t count = (size_t)__builtin_popcountll(arch->perf_mask);
-    for (size_t i = 0; i < count; i++)
-        registers[i] = record->registers[arch->saved.in_perf_order[i]];
-    sample->registers = (Bytes){(const uint8_t *)registers, count * sizeof *registers};
-    sample->register_mask = arch->perf_mask;
-    sample->is_32_bit = arch_saved_is_32_bit(arch, (const uint64_t *)record->registers);
-    sample->stack = stack;
+    side_source_add_stack(sample, (const uint64_t *)record->registers, stack, registers);
     event_sink_send(sink, &event);
 }
 
@@ -118,37 +111,23 @@ static void pace(Tracer *tracer)
     tracer->records_since = 0;
 }
 
-static void collect_ring(Tracer *tracer, StackRing *ring, EventSink sink)
+static void take_record(void *context, const void *page, StackCopy stack)
 {
-    uint64_t end = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
-    for (uint64_t at = ring->tail; at < end; __atomic_store_n(&ring->tail, at, __ATOMIC_RELEASE)) {
-        const CopyHead *head = stack_rings_slot(&tracer->rings, ring, at);
-        tracer->pieces.count = 0;
-        stack_rings_add_pieces(&tracer->rings, ring, at, 1, &tracer->pieces);
-        const WaitRecord *record = stack_rings_slot(&tracer->rings, ring, at + 1);
-        if (head->page_count) {
-            send_record(tracer, record,
-                        (StackCopy){tracer->pieces.items, (uint32_t)tracer->pieces.count,
-                                    head->is_cut_at_limit, head->lacked_room},
-                        sink);
-            /* A longer period would not spare the records of threads that come and go. */
-            tracer->records_since +=
-                MAX(record->facts.blocked.weight_ns, record->facts.runnable.weight_ns) >=
-                tracer->least_period_ns;
-        }
-        at += 1 + head->page_count;
-    }
+    Tracer *tracer = context;
+    const WaitRecord *record = page;
+    send_record(tracer, record, stack, tracer->sink);
+    /* A longer period would not spare the records of threads that come and go. */
+    tracer->records_since += MAX(record->facts.blocked.weight_ns, record->facts.runnable.weight_ns) >= tracer->least_period_ns;
 }
 
-static uint64_t collect(WaitSource *source, EventSink sink)
+static uint64_t collect(SideSource *source, EventSink sink)
 {
     Tracer *tracer = (Tracer *)source;
-    stack_rings_answer_doorbell(&tracer->rings);
     if (tracer->knocker)
         perf_buffer__consume(tracer->knocker);
-    for (uint32_t cpu = 0; cpu < tracer->rings.ring_count; cpu++)
-        collect_ring(tracer, &tracer->rings.rings[cpu], sink);
-    wait_source_send_posted(source, sink);
+    tracer->sink = sink;
+    stack_rings_collect(&tracer->rings, take_record, tracer);
+    side_source_send_posted(source, sink);
     uint64_t dropped = stack_rings_dropped(&tracer->rings);
     if (dropped > tracer->dropped)
         event_sink_send(sink, &(Event){EVENT_LOST, .lost_count = dropped - tracer->dropped});
@@ -158,30 +137,17 @@ static uint64_t collect(WaitSource *source, EventSink sink)
     return UINT64_MAX;
 }
 
-/* Runs a program on some tasks, or on all. Gives its output to read, or null with errno set. */
-static FILE *walk_tasks(const Tracer *tracer, const char *program, uint32_t pid, uint32_t tid)
-{
-    union bpf_iter_link_info which = {.task = {.tid = tid, .pid = pid}};
-    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which, .iter_info_len = sizeof which);
-    AUTO_CLOSE int link = bpf_link_create(bpf_program_named(tracer->rings.object, program), 0,
-                                          BPF_TRACE_ITER, &options);
-    int output = link < 0 ? -1 : bpf_iter_create(link);
-    return output < 0 ? NULL : fdopen(output, "r");
-}
-
 static bool next_record(FILE *output, WaitRecord *record)
 {
     return output && fread(record, sizeof *record, 1, output) == 1;
 }
 
-static void adopt(WaitSource *source, uint32_t id, Adoption how)
+static void adopt(SideSource *source, uint32_t id, Adoption how)
 {
     Tracer *tracer = (Tracer *)source;
     tracer->settings->adopts_alone = how == ADOPT_THREAD;
     tracer->settings->adopts_at_exec = how == ADOPT_AT_EXEC;
-    AUTO_FCLOSE FILE *output = walk_tasks(tracer, "sear_adopt", how == ADOPT_THREAD ? 0 : id,
-                                          how == ADOPT_THREAD ? id : 0);
-    next_record(output, &(WaitRecord){0});
+    bpf_visit_task(tracer->rings.object, "sear_adopt", id, how == ADOPT_THREAD);
 }
 
 typedef struct StillStack {
@@ -192,7 +158,7 @@ typedef struct StillStack {
 
 static void read_open_waits(const Tracer *tracer, Map *stacks)
 {
-    AUTO_FCLOSE FILE *output = walk_tasks(tracer, "sear_survey", 0, 0);
+    AUTO_FCLOSE FILE *output = bpf_walk_tasks(tracer->rings.object, "sear_survey", 0, 0);
     for (WaitRecord record; next_record(output, &record);) {
         if (!(record.facts.flags & RECORD_HAS_USER_STACK) || map_get(stacks, record.tid))
             continue;
@@ -200,64 +166,50 @@ static void read_open_waits(const Tracer *tracer, Map *stacks)
         uint64_t sp = record.registers[arch_native()->saved.sp];
         stack->since_ns = record.since_ns;
         stack->is_refused =
-            read_still_stack(record.tid, sp,
-                             record.stack_top > sp ? record.stack_top : sp + COPY_WITH_NO_BOUND,
+            read_still_stack(record.tid, sp, record.stack_top,
                              &stack->piece) == EPERM;
         map_put_pointer(stacks, record.tid, stack);
     }
 }
 
-static void detach(Tracer *tracer)
-{
-    vector_each(link, &tracer->links)
-        close(*link);
-    vector_free(&tracer->links);
-}
-
 /* A stack counts only if its thread is seen in the same wait before and after it is read. */
-static void finish(WaitSource *source)
+static void finish(SideSource *source)
 {
     Tracer *tracer = (Tracer *)source;
     AUTO(map_deinit) Map stacks = {0};
     read_open_waits(tracer, &stacks);
     tracer->settings->is_closing = true;
-    AUTO_FCLOSE FILE *output = walk_tasks(tracer, "sear_survey", 0, 0);
+    AUTO_FCLOSE FILE *output = bpf_walk_tasks(tracer->rings.object, "sear_survey", 0, 0);
     for (WaitRecord record; next_record(output, &record);) {
         const StillStack *stack = map_get_pointer(&stacks, record.tid);
         bool is_valid = stack && stack->since_ns == record.since_ns && !stack->is_refused;
         send_record(tracer, &record,
                     is_valid ? (StackCopy){&stack->piece, 1, .is_cut_at_limit = !record.stack_top}
                              : (StackCopy){.is_cut_at_limit = true},
-                    (EventSink){wait_source_post, source});
+                    (EventSink){side_source_post, source});
     }
     map_each(entry, &stacks) {
         free((void *)((StillStack *)entry->pointer)->piece.bytes.data);
         free(entry->pointer);
     }
-    detach(tracer);
+    bpf_links_close(&tracer->links);
 }
 
-static void destroy(WaitSource *source)
+static void destroy(SideSource *source)
 {
     Tracer *tracer = (Tracer *)source;
-    detach(tracer);
+    bpf_links_close(&tracer->links);
     if (tracer->settings)
         munmap(tracer->settings, sizeof *tracer->settings);
     perf_buffer__free(tracer->knocker);
     stack_rings_deinit(&tracer->rings);
-    vector_free(&tracer->pieces);
     batch_deinit(&source->posted);
     free(tracer);
 }
 
-/* `tracepoint` is null for a program that was loaded for one. */
 static bool attach(Tracer *tracer, const char *program, const char *tracepoint)
 {
-    int link =
-        bpf_raw_tracepoint_open(tracepoint, bpf_program_named(tracer->rings.object, program));
-    if (link >= 0)
-        vector_push(&tracer->links, link);
-    return link >= 0;
+    return bpf_attach_raw(tracer->rings.object, program, tracepoint, &tracer->links);
 }
 
 /* A perf ring wakes its reader through an interrupt to its own CPU. Nobody waits on these. */
@@ -287,13 +239,12 @@ static Error *load(Tracer *tracer, const IdList *cpus, size_t ring_size)
     bool is_attached = !tracer->settings->must_knock || prepare_to_knock(tracer);
     array_each(program, programs)
         is_attached = is_attached && attach(tracer, *program, NULL);
-    AUTO_FCLOSE FILE *trial =
-        is_attached ? walk_tasks(tracer, "sear_adopt", (uint32_t)getpid(), 0) : NULL;
-    return trial ? NULL : error_system(errno, "cannot attach to the scheduler");
+    return is_attached && bpf_visit_task(tracer->rings.object, "sear_adopt", (uint32_t)getpid(), false)
+        ? NULL : error_system(errno, "cannot attach to the scheduler");
 }
 
 Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_ns,
-                          WaitSource **source)
+                          SideSource **source)
 {
     Tracer *tracer = NEW(Tracer);
     *tracer = (Tracer){{adopt, finish, destroy, collect, .lock = PTHREAD_MUTEX_INITIALIZER},

@@ -1,7 +1,7 @@
 /* Waits from BPF, with kernel stacks, wakers, and every wait for a CPU. See capture/waits.bpf.c. */
 #pragma once
 
-#include "capture/wait_source.h"
+#include "capture/side_source.h"
 
 MUST_USE Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_ns,
-                                   WaitSource **source);
+                                   SideSource **source);

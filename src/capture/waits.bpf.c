@@ -6,13 +6,12 @@
  * back in user space. Since Linux 6.16 there is a tracepoint there. Before, sear knocks: it queues
  * work for an interrupt, which arrives as soon as the switch is over. */
 #include "capture/stack_copy.bpf.h"
+#include "capture/tasks.bpf.h"
 #include "capture/wait_record.h"
-
-#include <bpf/bpf_core_read.h>
 
 char licence_text[] SEC("license") = "Dual MIT/GPL";
 
-enum { TASK_UNINTERRUPTIBLE = 2, TASK_IS_IDLE = 0x400, PF_EXITING = 4, PF_KTHREAD = 0x200000 };
+enum { TASK_UNINTERRUPTIBLE = 2, TASK_IS_IDLE = 0x400 };
 enum { SMALLEST_SHARE = 16, RAMP = 4, PERIODS_OWED = 2 };
 
 /* Short waits add up until enough is owed. The one that tips it over stands for them all, so each
@@ -64,39 +63,15 @@ struct {
     __uint(value_size, sizeof(__u32));
 } knocker SEC(".maps");
 
-static __always_inline void *entry_of(void *map, __u32 index)
-{
-    return bpf_map_lookup_elem(map, &index);
-}
-
 static __always_inline Followed *followed_of(struct task_struct *task)
 {
     return bpf_task_storage_get(&followed, task, NULL, 0);
 }
 
-/* As sear's own pid namespace has it, or 0 for a task above that. */
-static __always_inline __u32 id_of(const WaitSettings *chosen, const struct pid *pid)
-{
-    __u32 id = 0;
-    /* Read like this it is a mere number, on which the verifier allows arithmetic. */
-    const char *first;
-    const int *field = &pid->numbers[0].nr;
-    bpf_probe_read_kernel(&first, sizeof first, &field);
-    if (pid->level >= chosen->pid_level)
-        bpf_probe_read_kernel(&id, sizeof id,
-                              first + chosen->pid_level * bpf_core_type_size(struct upid));
-    return id;
-}
-
-static __always_inline __u32 pid_of(const WaitSettings *chosen, struct task_struct *task)
-{
-    return chosen->pid_level ? id_of(chosen, task->group_leader->thread_pid) : (__u32)task->tgid;
-}
-
 static __always_inline void name_other(const WaitSettings *chosen, WaitFacts *facts,
                                        struct task_struct *other)
 {
-    facts->other_pid = pid_of(chosen, other);
+    facts->other_pid = pid_of(chosen->pid_level, other);
     __builtin_memcpy(facts->other_name, __builtin_assume_aligned(other->comm, 8),
                      sizeof facts->other_name);
 }
@@ -144,10 +119,7 @@ static __always_inline void begin_wait(Followed *thread, struct task_struct *tas
 
 static __always_inline __u32 mode_of_file(struct task_struct *task, __u32 descriptor)
 {
-    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    struct file *file = NULL;
-    if (descriptor < BPF_CORE_READ(table, max_fds))
-        bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(table, fd) + descriptor);
+    struct file *file = file_of(task, descriptor);
     return file ? BPF_CORE_READ(file, f_inode, i_mode) : 0;
 }
 
@@ -157,8 +129,8 @@ static __always_inline void describe(const WaitSettings *chosen, WaitRecord *rec
     record->facts = *facts;
     record->time_ns = now_ns;
     record->cpu = bpf_get_smp_processor_id();
-    record->pid = pid_of(chosen, task);
-    record->tid = id_of(chosen, task->thread_pid);
+    record->pid = pid_of(chosen->pid_level, task);
+    record->tid = id_of(chosen->pid_level, task->thread_pid);
     record->kernel_size =
         (__s32)bpf_get_task_stack(task, record->kernel_frames, sizeof record->kernel_frames, 0);
     bpf_probe_read_kernel(record->registers, SAVED_WORDS * sizeof(__u64),
@@ -291,11 +263,11 @@ int sear_waking(__u64 *context)
     WaitRecord *record = &parked->record;
     describe(chosen, record, waker, &(WaitFacts){.flags = RECORD_IS_WAKER}, now_ns);
     name_other(chosen, &record->facts, waker);
-    record->woken_tid = id_of(chosen, task->thread_pid);
+    record->woken_tid = id_of(chosen->pid_level, task->thread_pid);
     /* The memory of a process that is not the target's is none of sear's business. */
     if (!followed_of(waker)) {
         record->facts.flags &= ~RECORD_HAS_USER_STACK;
-        record->pid = pid_of(chosen, task);
+        record->pid = pid_of(chosen->pid_level, task);
         record->tid = record->woken_tid;
     }
     /* The thread does not get its CPU before this returns. */
@@ -365,7 +337,7 @@ int sear_adopt(struct bpf_iter__task *context)
     if (!task || !chosen || task->flags & PF_EXITING || followed_of(task))
         return 0;
     chosen->pid_level = bpf_get_current_task_btf()->thread_pid->level;
-    if (pid_of(chosen, task) == chosen->own_pid)
+    if (pid_of(chosen->pid_level, task) == chosen->own_pid)
         return 0;
     Followed *thread = bpf_task_storage_get(&followed, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!thread)

@@ -5,6 +5,8 @@
 #include "kernel/event_parser.h"
 #include "kernel/procfs.h"
 
+#include <ctype.h>
+
 static error_t parse_help(int key, char *text, struct argp_state *state)
 {
     (void)text;
@@ -138,4 +140,16 @@ size_t arguments_take_action(int argc, char **argv, const char *const *actions)
         fprintf(asks ? stdout : stderr, "%6s sear %s %s [OPTION...]\n", action ? "or:" : "Usage:", argv[0], actions[action]);
     fputs("Each has its own --help.\n", asks ? stdout : stderr);
     exit(asks ? 0 : EXIT_USAGE);
+}
+
+size_t arguments_ring_size(const char *text)
+{
+    const char *units = "BKMG";
+    size_t digits = strspn(text, "0123456789");
+    const char *unit = text[digits] ? strchr(units, toupper((unsigned char)text[digits])) : NULL;
+    AUTO_FREE char *number = string_copy(text);
+    if (unit && digits && !text[digits + 1])
+        number[digits] = '\0';
+    size_t scale = unit ? (size_t)1 << 10 * (unit - units) : (size_t)getpagesize();
+    return scale * arguments_number("-m", number, 1, ((size_t)1 << 30) / scale);
 }

@@ -17,6 +17,9 @@ double arguments_decimal(const char *option, const char *text, double most);
 /* In nanoseconds, from a number with its unit: ns, us, ms, s, m or h. */
 uint64_t arguments_duration(const char *option, const char *text);
 
+/* In bytes, from a number of pages or a size such as 8M. */
+size_t arguments_ring_size(const char *text);
+
 /* Each appends the members of a comma-separated list. */
 void arguments_ids(const char *option, const char *text, IdList *ids);
 void arguments_cpus(const char *text, IdList *cpus);

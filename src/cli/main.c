@@ -24,6 +24,7 @@ static const Verb verbs[] = {
     {"diff", "Say what changed between recordings, and what is only noise", verb_diff},
     {"export", "Write a profile in another tool's format", verb_export},
     {"merge", "Join profiles from many runs or hosts", verb_merge},
+    {"trace", "Print system calls, or sum them up", verb_trace},
     {"mem", "Record and show where loads and stores wait", verb_mem},
     {"c2c", "Record and show the cache lines that threads fight over", verb_mem},
     {"list", "List the events that this machine can count", verb_list},

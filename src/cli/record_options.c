@@ -5,8 +5,6 @@
 #include "cli/search_options.h"
 #include "cli/target_options.h"
 
-#include <ctype.h>
-
 enum {
     OPTION_CALL_GRAPH = 0x100,
     OPTION_FILTER,
@@ -61,18 +59,6 @@ static void parse_call_graph(CaptureOptions *capture, const char *text)
         arguments_check(
             error_new("--call-graph takes dwarf, dwarf,BYTES, fp, lbr or none, not '%s'", text));
     }
-}
-
-static size_t parse_ring_size(const char *text)
-{
-    const char *units = "BKMG";
-    size_t digits = strspn(text, "0123456789");
-    const char *unit = text[digits] ? strchr(units, toupper((unsigned char)text[digits])) : NULL;
-    AUTO_FREE char *number = string_copy(text);
-    if (unit && digits && !text[digits + 1])
-        number[digits] = '\0';
-    size_t scale = unit ? (size_t)1 << 10 * (unit - units) : (size_t)getpagesize();
-    return scale * arguments_number("-m", number, 1, ((size_t)1 << 30) / scale);
 }
 
 static uint64_t parse_branch_filter(const char *text)
@@ -155,7 +141,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         parse_call_graph(capture, text);
         break;
     case 'm':
-        capture->ring_size = parse_ring_size(text);
+        capture->ring_size = arguments_ring_size(text);
         break;
     case OPTION_SYMBOLS:
         search_options_add_directory(&record->recorder.search, text);

@@ -10,7 +10,7 @@
 typedef struct RecordOptions {
     RecorderOptions recorder;
     char **command; /* null if there is none; with another target, it only sets the duration */
-    const char *output;
+    const char *output; /* null if the samples are diverted */
     const char *next_verb; /* to suggest afterwards; null for the usual */
     size_t latest_events; /* where those of the last -e start */
     bool is_quiet;

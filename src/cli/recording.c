@@ -44,7 +44,9 @@ static void watch(Session *session)
 static Error *start(Session *session)
 {
     RecordOptions *options = session->options;
-    TRY(output_file_open(&session->file, options->output, 0600));
+    OutputFile *file = options->output ? &session->file : NULL;
+    if (file)
+        TRY(output_file_open(file, options->output, 0600));
     if (session->file.is_standard_output && isatty(STDOUT_FILENO))
         return error_new("a recording is binary, and standard output is a terminal");
     TRY(supervisor_prepare(&session->supervisor, options->command,
@@ -55,9 +57,9 @@ static Error *start(Session *session)
         options->recorder.capture.target.child = (uint32_t)session->supervisor.child.pid;
     AUTO_FREE char *subject = record_options_describe(options);
     AUTO(string_list_deinit) StringList notices = {0};
-    TRY(recorder_init(&session->recorder, &options->recorder, subject, &session->file, &notices));
+    TRY(recorder_init(&session->recorder, &options->recorder, subject, file, &notices));
     TRY(recorder_start(&session->recorder));
-    if (!options->is_quiet)
+    if (!options->is_quiet || !file)
         say_all("", &notices);
     session->started_ns = clock_ns(CLOCK_MONOTONIC);
     return options->command ? child_release(&session->supervisor.child) : NULL;
@@ -96,7 +98,7 @@ static void summarise(const Session *session, bool is_followed)
 static RecordingResult finish(Session *session, bool is_followed)
 {
     const RecordOptions *options = session->options;
-    Error *error = output_file_publish(&session->file, true);
+    Error *error = options->output ? output_file_publish(&session->file, true) : NULL;
     if (!error)
         watch(session);
     progress_hide(&session->supervisor.progress);

@@ -16,3 +16,4 @@ int verb_doctor(int argc, char **argv);
 int verb_top(int argc, char **argv);
 int verb_annotate(int argc, char **argv);
 int verb_mem(int argc, char **argv);
+int verb_trace(int argc, char **argv);

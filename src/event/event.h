@@ -56,6 +56,7 @@ typedef struct SampleEvent {
     Bytes registers;
     StackCopy stack;
     const Wait *wait; /* null for a thread that is running */
+    const char *call_name; /* for a system call, which `raw` then holds; it outlasts the event */
 } SampleEvent;
 
 typedef struct MappingEvent {

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <linux/types.h>
+#ifndef __bpf__
+#include <stdint.h>
+#endif
 
 typedef enum ThreadState {
     THREAD_RUNNING,
@@ -39,6 +42,17 @@ static inline __u64 delay_bucket_middle_ns(__u32 bucket)
     return (2 * (steps + bucket % steps) + 1)
            << (bucket / steps + SHORTEST_DELAY_BITS - DELAY_STEP_BITS - 1);
 }
+
+#ifndef __bpf__
+/* The bucket by which a share of the `total` has been counted. */
+static inline __u32 delay_bucket_at_share(const uint64_t *buckets, __u32 count, __u64 total, double share)
+{
+    __u32 bucket = 0;
+    for (__u64 seen = buckets[0]; bucket + 1 < count && (!seen || (double)seen < share * (double)total);)
+        seen += buckets[++bucket];
+    return bucket;
+}
+#endif
 
 /* Gives the time spent in the state that it leaves. */
 static inline __u64 thread_clock_enter(ThreadClock *clock, ThreadState state, __u64 now_ns)

@@ -13,7 +13,7 @@ typedef struct EventSpec {
     bool follows_leader;       /* it is in the group of the event before it */
     bool chose_privilege;      /* :u or :k was given, so sear may not narrow it */
     bool wants_best_precision; /* :P */
-    bool wants_no_stack;
+    bool wants_no_stack, wants_registers;
 } EventSpec;
 
 typedef VECTOR(EventSpec) EventSpecList;

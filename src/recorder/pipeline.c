@@ -12,6 +12,7 @@ enum {
     BORROWING_PATIENCE_MS = 30,
     LARGEST_PARCEL = 1 << 20,
     LARGEST_BACKLOG = 512 << 20,
+    LARGEST_DIVERTED_BACKLOG = 128 << 20, /* A person is waiting to read it. */
     MOST_SITES_HELD = 80000, /* 6 MB of them */
     LEAST_SECONDS_HELD = 10,
     MOST_CHAINS_HELD = 1 << 18, /* 6 MB of them; the file numbers them afresh past that */
@@ -42,6 +43,7 @@ struct Pipeline {
     Profile profile;
     Builder builder;
     SearWriter writer;
+    Diversion diversion;
     Trust trust;
     Error *write_error;
 
@@ -53,7 +55,7 @@ static void pack_trace(void *context, const Trace *trace)
 {
     Pipeline *pipeline = context;
     Parcel *parcel = &pipeline->filling;
-    if (atomic_load_explicit(&pipeline->backlog_size, memory_order_relaxed) > LARGEST_BACKLOG) {
+    if (atomic_load_explicit(&pipeline->backlog_size, memory_order_relaxed) > (pipeline->diversion.accept ? LARGEST_DIVERTED_BACKLOG : LARGEST_BACKLOG)) {
         pipeline->resolver.lost++;
         return;
     }
@@ -108,16 +110,29 @@ static void publish_status(Pipeline *pipeline)
     pthread_mutex_unlock(&pipeline->status_lock);
 }
 
+static void take_trace(Pipeline *pipeline, const Trace *trace)
+{
+    Profile *profile = &pipeline->profile;
+    const Diversion *diversion = &pipeline->diversion;
+    size_t count = profile->samples.count;
+    /* A call with no length is only said to be under way. */
+    if (diversion->accept ? diversion->wants_stacks : !trace->call_name || trace->sample.period)
+        builder_accept(&pipeline->builder, trace);
+    const Sample *sample = profile->samples.count > count ? &vector_last(&profile->samples) : NULL;
+    if (sample)
+        trust_add(&pipeline->trust, profile, sample);
+    if (diversion->accept)
+        diversion->accept(diversion->context, profile, trace, sample);
+}
+
 static void unpack(Pipeline *pipeline, Parcel *parcel)
 {
     Profile *profile = &pipeline->profile;
     pipeline->builder.generated.epoch++;
-    vector_each(trace, &parcel->traces) {
-        size_t count = profile->samples.count;
-        builder_accept(&pipeline->builder, trace);
-        if (profile->samples.count > count)
-            trust_add(&pipeline->trust, profile, &vector_last(&profile->samples));
-    }
+    vector_each(trace, &parcel->traces)
+        take_trace(pipeline, trace);
+    if (pipeline->diversion.accept && !pipeline->write_error)
+        pipeline->write_error = pipeline->diversion.catch_up(pipeline->diversion.context, parcel->lost);
     profile->totals.lost = parcel->lost;
     profile->totals.throttles = parcel->throttles;
     atomic_fetch_sub(&pipeline->backlog_size, parcel->size);
@@ -150,11 +165,10 @@ static void write_chunk(Pipeline *pipeline)
     profile->totals.suspended_ns =
         clock_ns(CLOCK_BOOTTIME) - pipeline->started_boottime_ns - awake_ns;
     generated_catch_up(&pipeline->builder.generated, profile);
-    if (!pipeline->writer.file)
-        return;
-    if (!pipeline->write_error)
+    if (pipeline->writer.file && !pipeline->write_error)
         pipeline->write_error = sear_writer_append(&pipeline->writer, profile);
-    forget_samples(pipeline);
+    if (pipeline->writer.file || pipeline->diversion.accept)
+        forget_samples(pipeline);
 }
 
 static void *write_samples(void *context)
@@ -193,6 +207,11 @@ void pipeline_give_back(Pipeline *pipeline)
 void pipeline_keep_code(Pipeline *pipeline)
 {
     pipeline->builder.keeps_code = true;
+}
+
+void pipeline_divert(Pipeline *pipeline, Diversion diversion)
+{
+    pipeline->diversion = diversion;
 }
 
 Error *pipeline_keep_accesses(Pipeline *pipeline, unsigned skipped, bool estimates)

@@ -9,7 +9,7 @@
 
 #include "analysis/trust.h"
 #include "base/output_file.h"
-#include "event/tracepoint.h"
+#include "resolve/trace.h"
 
 typedef struct PipelineStatus {
     Trust trust;
@@ -17,6 +17,15 @@ typedef struct PipelineStatus {
     uint64_t file_size;
     bool has_failed;
 } PipelineStatus;
+
+/* Takes the samples of a pipeline that has no file, on the second stage's thread. */
+typedef struct Diversion {
+    /* The sample is null unless it `wants_stacks`. */
+    void (*accept)(void *context, const Profile *profile, const Trace *trace, const Sample *sample);
+    Error *(*catch_up)(void *context, uint64_t lost); /* after each batch; an error ends the run */
+    void *context;
+    bool wants_stacks;
+} Diversion;
 
 typedef struct Pipeline Pipeline;
 
@@ -35,6 +44,9 @@ void pipeline_keep_code(Pipeline *pipeline);
 
 /* Before the start: drops accesses of the `skipped` kind, and estimates them for timer samples. */
 MUST_USE Error *pipeline_keep_accesses(Pipeline *pipeline, unsigned skipped, bool estimates);
+
+/* Before the start. A zeroed one does nothing. */
+void pipeline_divert(Pipeline *pipeline, Diversion diversion);
 
 /* Writes the head of the file, and starts the second stage. */
 MUST_USE Error *pipeline_start(Pipeline *pipeline);

@@ -7,6 +7,11 @@
 
 #include <sys/utsname.h>
 
+static void add_timed_event(Pipeline *pipeline, const char *name, uint32_t flags)
+{
+    pipeline_add_event(pipeline, (SampledEvent){profile_intern(pipeline_profile(pipeline), name), UNIT_NANOSECONDS, .flags = flags}, NULL);
+}
+
 static void describe_events(Pipeline *pipeline, const Plan *plan)
 {
     vector_each(planned, &plan->events)
@@ -15,10 +20,7 @@ static void describe_events(Pipeline *pipeline, const Plan *plan)
             sampled_event_of(pipeline_profile(pipeline), planned->spec.name, &planned->spec.attr),
             planned->tracepoint);
     if (plan->wait_period_ns)
-        pipeline_add_event(pipeline,
-                           (SampledEvent){profile_intern(pipeline_profile(pipeline), WAITS_EVENT),
-                                          UNIT_NANOSECONDS, .flags = EVENT_HOLDS_WAITS},
-                           NULL);
+        add_timed_event(pipeline, WAITS_EVENT, EVENT_HOLDS_WAITS);
 }
 
 static void describe_origin(Profile *profile, const Plan *plan, const char *subject)
@@ -64,6 +66,9 @@ Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *s
     if (options->keeps_code)
         pipeline_keep_code(recorder->pipeline);
     describe_events(recorder->pipeline, capture_plan(recorder->capture));
+    if (options->capture.traces_calls)
+        add_timed_event(recorder->pipeline, "syscalls", 0);
+    pipeline_divert(recorder->pipeline, options->diversion);
     describe_origin(pipeline_profile(recorder->pipeline), capture_plan(recorder->capture), subject);
     return options->capture.accesses ? keep_accesses(recorder, notices) : NULL;
 }
@@ -73,13 +78,19 @@ static void *feed(void *context)
     Recorder *recorder = context;
     while (capture_deliver(recorder->capture))
         pipeline_hand_over(recorder->pipeline);
+    EventFilter *filter = recorder->options->filter;
+    if (filter)
+        filter->end(filter->sink.context);
     return NULL;
 }
 
 Error *recorder_start(Recorder *recorder)
 {
     TRY(pipeline_start(recorder->pipeline));
-    capture_start(recorder->capture, pipeline_sink(recorder->pipeline));
+    EventFilter *filter = recorder->options->filter;
+    if (filter)
+        filter->next = pipeline_sink(recorder->pipeline);
+    capture_start(recorder->capture, filter ? filter->sink : pipeline_sink(recorder->pipeline));
     return thread_start(&recorder->feeding_thread, "sear-unwind", feed, recorder);
 }
 

@@ -6,10 +6,18 @@
 
 #include <pthread.h>
 
+/* Stands between the capture and the pipeline, on the feeding thread. */
+typedef struct EventFilter {
+    EventSink sink, next;       /* the recorder sets `next` */
+    void (*end)(void *context); /* after the last event, with the sink's context */
+} EventFilter;
+
 typedef struct RecorderOptions {
     CaptureOptions capture;
     DebugSearch search;
     bool keeps_code;
+    EventFilter *filter; /* may be null */
+    Diversion diversion;
 } RecorderOptions;
 
 /* A zeroed one may be deinitialised. */

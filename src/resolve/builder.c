@@ -139,6 +139,8 @@ void builder_accept(void *context, const Trace *trace)
     sample.thread = thread_of(profile, recent, trace);
     if (trace->wait)
         wait_stacks_finish(&builder->waits, profile, trace, &sample);
+    if (trace->call_name)
+        sample.stack = intern(&profile->stacks, (Stack){sample.stack, wait_frame(profile, trace->call_name)});
     vector_push(&builder->profile->samples, sample);
 }
 

@@ -174,7 +174,7 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */
-    Site *exact = sample->in_kernel || sample->wait
+    Site *exact = sample->in_kernel || !sample->ip
                       ? NULL
                       : address_space_locate(&process->space, sample->ip);
     if (exact && resolver->sites.count > kernel_depth &&
@@ -201,7 +201,7 @@ static StackEnd add_user_frames(Resolver *resolver, Process *process, const Samp
         end = add_lbr_frames(resolver, process, sample);
     if (resolver->sites.count > kernel_depth) {
         process->is_in_exec = false;
-    } else if (!sample->in_kernel) {
+    } else if (!sample->in_kernel && !sample->call_name) {
         vector_push(&resolver->sites, any_site(resolver, process, sample->ip));
     } else if (process->is_in_exec && end != STACK_NOT_ASKED_FOR) {
         return STACK_WHOLE; /* The registers are those of a program that no longer exists. */
@@ -298,7 +298,9 @@ static void resolve_sample(Resolver *resolver, const Event *event)
                               .flags = sample->is_derived ? SAMPLE_DERIVED : 0},
                    .pid = event->pid,
                    .tid = tid,
-                   .wait = sample->wait};
+                   .call_name = sample->call_name,
+ .call = sample->call_name ? sample->raw : (Bytes){0},
+.wait = sample->wait};
     const char *name = name_of(task, tid, sample);
     memcpy(trace.thread_name, name, strlen(name));
     resolver->sites.count = 0;

@@ -14,6 +14,8 @@ size_t trace_move_to(Trace *trace, Arena *arena)
         size += length;
     }
     trace->fields = fields;
+    trace->call.data = arena_copy(arena, trace->call.data, trace->call.size);
+    size += trace->call.size;
     if (trace->wait)
         trace->wait = arena_copy(arena, trace->wait, sizeof *trace->wait);
     if (trace->times)

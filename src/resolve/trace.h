@@ -21,6 +21,8 @@ typedef struct Trace {
     const TracedBranch *branches; /* newest first */
     Binary *data_binary;          /* if it accessed static data */
     uint64_t data_elf_address;
+    const char *call_name; /* see SampleEvent */
+    Bytes call;
     const Wait *wait;             /* null for a thread that was running */
     const ThreadClock *times;     /* if this is no sample, but the end of its thread */
 } Trace;

@@ -13,10 +13,12 @@ from test_annotate import annotated
 from test_memory import assert_accesses_are_placed
 from test_runtimes import assert_go_stacks
 from test_stat import rows_of, values_of
+from test_trace import assert_lines_are_as_expected
 from test_unwinding import assert_handler_sits_on
 
 PROGRAMS = {name: (f"{name}.c",) for name in (
-    "split", "frames", "signals", "clocks", "fibers", "toy_jit", "known_loop", "waits")} | {
+    "split", "frames", "signals", "clocks", "fibers", "toy_jit", "known_loop", "waits",
+    "calls")} | {
     "accesses": ("accesses.c", "-mno-outline-atomics"),
     "atomics": ("accesses.c", "-march=armv8.1-a"),
     "signed": ("frames.c", "-mbranch-protection=standard"),
@@ -55,6 +57,8 @@ twelve=$(for i in 1 2 3 4 5 6 7 8 9 10 11; do printf instructions:u,; done)instr
 run multiplexed sear stat -x, -e $twelve known_loop 400000000
 run crowded sear stat -e "{$twelve}" known_loop 10000000
 run topdown sear stat --topdown known_loop 10000000
+run calls sear trace -o calls.txt calls known
+run calls_stacks sear trace -o calls_stacks.sear calls many 50
 run list sear list --json hw pmu
 run doctor sear doctor
 """
@@ -191,3 +195,9 @@ def test_kept_code_is_annotated_on_another_machine(guest):
 @pytest.mark.parametrize("name", ["accesses", "atomics"])
 def test_estimated_accesses(guest, name):
     assert_accesses_are_placed(recording(guest, name))
+
+
+def test_system_calls(guest):
+    assert "not using BPF" not in outcome(guest, "calls")
+    assert_lines_are_as_expected((guest / "calls.out").read_text(), (guest / "calls.txt").read_text())
+    recording(guest, "calls_stacks").assert_whole("main", "ask_often", "getppid", "getppid()")

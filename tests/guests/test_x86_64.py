@@ -9,11 +9,13 @@ from machine import outcome, recording, x86_64
 from test_annotate import annotated
 from test_events import counts_by
 import test_waits as waits
+from test_trace import assert_lines_are_as_expected
 from test_stat import rows_of
 
 CONTAINER = "0123456789abcdef" * 4
 PROGRAMS = {name: (f"{name}.c",) for name in (
-    "three", "frames", "split", "opens", "busy_bpf", "server", "signals", "waits", "waiting")}
+    "three", "frames", "split", "opens", "busy_bpf", "server", "signals", "waits", "waiting",
+    "calls")}
 SCRIPT = f"""
 run default cat /proc/sys/kernel/perf_event_paranoid
 for level in 3 2 1 0; do
@@ -44,6 +46,10 @@ record altstack signals altstack
 record paths -e 'syscalls:sys_enter_open*' opens
 run no_btf unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; sear record -o no_btf.sear three'
 
+run calls sear trace -o calls.txt calls known
+run calls_everywhere sear trace -e 'syscalls:sys_enter_open*,write' -a sh -c 'opens; sleep 1'
+run calls_stacks sear trace -o calls_stacks.sear calls many 50
+
 taskset -c 1 split 1000 & background=$!
 record machine -F 200 -a taskset -c 0 three
 record cpu0 -F 200 -C 0 taskset -c 0 three
@@ -68,6 +74,7 @@ sleep 1000 & sleeper=$!
 record waits_moved_in --off-cpu -F 100 -G system.slice sh -c "echo $sleeper > $scope/cgroup.procs
     sleep 2"
 kill $sleeper
+run calls_of_cgroup sear trace -s -G system.slice sh -c 'opens; sleep 1'
 record by_id -F 200 --container {CONTAINER[:12]} sh -c 'three; sleep 1'
 record by_pid -F 200 --container $background sh -c 'three; sleep 1'
 mkdir /sys/fs/cgroup/empty
@@ -277,3 +284,16 @@ def test_the_running_kernels_code_is_kept_and_annotated(guest):
     assert kernels and not any(function["warnings"] for function in kernels)
     texts = {row["text"].split()[0] for function in kernels for row in function["instructions"]}
     assert {"mov", "push"} <= texts and "(bad)" not in texts
+
+
+def test_system_calls_on_the_stock_kernel(guest):
+    assert "not using BPF" not in outcome(guest, "calls")
+    assert_lines_are_as_expected((guest / "calls.out").read_text(), (guest / "calls.txt").read_text())
+    recording(guest, "calls_stacks").assert_whole("main", "ask_often", "getppid", "getppid()")
+
+
+def test_system_calls_of_the_whole_machine_and_a_cgroup(guest):
+    everywhere = outcome(guest, "calls_everywhere")
+    assert everywhere.count('"/no/such/one"') == 30 and " sear" not in everywhere
+    assert " split (" in outcome(guest, "calls_of_cgroup")
+    assert " opens (" not in outcome(guest, "calls_of_cgroup")
