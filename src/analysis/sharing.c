@@ -3,7 +3,12 @@
 #include "base/clock.h"
 #include "base/map.h"
 
-enum { SHORTEST_WINDOW_NS = 2 * NS_PER_MS, WINDOW_PERIODS = 2, LEAST_CLASHES = 3, MOST_NEIGHBOURS = 64 };
+enum {
+    SHORTEST_WINDOW_NS = 2 * NS_PER_MS,
+    WINDOW_PERIODS = 2,
+    LEAST_CLASHES = 3,
+    MOST_NEIGHBOURS = 64
+};
 
 typedef struct LineKey {
     uint64_t owner, number;
@@ -22,13 +27,15 @@ static LineKey key_of(const Profile *profile, const Access *access)
 {
     if (access->file)
         return (LineKey){access->file, access->file_offset / LINE_SIZE};
-    uint64_t pid = (int64_t)access->address < 0 ? 0 : profile->threads.items[access->sample->thread].pid;
+    uint64_t pid =
+        (int64_t)access->address < 0 ? 0 : profile->threads.items[access->sample->thread].pid;
     return (LineKey){pid << 1, access->address / LINE_SIZE}; /* A file's number is odd. */
 }
 
 static uint64_t bytes_of(const Access *access)
 {
-    uint64_t bytes = access->size >= LINE_SIZE ? UINT64_MAX : (UINT64_C(1) << MAX(access->size, 1)) - 1;
+    uint64_t bytes =
+        access->size >= LINE_SIZE ? UINT64_MAX : (UINT64_C(1) << MAX(access->size, 1)) - 1;
     return bytes << access->address % LINE_SIZE;
 }
 
@@ -41,15 +48,19 @@ static bool is_close(const Visit *earlier, const Visit *later)
 {
     const Sample *first = earlier->access->sample;
     return later - earlier <= MOST_NEIGHBOURS &&
-           later->access->sample->time_ns - first->time_ns <= MAX(SHORTEST_WINDOW_NS, WINDOW_PERIODS * first->period);
+           later->access->sample->time_ns - first->time_ns <=
+               MAX(SHORTEST_WINDOW_NS, WINDOW_PERIODS * first->period);
 }
 
 static bool mark_if_clashing(const Visits *visits, Visit *middle)
 {
     for (Visit *before = middle; before-- > visits->items && is_close(before, middle);) {
-        for (Visit *after = middle + 1; is_rival(middle, before) && after <= &vector_last(visits) && is_close(middle, after); after++) {
+        for (Visit *after = middle + 1;
+             is_rival(middle, before) && after <= &vector_last(visits) && is_close(middle, after);
+             after++) {
             if (after->tid == before->tid && is_rival(middle, after) &&
-                (middle->access->kind | (before->access->kind & after->access->kind)) & ACCESS_WRITES) {
+                (middle->access->kind | (before->access->kind & after->access->kind)) &
+                    ACCESS_WRITES) {
                 before->is_contended = middle->is_contended = after->is_contended = true;
                 return true;
             }
@@ -63,7 +74,8 @@ static void keep_contended(Visits *visits, bool is_estimated)
 {
     size_t clashes = 0, kept = 0;
     vector_each(visit, visits)
-        clashes += is_estimated ? mark_if_clashing(visits, visit) : access_found_modified(visit->access);
+        clashes +=
+            is_estimated ? mark_if_clashing(visits, visit) : access_found_modified(visit->access);
     vector_each(visit, visits)
         if (is_estimated ? clashes >= LEAST_CLASHES && visit->is_contended : clashes)
             visits->items[kept++] = *visit;
@@ -98,7 +110,8 @@ static void judge(SharedLine *line, const Visits *visits)
     uint64_t same = used_twice & (written ? written : UINT64_MAX);
     vector_each(visit, visits)
         if (line->threads.count > 1)
-            ++*(bytes_of(visit->access) & same ? &line->same_bytes_count : &line->other_bytes_count);
+            ++*(bytes_of(visit->access) & same ? &line->same_bytes_count
+                                               : &line->other_bytes_count);
 }
 
 static void add_uses(SharedLine *line, const Profile *profile, const Visits *visits)
@@ -107,7 +120,8 @@ static void add_uses(SharedLine *line, const Profile *profile, const Visits *vis
     vector_each(visit, visits) {
         const Access *access = visit->access;
         StackId stack = access->sample->stack;
-        uint32_t identity[] = {visit->tid, profile->stacks.items[stack].frame, access->address % LINE_SIZE, access->kind};
+        uint32_t identity[] = {visit->tid, profile->stacks.items[stack].frame,
+                               access->address % LINE_SIZE, access->kind};
         uint64_t key = XXH3_64bits(identity, sizeof identity);
         if (!map_get(&positions, key)) {
             vector_push(&line->uses, (LineUse){*access, .stack = stack});
@@ -122,7 +136,8 @@ static void add_uses(SharedLine *line, const Profile *profile, const Visits *vis
         use->period += access->stalled_ns;
         uint64_t count = map_get(&stack_counts, map_pair(position, stack)) + 1;
         map_put(&stack_counts, map_pair(position, stack), count);
-        use->stack = count > map_get(&stack_counts, map_pair(position, use->stack)) ? stack : use->stack;
+        use->stack =
+            count > map_get(&stack_counts, map_pair(position, use->stack)) ? stack : use->stack;
     }
 }
 
@@ -140,7 +155,8 @@ static int busiest_thread_first(const void *left, const void *right)
 
 static SharedLine describe(const Profile *profile, const Visits *visits, bool is_estimated)
 {
-    SharedLine line = {visits->items[0].access->address / LINE_SIZE * LINE_SIZE, .count = visits->count};
+    SharedLine line = {visits->items[0].access->address / LINE_SIZE * LINE_SIZE,
+                       .count = visits->count};
     vector_each(visit, visits) {
         const Access *access = visit->access;
         ++*(access->kind & ACCESS_WRITES ? &line.stores : &line.loads);
@@ -182,7 +198,8 @@ void shared_lines_find(SharedLines *lines, const Profile *profile, const AccessL
         visits.count = 0;
         for (uint32_t position = *first; position; position = next[position - 1]) {
             const Access *access = &accesses->items.items[position - 1];
-            vector_push(&visits, (Visit){access, profile->threads.items[access->sample->thread].tid, false});
+            vector_push(&visits,
+                        (Visit){access, profile->threads.items[access->sample->thread].tid, false});
         }
         keep_contended(&visits, accesses->is_estimated);
         if (visits.count)

@@ -47,7 +47,8 @@ void thread_times_list(ThreadTimesList *list, const Profile *profile)
 
 uint64_t thread_times_delay_ns(const ThreadTimes *times, double share)
 {
-    uint32_t bucket = delay_bucket_at_share(times->delays, DELAY_BUCKETS, times->delay_count, share);
+    uint32_t bucket =
+        delay_bucket_at_share(times->delays, DELAY_BUCKETS, times->delay_count, share);
     if (bucket < DELAY_BUCKETS - 1)
         return MIN(delay_bucket_middle_ns(bucket), times->longest_delay_ns);
     return times->longest_delay_ns;

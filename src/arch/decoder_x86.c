@@ -23,37 +23,53 @@ typedef struct X86Decoder {
 static uint8_t dwarf_number(const X86Decoder *x86, ZydisRegister named)
 {
     static const uint8_t first_eight[] = {0, 2, 1, 3, 7, 6, 4, 5};
-    unsigned number = x86->zydis.ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, named) - ZYDIS_REGISTER_RAX;
-    return number >= 16 ? NO_REGISTER : x86->is_wide && number < 8 ? first_eight[number] : (uint8_t)number;
+    unsigned number =
+        x86->zydis.ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, named) -
+        ZYDIS_REGISTER_RAX;
+    return number >= 16                 ? NO_REGISTER
+           : x86->is_wide && number < 8 ? first_eight[number]
+                                        : (uint8_t)number;
 }
 
-static MemoryOperand memory_operand(const X86Decoder *x86, const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operand, uint64_t end)
+static MemoryOperand memory_operand(const X86Decoder *x86, const ZydisDecodedInstruction *decoded,
+                                    const ZydisDecodedOperand *operand, uint64_t end)
 {
     const ZydisDecodedOperandMem *memory = &operand->mem;
     ZydisInstructionCategory category = decoded->meta.category;
-    if (memory->type != ZYDIS_MEMOP_TYPE_MEM || memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS ||
-        category == ZYDIS_CATEGORY_WIDENOP || category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_PREFETCH)
+    if (memory->type != ZYDIS_MEMOP_TYPE_MEM || memory->segment == ZYDIS_REGISTER_FS ||
+        memory->segment == ZYDIS_REGISTER_GS || category == ZYDIS_CATEGORY_WIDENOP ||
+        category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_PREFETCH)
         return (MemoryOperand){0};
     bool is_relative = memory->base == ZYDIS_REGISTER_RIP;
-    bool locks = decoded->attributes & ZYDIS_ATTRIB_HAS_LOCK || decoded->mnemonic == ZYDIS_MNEMONIC_XCHG;
-    return (MemoryOperand){memory->disp.value + (int64_t)(is_relative ? end : 0), .base = dwarf_number(x86, memory->base),
-                           .index = dwarf_number(x86, memory->index), .shift = (uint8_t)__builtin_ctz(memory->scale | 16),
-                           .is_32_bit = decoded->address_width == 32, .is_in_binary = is_relative, .size = (uint8_t)(operand->size / 8),
-                           .access = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? ACCESS_READS : 0) |
-                                     (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ACCESS_WRITES : 0) | (locks ? ACCESS_LOCKS : 0)};
+    bool locks =
+        decoded->attributes & ZYDIS_ATTRIB_HAS_LOCK || decoded->mnemonic == ZYDIS_MNEMONIC_XCHG;
+    return (MemoryOperand){
+        memory->disp.value + (int64_t)(is_relative ? end : 0),
+        .base = dwarf_number(x86, memory->base),
+        .index = dwarf_number(x86, memory->index),
+        .shift = (uint8_t)__builtin_ctz(memory->scale | 16),
+        .is_32_bit = decoded->address_width == 32,
+        .is_in_binary = is_relative,
+        .size = (uint8_t)(operand->size / 8),
+        .access = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? ACCESS_READS : 0) |
+                  (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? ACCESS_WRITES : 0) |
+                  (locks ? ACCESS_LOCKS : 0)};
 }
 
-static void add_effects(const X86Decoder *x86, const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands, Instruction *result)
+static void add_effects(const X86Decoder *x86, const ZydisDecodedInstruction *decoded,
+                        const ZydisDecodedOperand *operands, Instruction *result)
 {
     for (size_t i = 0; i < decoded->operand_count; i++) {
         const ZydisDecodedOperand *operand = &operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && i < decoded->operand_count_visible)
             result->operand = memory_operand(x86, decoded, operand, result->address + result->size);
-        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             continue;
         uint8_t number = dwarf_number(x86, operand->reg.value);
         result->overwritten |= number == NO_REGISTER ? 0 : register_bit(number);
-        result->ends_block |= operand->reg.value == ZYDIS_REGISTER_RIP || operand->reg.value == ZYDIS_REGISTER_EIP;
+        result->ends_block |=
+            operand->reg.value == ZYDIS_REGISTER_RIP || operand->reg.value == ZYDIS_REGISTER_EIP;
     }
 }
 

@@ -9,7 +9,7 @@ enum { INDEX_WHOLE, INDEX_UNSIGNED_32, INDEX_SIGNED_32 };
 /* base + (index << shift) + displacement, with the registers as they are before the instruction. */
 typedef struct MemoryOperand {
     int64_t displacement;
-    int16_t step; /* by which it then moves its base */
+    int16_t step;        /* by which it then moves its base */
     uint8_t base, index; /* either may be NO_REGISTER */
     uint8_t shift;
     uint8_t index_form;

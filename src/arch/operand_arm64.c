@@ -23,8 +23,9 @@ static void decode_ordered(uint32_t word, MemoryOperand *operand, uint64_t *over
     bool is_plain = bits(word, 23, 1), loads = bits(word, 22, 1), is_double = bits(word, 21, 1);
     bool is_wide = bits(word, 31, 1), swaps = is_double && (is_plain || !is_wide);
     operand->size = (uint8_t)(is_double && !is_plain ? 8 << bits(word, 30, 1) : operand->size);
-    operand->access = swaps ? ACCESS_READS | ACCESS_WRITES | ACCESS_LOCKS
-                            : (loads ? ACCESS_READS : ACCESS_WRITES) | (is_plain ? 0 : ACCESS_LOCKS);
+    operand->access = swaps
+                          ? ACCESS_READS | ACCESS_WRITES | ACCESS_LOCKS
+                          : (loads ? ACCESS_READS : ACCESS_WRITES) | (is_plain ? 0 : ACCESS_LOCKS);
     *overwritten = swaps   ? register_at(word, 16) * (is_plain ? 1 : 3)
                    : loads ? register_at(word, 0) | register_at(word, 10)
                            : register_at(word, 16);
@@ -59,7 +60,9 @@ static void decode_single(uint32_t word, MemoryOperand *operand, uint64_t *overw
     } else if (mode == 2) {
         operand->index = (uint8_t)(register_at(word, 16) ? bits(word, 16, 5) : NO_REGISTER);
         operand->shift = (uint8_t)(bits(word, 12, 1) * scale);
-        operand->index_form = option & 1 ? INDEX_WHOLE : option & 4 ? INDEX_SIGNED_32 : INDEX_UNSIGNED_32;
+        operand->index_form = option & 1   ? INDEX_WHOLE
+                              : option & 4 ? INDEX_SIGNED_32
+                                           : INDEX_UNSIGNED_32;
     } else { /* ldadd and its like, swp, and ldapr; or a load through a signed pointer. */
         loads = true;
         operand->access = mode                      ? 0
@@ -71,7 +74,8 @@ static void decode_single(uint32_t word, MemoryOperand *operand, uint64_t *overw
 
 MemoryOperand operand_of_arm64(uint32_t word, uint64_t *overwritten)
 {
-    MemoryOperand operand = {.base = (uint8_t)bits(word, 5, 5), .index = NO_REGISTER,
+    MemoryOperand operand = {.base = (uint8_t)bits(word, 5, 5),
+                             .index = NO_REGISTER,
                              .size = (uint8_t)(1 << bits(word, 30, 2))};
     *overwritten = register_bit(bits(word, 0, 5));
     if ((word & 0x3f000000) == 0x08000000)

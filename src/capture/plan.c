@@ -39,7 +39,9 @@ static struct perf_event_attr tracker_for(const Target *target)
 
 static uint64_t allowed_frequency(const CaptureOptions *options, StringList *notices)
 {
-    uint64_t wanted = options->frequency_hz ? options->frequency_hz : options->accesses ? ACCESS_FREQUENCY_HZ : DEFAULT_FREQUENCY_HZ;
+    uint64_t wanted = options->frequency_hz ? options->frequency_hz
+                      : options->accesses   ? ACCESS_FREQUENCY_HZ
+                                            : DEFAULT_FREQUENCY_HZ;
     uint64_t most = (uint64_t)procfs_setting("perf_event_max_sample_rate", 100000);
     if (wanted > most && wanted != UINT64_MAX && !options->period)
         vector_push(notices, string_format("sampling at %" PRIu64 " Hz, not %" PRIu64
@@ -209,7 +211,8 @@ static Error *choose_events(CaptureOptions *options, StringList *notices)
         TRY(memory_events_add(&options->events, &options->memory, PMU_DIRECTORY, notices));
     if (options->events.count)
         return NULL;
-    TRY(event_parser_parse(&options->events, options->accesses ? "cpu-clock" : "cycles", PMU_DIRECTORY));
+    TRY(event_parser_parse(&options->events, options->accesses ? "cpu-clock" : "cycles",
+                           PMU_DIRECTORY));
     options->events.items[0].wants_best_precision = true;
     return NULL;
 }
@@ -222,7 +225,8 @@ Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
         if (!id_list_contains(&plan->cpus, *cpu))
             return error_new("this machine has no CPU %u", *cpu);
     plan->side = options->side;
-    plan->tracker.mmap = plan->tracker.mmap2 = !options->traces_calls || options->stacks != STACKS_NONE;
+    plan->tracker.mmap = plan->tracker.mmap2 =
+        !options->traces_calls || options->stacks != STACKS_NONE;
     if (!options->events.count && !options->traces_calls)
         TRY(choose_events(options, notices));
     plan->tracker.mmap_data = options->accesses != ACCESSES_NONE;

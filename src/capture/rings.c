@@ -28,8 +28,9 @@ static size_t power_of_two_above(size_t size)
 
 static size_t default_size(const Plan *plan, size_t cpu_count)
 {
-    size_t needed =
-        plan->bytes_per_second || !plan->events.count ? plan->bytes_per_second * BUFFERED_MS / 1000 : LARGEST_DEFAULT;
+    size_t needed = plan->bytes_per_second || !plan->events.count
+                        ? plan->bytes_per_second * BUFFERED_MS / 1000
+                        : LARGEST_DEFAULT;
     size_t least = plan->sample_size * SAMPLES_HELD;
     size_t size =
         power_of_two_above(MIN(MAX(needed, MAX(least, SMALLEST_UNREMARKABLE)), LARGEST_DEFAULT));

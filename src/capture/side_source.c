@@ -25,7 +25,7 @@ void side_source_send_posted(SideSource *source, EventSink sink)
 }
 
 Event side_source_wait(const SideSource *source, uint32_t pid, uint32_t tid, const Wait *wait,
-                        uint64_t weight_ns)
+                       uint64_t weight_ns)
 {
     return (Event){EVENT_SAMPLE, pid, tid, .time_ns = wait->ended_ns,
                    .sample = {.period = weight_ns,
@@ -34,7 +34,8 @@ Event side_source_wait(const SideSource *source, uint32_t pid, uint32_t tid, con
                               .wait = wait}};
 }
 
-void side_source_add_stack(SampleEvent *sample, const uint64_t *saved, StackCopy stack, uint64_t *registers)
+void side_source_add_stack(SampleEvent *sample, const uint64_t *saved, StackCopy stack,
+                           uint64_t *registers)
 {
     const Arch *arch = arch_native();
     size_t count = (size_t)__builtin_popcountll(arch->perf_mask);
@@ -49,7 +50,8 @@ void side_source_add_stack(SampleEvent *sample, const uint64_t *saved, StackCopy
 
 int read_still_memory(uint32_t tid, uint64_t start, uint64_t end, StackPiece *piece)
 {
-    struct iovec own = {allocated(malloc(end - start)), end - start}, other = {(void *)start, end - start};
+    struct iovec own = {allocated(malloc(end - start)), end - start},
+                 other = {(void *)start, end - start};
     ssize_t size = process_vm_readv((pid_t)tid, &own, 1, &other, 1, 0);
     int number = size < 0 ? errno : 0;
     *piece = (StackPiece){

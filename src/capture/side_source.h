@@ -18,7 +18,7 @@ typedef struct SideSource SideSource;
 struct SideSource {
     /* The main thread calls these. Adopting one that is followed already does nothing. */
     void (*adopt)(SideSource *source, uint32_t id, Adoption how);
-    void (*finish)(SideSource *source); /* ends the waits or calls that are still open */
+    void (*finish)(SideSource *source);  /* ends the waits or calls that are still open */
     void (*destroy)(SideSource *source); /* null if it was lent through the options */
 
     /* The drain thread calls this. It gives a time before which all has been sent. */
@@ -38,10 +38,12 @@ void side_source_send_posted(SideSource *source, EventSink sink);
 
 /* A wait with no stack yet. It borrows `wait`. */
 Event side_source_wait(const SideSource *source, uint32_t pid, uint32_t tid, const Wait *wait,
-                        uint64_t weight_ns);
+                       uint64_t weight_ns);
 
-/* `saved` is the kernel's struct pt_regs. The sample borrows `registers`, which gets their values. */
-void side_source_add_stack(SampleEvent *sample, const uint64_t *saved, StackCopy stack, uint64_t *registers);
+/* `saved` is the kernel's struct pt_regs. The sample borrows `registers`, which gets their values.
+ */
+void side_source_add_stack(SampleEvent *sample, const uint64_t *saved, StackCopy stack,
+                           uint64_t *registers);
 
 /* Memory of a thread that is not running, up to `end` or its first absent page, in a new block.
  * It is read from outside, and the thread is not disturbed. Gives 0 or an errno. */

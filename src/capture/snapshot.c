@@ -13,7 +13,8 @@ typedef struct Snapshot {
 static void send_mapping(void *context, const ProcfsMapping *mapping)
 {
     const Snapshot *snapshot = context;
-    Event event = {mapping->is_code ? EVENT_MAPPING : EVENT_DATA_MAPPING, snapshot->pid, snapshot->tid,
+    Event event = {mapping->is_code ? EVENT_MAPPING : EVENT_DATA_MAPPING, snapshot->pid,
+                   snapshot->tid,
                    .mapping = {mapping->start, mapping->end, mapping->offset,
                                makedev(mapping->major, mapping->minor), mapping->inode,
                                .path = mapping->path, .is_shared = mapping->is_shared}};
@@ -35,6 +36,7 @@ void snapshot_process(uint32_t pid, const struct perf_event_attr *tracker, Event
         event_sink_send(sink, &event);
         /* A main thread that has exited shows no mappings, but the others still do. */
         if (!has_mappings && tracker->mmap)
-            has_mappings = procfs_mappings(*tid, send_mapping, &(Snapshot){sink, pid, *tid, tracker->mmap_data});
+            has_mappings = procfs_mappings(*tid, send_mapping,
+                                           &(Snapshot){sink, pid, *tid, tracker->mmap_data});
     }
 }

@@ -24,7 +24,8 @@ Error *stack_rings_init(StackRings *rings, struct bpf_object *object, const IdLi
                         size_t ring_size)
 {
     uint32_t slots_each = slots_for_each(cpus, ring_size);
-    *rings = (StackRings){object, .ring_count = 1, .slot_count = MAX(slots_each * (uint32_t)cpus->count, 1)};
+    *rings = (StackRings){object, .ring_count = 1,
+                          .slot_count = MAX(slots_each * (uint32_t)cpus->count, 1)};
     if (!object)
         return error_system(errno, "libbpf cannot read the program");
     vector_each(cpu, cpus)
@@ -96,13 +97,15 @@ void stack_rings_collect(const StackRings *rings, CopyVisitor *visit, void *cont
     AUTO_VECTOR StackPieces pieces = {0};
     for (StackRing *ring = rings->rings; ring < rings->rings + rings->ring_count; ring++) {
         uint64_t end = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
-        for (uint64_t at = ring->tail; at < end; __atomic_store_n(&ring->tail, at, __ATOMIC_RELEASE)) {
+        for (uint64_t at = ring->tail; at < end;
+             __atomic_store_n(&ring->tail, at, __ATOMIC_RELEASE)) {
             const CopyHead *head = stack_rings_slot(rings, ring, at);
             pieces.count = 0;
             stack_rings_add_pieces(rings, ring, at, 1, &pieces);
             if (head->page_count)
                 visit(context, stack_rings_slot(rings, ring, at + 1),
-                      (StackCopy){pieces.items, (uint32_t)pieces.count, head->is_cut_at_limit, head->lacked_room});
+                      (StackCopy){pieces.items, (uint32_t)pieces.count, head->is_cut_at_limit,
+                                  head->lacked_room});
             at += 1 + head->page_count;
         }
     }

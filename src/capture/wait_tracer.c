@@ -117,7 +117,8 @@ static void take_record(void *context, const void *page, StackCopy stack)
     const WaitRecord *record = page;
     send_record(tracer, record, stack, tracer->sink);
     /* A longer period would not spare the records of threads that come and go. */
-    tracer->records_since += MAX(record->facts.blocked.weight_ns, record->facts.runnable.weight_ns) >= tracer->least_period_ns;
+    tracer->records_since += MAX(record->facts.blocked.weight_ns,
+                                 record->facts.runnable.weight_ns) >= tracer->least_period_ns;
 }
 
 static uint64_t collect(SideSource *source, EventSink sink)
@@ -166,8 +167,7 @@ static void read_open_waits(const Tracer *tracer, Map *stacks)
         uint64_t sp = record.registers[arch_native()->saved.sp];
         stack->since_ns = record.since_ns;
         stack->is_refused =
-            read_still_stack(record.tid, sp, record.stack_top,
-                             &stack->piece) == EPERM;
+            read_still_stack(record.tid, sp, record.stack_top, &stack->piece) == EPERM;
         map_put_pointer(stacks, record.tid, stack);
     }
 }
@@ -239,8 +239,10 @@ static Error *load(Tracer *tracer, const IdList *cpus, size_t ring_size)
     bool is_attached = !tracer->settings->must_knock || prepare_to_knock(tracer);
     array_each(program, programs)
         is_attached = is_attached && attach(tracer, *program, NULL);
-    return is_attached && bpf_visit_task(tracer->rings.object, "sear_adopt", (uint32_t)getpid(), false)
-        ? NULL : error_system(errno, "cannot attach to the scheduler");
+    return is_attached &&
+                   bpf_visit_task(tracer->rings.object, "sear_adopt", (uint32_t)getpid(), false)
+               ? NULL
+               : error_system(errno, "cannot attach to the scheduler");
 }
 
 Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_ns,

@@ -137,7 +137,8 @@ size_t arguments_take_action(int argc, char **argv, const char *const *actions)
     }
     bool asks = argc > 1 && (string_equals(argv[1], "--help") || string_equals(argv[1], "-h"));
     for (size_t action = 0; actions[action]; action++)
-        fprintf(asks ? stdout : stderr, "%6s sear %s %s [OPTION...]\n", action ? "or:" : "Usage:", argv[0], actions[action]);
+        fprintf(asks ? stdout : stderr, "%6s sear %s %s [OPTION...]\n",
+                action ? "or:" : "Usage:", argv[0], actions[action]);
     fputs("Each has its own --help.\n", asks ? stdout : stderr);
     exit(asks ? 0 : EXIT_USAGE);
 }

@@ -164,9 +164,7 @@ const struct argp record_argp = {options, parse_option, .children = children};
 
 static const struct argp_option verb_options[] = {
     {"output", 'o', "FILE", 0,
-     "Where to write (" DEFAULT_RECORDING
-     "); the one before is kept as FILE.old",
-     0},
+     "Where to write (" DEFAULT_RECORDING "); the one before is kept as FILE.old", 0},
     {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
     {0},
 };
@@ -190,7 +188,8 @@ static error_t parse_verb_option(int key, char *text, struct argp_state *state)
     case ARGP_KEY_SUCCESS:
         if (!record->command && !record_options_have_target(record))
             arguments_check(error_advise(error_new("nothing to record"),
-                         "Give a command, as in  %s -- ./app,  or -p PID, or -a.", state->name));
+                                         "Give a command, as in  %s -- ./app,  or -p PID, or -a.",
+                                         state->name));
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -198,8 +197,10 @@ static error_t parse_verb_option(int key, char *text, struct argp_state *state)
 }
 
 static const struct argp_child verb_children[] = {{.argp = &record_argp}, {0}};
-const struct argp record_verb_argp = {verb_options, parse_verb_option,
-    "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a [-- sleep SECONDS]", .children = verb_children};
+const struct argp record_verb_argp = {
+    verb_options, parse_verb_option,
+    "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a [-- sleep SECONDS]",
+    .children = verb_children};
 
 bool record_options_have_target(const RecordOptions *record)
 {

@@ -9,10 +9,10 @@
 
 typedef struct RecordOptions {
     RecorderOptions recorder;
-    char **command; /* null if there is none; with another target, it only sets the duration */
+    char **command;     /* null if there is none; with another target, it only sets the duration */
     const char *output; /* null if the samples are diverted */
     const char *next_verb; /* to suggest afterwards; null for the usual */
-    size_t latest_events; /* where those of the last -e start */
+    size_t latest_events;  /* where those of the last -e start */
     bool is_quiet;
     bool omits_command_line;
     bool keeps_stdout_clean; /* the command's output goes to standard error */

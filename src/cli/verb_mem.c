@@ -13,7 +13,8 @@ enum { OPTION_LATENCY = 0x300, OPTION_ESTIMATE, OPTION_STDIO, OPTION_JSON, OPTIO
 static bool parse_kinds(unsigned *skipped, const char *text)
 {
     bool is_load = string_equals(text, "load"), is_store = string_equals(text, "store");
-    if (is_load || is_store || string_equals(text, "load,store") || string_equals(text, "store,load")) {
+    if (is_load || is_store || string_equals(text, "load,store") ||
+        string_equals(text, "store,load")) {
         *skipped = is_store ? ACCESS_READS : is_load ? ACCESS_WRITES : 0;
         return true;
     }
@@ -42,16 +43,22 @@ static int record(const char *verb, int argc, char **argv)
     static const struct argp_option options[] = {
         {"type", 't', "KIND", 0, "Only load or store. A number is a thread's id, as in record", 0},
         {"ldlat", 'l', "CYCLES", 0, "Only loads that take at least so long (30 on Intel)", 0},
-        {"estimate", OPTION_ESTIMATE, NULL, 0, "Use timer samples, even if there is PEBS or IBS", 0},
+        {"estimate", OPTION_ESTIMATE, NULL, 0, "Use timer samples, even if there is PEBS or IBS",
+         0},
         {0}};
     static const struct argp_child children[] = {{.argp = &record_verb_argp}, {0}};
     static const struct argp argp = {options, parse_record_option, NULL,
-        "Sample loads and stores with their addresses: by PEBS or IBS, or else estimated from timer samples.", .children = children};
+                                     "Sample loads and stores with their addresses: by PEBS or "
+                                     "IBS, or else estimated from timer samples.",
+                                     .children = children};
     AUTO_FREE char *next = string_format("%s report", verb);
-    AUTO(record_options_deinit) RecordOptions options_given = {.output = DEFAULT_RECORDING, .next_verb = next, .recorder.capture.accesses = ACCESSES_BEST};
+    AUTO(record_options_deinit)
+    RecordOptions options_given = {
+        .output = DEFAULT_RECORDING, .next_verb = next, .recorder.capture.accesses = ACCESSES_BEST};
     arguments_parse(&argp, argc, argv, &options_given);
     if (string_ends_with(options_given.output, ".data"))
-        arguments_check(error_new("accesses are not written in perf's format; give a name that ends in .sear"));
+        arguments_check(
+            error_new("accesses are not written in perf's format; give a name that ends in .sear"));
     return recording_run(&options_given, false).exit_status;
 }
 
@@ -88,7 +95,8 @@ static void print(MemoryVerb *verb, const AccessList *accesses)
     if (!is_mem)
         shared_lines_find(&lines, names->profile, accesses);
     if (verb->is_json)
-        json_print(out, is_mem ? memory_report_json(names, accesses, &verb->view) : sharing_report_json(names, accesses, &lines));
+        json_print(out, is_mem ? memory_report_json(names, accesses, &verb->view)
+                               : sharing_report_json(names, accesses, &lines));
     else if (is_mem)
         memory_report_print(out, names, accesses, &verb->view);
     else
@@ -104,7 +112,8 @@ static Error *run_report(MemoryVerb *verb)
     AUTO(selection_deinit) Selection selection = {0};
     TRY(reading_select(reading, MATCH_TOP_FRAME, &selection));
     AUTO(access_list_deinit) AccessList accesses;
-    TRY(access_list_init(&accesses, &reading->profile, &selection.samples, (ACCESS_READS | ACCESS_WRITES) & ~verb->skipped));
+    TRY(access_list_init(&accesses, &reading->profile, &selection.samples,
+                         (ACCESS_READS | ACCESS_WRITES) & ~verb->skipped));
     if (!accesses.items.count && !accesses.is_estimated)
         return error_advise(error_new("the recording has no samples of memory accesses"),
                             "Make one with  sear %s record -- COMMAND.", verb->verb);
@@ -117,16 +126,22 @@ static Error *run_report(MemoryVerb *verb)
 static int report(const char *name, int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"sort", 's', "KEY,...", 0, "One table, by mem, latency, local_weight, tlb, locked, type, symbol, dso, instruction, data, object, addr or comm", 0},
+        {"sort", 's', "KEY,...", 0,
+         "One table, by mem, latency, local_weight, tlb, locked, type, symbol, dso, instruction, "
+         "data, object, addr or comm",
+         0},
         {"type", 't', "KIND", 0, "Only load or store", 0},
         {"full", OPTION_FULL, NULL, 0, "Every row, and not only the heaviest", 0},
         {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
         {"stdio", OPTION_STDIO, NULL, OPTION_HIDDEN, NULL, 0},
         {0}};
     bool is_mem = string_equals(name, "mem");
-    const struct argp argp = {is_mem ? options : options + 2, parse_report_option, "[FILE]",
-        is_mem ? "Show where loads and stores wait: by cache level, latency, TLB, code and data."
-               : "Show the cache lines that threads fight over, and whether they use the same bytes.", .children = reading_children};
+    const struct argp argp = {
+        is_mem ? options : options + 2, parse_report_option, "[FILE]",
+        is_mem
+            ? "Show where loads and stores wait: by cache level, latency, TLB, code and data."
+            : "Show the cache lines that threads fight over, and whether they use the same bytes.",
+        .children = reading_children};
     MemoryVerb verb = {.verb = name};
     arguments_parse(&argp, argc, argv, &verb);
     Error *error = run_report(&verb);
@@ -138,5 +153,6 @@ int verb_mem(int argc, char **argv)
 {
     static const char *const actions[] = {"record", "report", NULL};
     const char *verb = argv[0];
-    return arguments_take_action(argc, argv, actions) ? report(verb, argc - 1, argv + 1) : record(verb, argc - 1, argv + 1);
+    return arguments_take_action(argc, argv, actions) ? report(verb, argc - 1, argv + 1)
+                                                      : record(verb, argc - 1, argv + 1);
 }

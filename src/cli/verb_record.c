@@ -25,7 +25,8 @@ int verb_record(int argc, char **argv)
 {
     struct argp argp = record_verb_argp;
     argp.doc = "Sample a command and all that it starts, or running processes, with whole stacks.\v"
-        "An output whose name ends in .data gets perf's format. The exit status is the command's, or 125 if sear itself fails.";
+               "An output whose name ends in .data gets perf's format. The exit status is the "
+               "command's, or 125 if sear itself fails.";
     AUTO(record_options_deinit) RecordOptions record = {.output = DEFAULT_RECORDING};
     arguments_parse(&argp, argc, argv, &record);
     RecordingResult result = recording_run(&record, false);

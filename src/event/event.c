@@ -8,8 +8,8 @@ static void move_bytes(Bytes *bytes, Arena *arena)
 Event *event_copy(const Event *event, Arena *arena)
 {
     Event *copy = arena_copy(arena, event, sizeof *event);
-    if (event->kind == EVENT_MAPPING || event->kind == EVENT_DATA_MAPPING || event->kind == EVENT_KERNEL_CODE ||
-        event->kind == EVENT_KERNEL_MAPPING) {
+    if (event->kind == EVENT_MAPPING || event->kind == EVENT_DATA_MAPPING ||
+        event->kind == EVENT_KERNEL_CODE || event->kind == EVENT_KERNEL_MAPPING) {
         copy->mapping.path = arena_string(arena, event->mapping.path, strlen(event->mapping.path));
         move_bytes(&copy->mapping.build_id, arena);
     }

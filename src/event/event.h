@@ -55,7 +55,7 @@ typedef struct SampleEvent {
     uint64_t register_mask;
     Bytes registers;
     StackCopy stack;
-    const Wait *wait; /* null for a thread that is running */
+    const Wait *wait;      /* null for a thread that is running */
     const char *call_name; /* for a system call, which `raw` then holds; it outlasts the event */
 } SampleEvent;
 

@@ -181,7 +181,9 @@ static bool decode_mapping(Cursor *cursor, uint32_t type, uint16_t misc, Event *
     MappingEvent *mapping = &event->mapping;
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     decode_task(cursor, event);
-    event->kind = misc & PERF_RECORD_MISC_MMAP_DATA ? EVENT_DATA_MAPPING : mode == PERF_RECORD_MISC_KERNEL ? EVENT_KERNEL_MAPPING : EVENT_MAPPING;
+    event->kind = misc & PERF_RECORD_MISC_MMAP_DATA ? EVENT_DATA_MAPPING
+                  : mode == PERF_RECORD_MISC_KERNEL ? EVENT_KERNEL_MAPPING
+                                                    : EVENT_MAPPING;
     mapping->start = cursor_u64(cursor);
     if (__builtin_add_overflow(mapping->start, cursor_u64(cursor), &mapping->end))
         mapping->end = UINT64_MAX;

@@ -45,10 +45,12 @@ static inline __u64 delay_bucket_middle_ns(__u32 bucket)
 
 #ifndef __bpf__
 /* The bucket by which a share of the `total` has been counted. */
-static inline __u32 delay_bucket_at_share(const uint64_t *buckets, __u32 count, __u64 total, double share)
+static inline __u32 delay_bucket_at_share(const uint64_t *buckets, __u32 count, __u64 total,
+                                          double share)
 {
     __u32 bucket = 0;
-    for (__u64 seen = buckets[0]; bucket + 1 < count && (!seen || (double)seen < share * (double)total);)
+    for (__u64 seen = buckets[0];
+         bucket + 1 < count && (!seen || (double)seen < share * (double)total);)
         seen += buckets[++bucket];
     return bucket;
 }

@@ -32,7 +32,8 @@ void *bpf_share_map(const struct bpf_object *object, const char *name, size_t si
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-bool bpf_attach_raw(const struct bpf_object *object, const char *program, const char *tracepoint, BpfLinks *links)
+bool bpf_attach_raw(const struct bpf_object *object, const char *program, const char *tracepoint,
+                    BpfLinks *links)
 {
     int link = bpf_raw_tracepoint_open(tracepoint, bpf_program_named(object, program));
     if (link >= 0)
@@ -47,17 +48,21 @@ void bpf_links_close(BpfLinks *links)
     vector_free(links);
 }
 
-FILE *bpf_walk_tasks(const struct bpf_object *object, const char *program, uint32_t pid, uint32_t tid)
+FILE *bpf_walk_tasks(const struct bpf_object *object, const char *program, uint32_t pid,
+                     uint32_t tid)
 {
     union bpf_iter_link_info which = {.task = {.tid = tid, .pid = pid}};
     LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &which, .iter_info_len = sizeof which);
-    AUTO_CLOSE int link = bpf_link_create(bpf_program_named(object, program), 0, BPF_TRACE_ITER, &options);
+    AUTO_CLOSE int link =
+        bpf_link_create(bpf_program_named(object, program), 0, BPF_TRACE_ITER, &options);
     int output = link < 0 ? -1 : bpf_iter_create(link);
     return output < 0 ? NULL : fdopen(output, "r");
 }
 
-bool bpf_visit_task(const struct bpf_object *object, const char *program, uint32_t id, bool is_thread)
+bool bpf_visit_task(const struct bpf_object *object, const char *program, uint32_t id,
+                    bool is_thread)
 {
-    AUTO_FCLOSE FILE *output = bpf_walk_tasks(object, program, is_thread ? 0 : id, is_thread ? id : 0);
+    AUTO_FCLOSE FILE *output =
+        bpf_walk_tasks(object, program, is_thread ? 0 : id, is_thread ? id : 0);
     return output && fgetc(output) == EOF;
 }

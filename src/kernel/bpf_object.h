@@ -22,11 +22,14 @@ void *bpf_share_map(const struct bpf_object *object, const char *name, size_t si
 typedef VECTOR(int) BpfLinks;
 
 /* `tracepoint` is null for a program that was loaded for one. False with errno set. */
-bool bpf_attach_raw(const struct bpf_object *object, const char *program, const char *tracepoint, BpfLinks *links);
+bool bpf_attach_raw(const struct bpf_object *object, const char *program, const char *tracepoint,
+                    BpfLinks *links);
 void bpf_links_close(BpfLinks *links);
 
 /* Runs a program on some tasks, or on all. Gives its output to read, or null with errno set. */
-FILE *bpf_walk_tasks(const struct bpf_object *object, const char *program, uint32_t pid, uint32_t tid);
+FILE *bpf_walk_tasks(const struct bpf_object *object, const char *program, uint32_t pid,
+                     uint32_t tid);
 
 /* The same on one process or thread, for a program that writes nothing. */
-bool bpf_visit_task(const struct bpf_object *object, const char *program, uint32_t id, bool is_thread);
+bool bpf_visit_task(const struct bpf_object *object, const char *program, uint32_t id,
+                    bool is_thread);

@@ -11,7 +11,8 @@ static bool has_file(const char *directory, const char *pmu, const char *file)
     return access(path, F_OK) == 0;
 }
 
-static void name_intel_events(Buffer *text, const MemorySampling *sampling, const char *directory, const char *pmu)
+static void name_intel_events(Buffer *text, const MemorySampling *sampling, const char *directory,
+                              const char *pmu)
 {
     uint32_t latency = sampling->least_latency ? sampling->least_latency : USUAL_LATENCY;
     /* From Sapphire Rapids and Alder Lake on, a load's source is right only behind this leader. */
@@ -24,13 +25,17 @@ static void name_intel_events(Buffer *text, const MemorySampling *sampling, cons
 }
 
 /* IBS picks operations of every kind. From Zen 5 on it can keep just the slow loads. */
-static Error *name_ibs_event(Buffer *text, uint32_t latency, const char *directory, StringList *notices)
+static Error *name_ibs_event(Buffer *text, uint32_t latency, const char *directory,
+                             StringList *notices)
 {
     bool filters = latency && has_file(directory, "ibs_op", "format/ldlat");
     if (filters && (latency % IBS_LATENCY_STEP || latency > MOST_IBS_LATENCY))
-        return error_new("on this processor --ldlat takes a multiple of %d, up to %d", IBS_LATENCY_STEP, MOST_IBS_LATENCY);
+        return error_new("on this processor --ldlat takes a multiple of %d, up to %d",
+                         IBS_LATENCY_STEP, MOST_IBS_LATENCY);
     if (latency && !filters)
-        vector_push(notices, string_copy("this processor cannot filter by latency, so --ldlat does nothing"));
+        vector_push(
+            notices,
+            string_copy("this processor cannot filter by latency, so --ldlat does nothing"));
     if (filters)
         buffer_format(text, ",ibs_op/ldlat=%u/", latency);
     else
@@ -38,7 +43,8 @@ static Error *name_ibs_event(Buffer *text, uint32_t latency, const char *directo
     return NULL;
 }
 
-Error *memory_events_add(EventSpecList *specs, const MemorySampling *sampling, const char *directory, StringList *notices)
+Error *memory_events_add(EventSpecList *specs, const MemorySampling *sampling,
+                         const char *directory, StringList *notices)
 {
     AUTO_VECTOR Buffer text = {0};
     AUTO(pmus_deinit) PmuList intel = {0};

@@ -171,7 +171,7 @@ void procfs_add_descendants(IdList *pids)
 }
 
 size_t procfs_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
-                            void *context)
+                       void *context)
 {
     AUTO_FREE char *path = string_format("/proc/%u/maps", tid), *line = NULL;
     AUTO_FCLOSE FILE *file = fopen(path, "re");

@@ -54,4 +54,4 @@ typedef struct ProcfsMapping {
 
 /* Visits a task's mappings, and gives their number. */
 size_t procfs_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
-                            void *context);
+                       void *context);

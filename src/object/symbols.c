@@ -69,7 +69,10 @@ static void add_table(Symbols *symbols, const ElfFile *file, SymbolTable table, 
     GElf_Sym entry;
     for (size_t index = 0; symbol_table_get(&table, index, &entry); index++) {
         unsigned type = GELF_ST_TYPE(entry.st_info);
-        bool is_wanted = wanted == VARIABLES ? type == STT_OBJECT : type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && end_of_code_section(file, &entry));
+        bool is_wanted = wanted == VARIABLES
+                             ? type == STT_OBJECT
+                             : type == STT_FUNC || type == STT_GNU_IFUNC ||
+                                   (type == STT_NOTYPE && end_of_code_section(file, &entry));
         if (entry.st_shndx == SHN_UNDEF || !entry.st_name || entry.st_name >= table.names.size ||
             !is_wanted)
             continue;
@@ -99,7 +102,8 @@ bool symbols_add_file(Symbols *symbols, const ElfFile *file)
 void symbols_add_data(Symbols *symbols, const ElfFile *file)
 {
     Section *full = elf_file_section(file, ".symtab");
-    add_table(symbols, file, symbol_table_of(file, full ? full : elf_file_section(file, ".dynsym")), VARIABLES);
+    add_table(symbols, file, symbol_table_of(file, full ? full : elf_file_section(file, ".dynsym")),
+              VARIABLES);
 }
 
 /* Of `read`, `__read` and `__GI___libc_read`, the programmer wrote the first. */

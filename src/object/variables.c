@@ -33,7 +33,9 @@ static uint64_t address_of(Dwarf_Die *variable)
     Dwarf_Attribute location, indexed;
     Dwarf_Op *operations;
     size_t count;
-    if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &operations, &count) != 0 || count != 1)
+    if (dwarf_getlocation(dwarf_attr(variable, DW_AT_location, &location), &operations, &count) !=
+            0 ||
+        count != 1)
         return 0;
     Dwarf_Addr address = operations->atom == DW_OP_addr ? operations->number : 0;
     if ((operations->atom == DW_OP_addrx || operations->atom == DW_OP_GNU_addr_index) &&
@@ -44,12 +46,14 @@ static uint64_t address_of(Dwarf_Die *variable)
 
 static void list_types(Variables *variables, Dwarf_Die *scope, int depth)
 {
-    each_child(child, scope) {
+    each_child(child, scope)
+    {
         int tag = dwarf_tag(&child);
         TypedVariable variable = {.start = tag == DW_TAG_variable ? address_of(&child) : 0};
         if (variable.start && type_of(&child, &variable.type))
             vector_push(&variables->typed, variable);
-        if (depth < MOST_DEPTH && (tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block))
+        if (depth < MOST_DEPTH &&
+            (tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block))
             list_types(variables, &child, depth + 1);
     }
 }
@@ -74,10 +78,12 @@ static bool enter_array(Dwarf_Die *type, uint64_t *offset, Buffer *path)
 {
     Dwarf_Word lengths[MOST_DIMENSIONS] = {0};
     size_t count = 0;
-    each_child(range, type) {
+    each_child(range, type)
+    {
         if (count == MOST_DIMENSIONS)
             return false;
-        if (!number_of(&range, DW_AT_count, &lengths[count]) && number_of(&range, DW_AT_upper_bound, &lengths[count]))
+        if (!number_of(&range, DW_AT_count, &lengths[count]) &&
+            number_of(&range, DW_AT_upper_bound, &lengths[count]))
             lengths[count]++;
         count++;
     }
@@ -98,19 +104,24 @@ static bool enter_array(Dwarf_Die *type, uint64_t *offset, Buffer *path)
 /* The insides of std::atomic, pthread_mutex_t and Rust's cells are not the programmer's names. */
 static bool is_library_detail(const char *member, const char *type)
 {
-    return !member || (member[0] == '_' && (member[1] == '_' || isupper((unsigned char)member[1]))) ||
-           (type && (string_starts_with(type, "Atomic") || string_starts_with(type, "UnsafeCell<")));
+    return !member ||
+           (member[0] == '_' && (member[1] == '_' || isupper((unsigned char)member[1]))) ||
+           (type &&
+            (string_starts_with(type, "Atomic") || string_starts_with(type, "UnsafeCell<")));
 }
 
 static bool enter_record(Dwarf_Die *type, uint64_t *offset, Buffer *path)
 {
-    each_child(member, type) {
+    each_child(member, type)
+    {
         Dwarf_Word start = 0, bit_start;
         Dwarf_Die inner;
         int tag = dwarf_tag(&member);
-        if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || dwarf_hasattr(&member, DW_AT_declaration) || !type_of(&member, &inner))
+        if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
+            dwarf_hasattr(&member, DW_AT_declaration) || !type_of(&member, &inner))
             continue;
-        if (!number_of(&member, DW_AT_data_member_location, &start) && number_of(&member, DW_AT_data_bit_offset, &bit_start))
+        if (!number_of(&member, DW_AT_data_member_location, &start) &&
+            number_of(&member, DW_AT_data_bit_offset, &bit_start))
             start = bit_start / CHAR_BIT;
         bool is_empty_base = tag == DW_TAG_inheritance && size_of(&inner) == 1;
         if (*offset - start >= size_of(&inner) || is_empty_base)
@@ -130,12 +141,14 @@ static void add_path(Dwarf_Die type, uint64_t offset, Buffer *path)
         int tag = dwarf_tag(&type);
         bool is_record = tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
         /* Which of a union's members is meant cannot be known. */
-        if (!(tag == DW_TAG_array_type ? enter_array(&type, &offset, path) : is_record && enter_record(&type, &offset, path)))
+        if (!(tag == DW_TAG_array_type ? enter_array(&type, &offset, path)
+                                       : is_record && enter_record(&type, &offset, path)))
             break;
     }
 }
 
-const Symbol *variables_find(Variables *variables, Binary *binary, Dwarf *dwarf, uint64_t address, Buffer *path)
+const Symbol *variables_find(Variables *variables, Binary *binary, Dwarf *dwarf, uint64_t address,
+                             Buffer *path)
 {
     if (!variables->has_symbols) {
         symbols_add_data(&variables->symbols, binary->file);

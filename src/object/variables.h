@@ -20,5 +20,6 @@ typedef struct Variables {
 
 /* Null if no variable holds the address. With DWARF, which may be null, the way to it from there is
  * appended to `path`, as in "[3].hits". */
-const Symbol *variables_find(Variables *variables, Binary *binary, Dwarf *dwarf, uint64_t elf_address, Buffer *path);
+const Symbol *variables_find(Variables *variables, Binary *binary, Dwarf *dwarf,
+                             uint64_t elf_address, Buffer *path);
 void variables_deinit(Variables *variables);

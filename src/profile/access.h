@@ -36,7 +36,14 @@ typedef enum Level {
     LEVEL_COUNT,
 } Level;
 
-typedef enum Translation { TLB_UNKNOWN, TLB_L1_HIT, TLB_HIT, TLB_L2_HIT, TLB_MISS, TLB_COUNT } Translation;
+typedef enum Translation {
+    TLB_UNKNOWN,
+    TLB_L1_HIT,
+    TLB_HIT,
+    TLB_L2_HIT,
+    TLB_MISS,
+    TLB_COUNT
+} Translation;
 
 extern const char *const level_names[LEVEL_COUNT], *const translation_names[TLB_COUNT];
 
@@ -44,7 +51,7 @@ typedef struct Access {
     const Sample *sample;
     uint64_t address, file, file_offset; /* see resolve/data_space.h */
     uint64_t stalled_ns; /* of an estimate; 0 for an access that was only seen in passing */
-    uint32_t latency;                    /* in cycles */
+    uint32_t latency;    /* in cycles */
     StringId object, symbol, field;
     uint8_t kind; /* ACCESS_READS and the like */
     uint8_t size; /* 0 if it is not known */
@@ -58,7 +65,8 @@ typedef struct AccessList {
 } AccessList;
 
 /* Of the samples with these indexes, those that are accesses of one of the `kinds`. */
-MUST_USE Error *access_list_init(AccessList *list, const Profile *profile, const IdList *samples, unsigned kinds);
+MUST_USE Error *access_list_init(AccessList *list, const Profile *profile, const IdList *samples,
+                                 unsigned kinds);
 void access_list_deinit(AccessList *list);
 
 /* Between a `kind` and the value of LABEL_SOURCE. */

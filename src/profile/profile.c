@@ -113,8 +113,10 @@ void profile_sort_samples(Profile *profile)
         for (size_t out = 0; out < count;) {
             size_t left = out, middle = end_of_run(from, left, count), right = middle;
             for (size_t end = end_of_run(from, middle, count); out < end; out++)
-                to[out] = right == end || (left < middle && from[left].time_ns <= from[right].time_ns)
-                              ? from[left++] : from[right++];
+                to[out] =
+                    right == end || (left < middle && from[left].time_ns <= from[right].time_ns)
+                        ? from[left++]
+                        : from[right++];
         }
         profile->samples.items = to;
         profile->samples.capacity = count;

@@ -109,10 +109,10 @@ enum {
     EVENT_SKIPS_KERNEL = 1,
     EVENT_SKIPS_USER = 2,
     EVENT_FOLLOWS_CPU_TIME = 4,
-    EVENT_IS_SUMMED = 8,     /* each of its "samples" is the sum of many, with no time */
-    EVENT_HIDES_LOSSES = 16, /* its format does not say what was lost */
-    EVENT_HOLDS_WAITS = 32,  /* see profile/waits.h */
-    EVENT_SPANS_TIME = 64,   /* each sample lasts for its period, from its time on */
+    EVENT_IS_SUMMED = 8,            /* each of its "samples" is the sum of many, with no time */
+    EVENT_HIDES_LOSSES = 16,        /* its format does not say what was lost */
+    EVENT_HOLDS_WAITS = 32,         /* see profile/waits.h */
+    EVENT_SPANS_TIME = 64,          /* each sample lasts for its period, from its time on */
     EVENT_ESTIMATES_ACCESSES = 128, /* see resolve/stalls.h */
 };
 

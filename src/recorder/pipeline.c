@@ -13,7 +13,7 @@ enum {
     LARGEST_PARCEL = 1 << 20,
     LARGEST_BACKLOG = 512 << 20,
     LARGEST_DIVERTED_BACKLOG = 128 << 20, /* A person is waiting to read it. */
-    MOST_SITES_HELD = 80000, /* 6 MB of them */
+    MOST_SITES_HELD = 80000,              /* 6 MB of them */
     LEAST_SECONDS_HELD = 10,
     MOST_CHAINS_HELD = 1 << 18, /* 6 MB of them; the file numbers them afresh past that */
 };
@@ -55,7 +55,8 @@ static void pack_trace(void *context, const Trace *trace)
 {
     Pipeline *pipeline = context;
     Parcel *parcel = &pipeline->filling;
-    if (atomic_load_explicit(&pipeline->backlog_size, memory_order_relaxed) > (pipeline->diversion.accept ? LARGEST_DIVERTED_BACKLOG : LARGEST_BACKLOG)) {
+    if (atomic_load_explicit(&pipeline->backlog_size, memory_order_relaxed) >
+        (pipeline->diversion.accept ? LARGEST_DIVERTED_BACKLOG : LARGEST_BACKLOG)) {
         pipeline->resolver.lost++;
         return;
     }
@@ -132,7 +133,8 @@ static void unpack(Pipeline *pipeline, Parcel *parcel)
     vector_each(trace, &parcel->traces)
         take_trace(pipeline, trace);
     if (pipeline->diversion.accept && !pipeline->write_error)
-        pipeline->write_error = pipeline->diversion.catch_up(pipeline->diversion.context, parcel->lost);
+        pipeline->write_error =
+            pipeline->diversion.catch_up(pipeline->diversion.context, parcel->lost);
     profile->totals.lost = parcel->lost;
     profile->totals.throttles = parcel->throttles;
     atomic_fetch_sub(&pipeline->backlog_size, parcel->size);

@@ -9,7 +9,10 @@
 
 static void add_timed_event(Pipeline *pipeline, const char *name, uint32_t flags)
 {
-    pipeline_add_event(pipeline, (SampledEvent){profile_intern(pipeline_profile(pipeline), name), UNIT_NANOSECONDS, .flags = flags}, NULL);
+    pipeline_add_event(pipeline,
+                       (SampledEvent){profile_intern(pipeline_profile(pipeline), name),
+                                      UNIT_NANOSECONDS, .flags = flags},
+                       NULL);
 }
 
 static void describe_events(Pipeline *pipeline, const Plan *plan)
@@ -51,9 +54,11 @@ static Error *keep_accesses(Recorder *recorder, StringList *notices)
         }
     }
     if (estimates)
-        vector_push(notices, string_format("accesses are estimated from timer samples%s%s",
-                                           options->accesses == ACCESSES_BEST ? ", for want of PEBS or IBS" : "",
-                                           options->memory.least_latency ? "; so --ldlat does nothing" : ""));
+        vector_push(
+            notices,
+            string_format("accesses are estimated from timer samples%s%s",
+                          options->accesses == ACCESSES_BEST ? ", for want of PEBS or IBS" : "",
+                          options->memory.least_latency ? "; so --ldlat does nothing" : ""));
     return pipeline_keep_accesses(recorder->pipeline, options->memory.skipped, estimates);
 }
 

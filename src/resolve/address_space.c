@@ -16,8 +16,9 @@ void address_space_map(AddressSpace *space, Mapping mapping)
     pieces[count++] = mapping;
     if (first < last && items[last - 1].end > mapping.end) {
         const Mapping *cut = &items[last - 1];
-        pieces[count++] = (Mapping){mapping.end, cut->end,
-                                    cut->file_offset + (mapping.end - cut->start), .code = cut->code};
+        pieces[count++] =
+            (Mapping){mapping.end, cut->end, cut->file_offset + (mapping.end - cut->start),
+                      .code = cut->code};
     }
     memmove(items + first + count, items + last, (space->mappings.count - last) * sizeof *items);
     memcpy(items + first, pieces, count * sizeof *items);
@@ -41,7 +42,9 @@ void address_space_deinit(AddressSpace *space)
 const Mapping *address_space_find(const AddressSpace *space, uint64_t process_address)
 {
     size_t rank = vector_rank(&space->mappings, start, process_address);
-    return rank && process_address < space->mappings.items[rank - 1].end ? &space->mappings.items[rank - 1] : NULL;
+    return rank && process_address < space->mappings.items[rank - 1].end
+               ? &space->mappings.items[rank - 1]
+               : NULL;
 }
 
 Site *address_space_locate(void *context, uint64_t process_address)

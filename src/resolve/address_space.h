@@ -1,4 +1,5 @@
-/* The code, or else the data, mapped in one process, as of the event being handled. A zeroed one is empty. */
+/* The code, or else the data, mapped in one process, as of the event being handled. A zeroed one is
+ * empty. */
 #pragma once
 
 #include "unwind/code_map.h"

@@ -134,13 +134,15 @@ void builder_accept(void *context, const Trace *trace)
         keep_code(builder, trace, &sample);
     sample.labels = labels_of(profile, trace);
     if (trace->data_binary)
-        sample.labels = namer_data_labels(&builder->namer, trace->data_binary, trace->data_elf_address, sample.labels);
+        sample.labels = namer_data_labels(&builder->namer, trace->data_binary,
+                                          trace->data_elf_address, sample.labels);
     sample.branches = branches_of(builder, trace, &sample);
     sample.thread = thread_of(profile, recent, trace);
     if (trace->wait)
         wait_stacks_finish(&builder->waits, profile, trace, &sample);
     if (trace->call_name)
-        sample.stack = intern(&profile->stacks, (Stack){sample.stack, wait_frame(profile, trace->call_name)});
+        sample.stack =
+            intern(&profile->stacks, (Stack){sample.stack, wait_frame(profile, trace->call_name)});
     vector_push(&builder->profile->samples, sample);
 }
 

@@ -108,7 +108,8 @@ Bytes code_in_file(Binary *binary, uint64_t start, uint64_t reach)
 {
     uint64_t end = end_of(binary, start);
     end = end > reach ? end : reach + PAST_LAST_SAMPLE;
-    return bytes_slice(elf_file_bytes_at(binary->file, start), 0, MIN(end - start, LONGEST_FUNCTION));
+    return bytes_slice(elf_file_bytes_at(binary->file, start), 0,
+                       MIN(end - start, LONGEST_FUNCTION));
 }
 
 static void read_from_file(Binary *binary, uint64_t start, uint64_t reach, Buffer *code)

@@ -9,7 +9,8 @@ typedef struct DataObject {
 
 void data_space_map(DataObjects *objects, Process *process, const MappingEvent *mapping)
 {
-    const char *name = !*mapping->path || string_equals(mapping->path, "//anon") ? "[anon]" : mapping->path;
+    const char *name =
+        !*mapping->path || string_equals(mapping->path, "//anon") ? "[anon]" : mapping->path;
     uint64_t identity[] = {mapping->device, mapping->inode};
     uint64_t file = mapping->is_shared ? XXH3_64bits(identity, sizeof identity) | 1 : 0;
     uint64_t key = XXH3_64bits_withSeed(name, strlen(name), file);
@@ -19,7 +20,8 @@ void data_space_map(DataObjects *objects, Process *process, const MappingEvent *
         object = arena_copy(&objects->memory, &fresh, sizeof fresh);
         map_put_pointer(&objects->by_identity, key, object);
     }
-    address_space_map(&process->data, (Mapping){mapping->start, mapping->end, mapping->file_offset, .object = object});
+    address_space_map(&process->data, (Mapping){mapping->start, mapping->end, mapping->file_offset,
+                                                .object = object});
 }
 
 void data_objects_deinit(DataObjects *objects)
@@ -29,13 +31,15 @@ void data_objects_deinit(DataObjects *objects)
 }
 
 /* A binary's data, its .bss too, is at a fixed distance from its code. */
-static bool place_in_binary(const Process *process, const Mapping *code, uint64_t address, DataPlace *place)
+static bool place_in_binary(const Process *process, const Mapping *code, uint64_t address,
+                            DataPlace *place)
 {
     Binary *binary = code->code->binary;
     const Mapping *newer = address_space_find(&process->data, code->start);
     if (!binary->file || (newer && !string_equals(newer->object->name, binary->path)))
         return false;
-    uint64_t elf_address = address - code->start + elf_file_address_of(binary->file, code->file_offset);
+    uint64_t elf_address =
+        address - code->start + elf_file_address_of(binary->file, code->file_offset);
     vector_each(segment, &binary->file->segments) {
         if (segment->p_type == PT_LOAD && elf_address - segment->p_vaddr < segment->p_memsz) {
             *place = (DataPlace){binary->path, .binary = binary, .elf_address = elf_address};

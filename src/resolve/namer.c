@@ -141,10 +141,12 @@ LabelId namer_data_labels(Namer *namer, Binary *binary, uint64_t elf_address, La
 {
     NamedModule *module = module_of(namer, binary);
     AUTO_VECTOR Buffer path = {0};
-    const Symbol *symbol = variables_find(&module->variables, binary, debug_info_dwarf(module->debug_info), elf_address, &path);
+    const Symbol *symbol = variables_find(&module->variables, binary,
+                                          debug_info_dwarf(module->debug_info), elf_address, &path);
     if (!symbol)
         return previous;
     AUTO_FREE char *name = allocated(strndup(symbol->name, strcspn(symbol->name, "@")));
     LabelId last = profile_text_label(namer->profile, LABEL_SYMBOL, name, previous);
-    return path.count ? profile_text_label(namer->profile, LABEL_FIELD, buffer_string(&path), last) : last;
+    return path.count ? profile_text_label(namer->profile, LABEL_FIELD, buffer_string(&path), last)
+                      : last;
 }

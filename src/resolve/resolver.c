@@ -174,9 +174,8 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */
-    Site *exact = sample->in_kernel || !sample->ip
-                      ? NULL
-                      : address_space_locate(&process->space, sample->ip);
+    Site *exact =
+        sample->in_kernel || !sample->ip ? NULL : address_space_locate(&process->space, sample->ip);
     if (exact && resolver->sites.count > kernel_depth &&
         exact != resolver->sites.items[kernel_depth] &&
         !(resolver->sites.items[kernel_depth]->rule &&
@@ -227,18 +226,22 @@ static void add_branches(Resolver *resolver, Process *process, const SampleEvent
 }
 
 /* The sample is moved back to the instruction that it was waiting for. */
-static void estimate_access(Resolver *resolver, Process *process, const SampleEvent *sample, MemoryAccess *access)
+static void estimate_access(Resolver *resolver, Process *process, const SampleEvent *sample,
+                            MemoryAccess *access)
 {
     Registers registers;
     arch_registers_from_perf(resolver->arch, sample->register_mask, sample->registers, &registers);
     Stall stall;
-    if (sample->in_kernel || sample->wait || sample->access.source || !stalls_find(&resolver->stalls, resolver->sites.items[0], &registers, &stall))
+    if (sample->in_kernel || sample->wait || sample->access.source ||
+        !stalls_find(&resolver->stalls, resolver->sites.items[0], &registers, &stall))
         return;
     resolver->sites.items[0] = any_site(resolver, process, stall.instruction);
-    *access = (MemoryAccess){stall.address, .source = access_source_of_kind(stall.access), .size = stall.size, .is_passing = stall.is_passing};
+    *access = (MemoryAccess){stall.address, .source = access_source_of_kind(stall.access),
+                             .size = stall.size, .is_passing = stall.is_passing};
 }
 
-static void add_access(Resolver *resolver, Process *process, const SampleEvent *sample, Trace *trace)
+static void add_access(Resolver *resolver, Process *process, const SampleEvent *sample,
+                       Trace *trace)
 {
     MemoryAccess access = sample->access;
     if (resolver->stalls.decoder)
@@ -251,21 +254,23 @@ static void add_access(Resolver *resolver, Process *process, const SampleEvent *
     trace->data_binary = place.binary;
     trace->data_elf_address = place.elf_address;
     /* Labels form a chain, so those that seldom differ come first. */
-    const FieldValue values[] = {{LABEL_SOURCE, VALUE_ADDRESS, access.source, NULL},
-                                 {LABEL_SIZE, VALUE_UNSIGNED, access.size, NULL},
-{LABEL_PASSING, VALUE_UNSIGNED, access.is_passing, NULL},
-{LABEL_OBJECT, VALUE_TEXT, 0, place.object},
-                                 {LABEL_FILE, VALUE_ADDRESS, place.file, NULL},
-                                 {LABEL_LATENCY, VALUE_UNSIGNED, access.weight, NULL},
-                                 {LABEL_ADDRESS, VALUE_ADDRESS, access.address, NULL},
-                                 {LABEL_FILE_OFFSET, VALUE_ADDRESS, place.file_offset, NULL},
-                                 {LABEL_PHYSICAL_ADDRESS, VALUE_ADDRESS, access.physical_address, NULL}};
+    const FieldValue values[] = {
+        {LABEL_SOURCE, VALUE_ADDRESS, access.source, NULL},
+        {LABEL_SIZE, VALUE_UNSIGNED, access.size, NULL},
+        {LABEL_PASSING, VALUE_UNSIGNED, access.is_passing, NULL},
+        {LABEL_OBJECT, VALUE_TEXT, 0, place.object},
+        {LABEL_FILE, VALUE_ADDRESS, place.file, NULL},
+        {LABEL_LATENCY, VALUE_UNSIGNED, access.weight, NULL},
+        {LABEL_ADDRESS, VALUE_ADDRESS, access.address, NULL},
+        {LABEL_FILE_OFFSET, VALUE_ADDRESS, place.file_offset, NULL},
+        {LABEL_PHYSICAL_ADDRESS, VALUE_ADDRESS, access.physical_address, NULL}};
     array_each(value, values)
         if (value->number || value->text)
             vector_push(&resolver->fields, *value);
 }
 
-static void add_fields(Resolver *resolver, Process *process, const SampleEvent *sample, Trace *trace)
+static void add_fields(Resolver *resolver, Process *process, const SampleEvent *sample,
+                       Trace *trace)
 {
     resolver->fields.count = 0;
     if (sample->event_index < resolver->tracepoints.count &&
@@ -299,8 +304,8 @@ static void resolve_sample(Resolver *resolver, const Event *event)
                    .pid = event->pid,
                    .tid = tid,
                    .call_name = sample->call_name,
- .call = sample->call_name ? sample->raw : (Bytes){0},
-.wait = sample->wait};
+                   .call = sample->call_name ? sample->raw : (Bytes){0},
+                   .wait = sample->wait};
     const char *name = name_of(task, tid, sample);
     memcpy(trace.thread_name, name, strlen(name));
     resolver->sites.count = 0;
@@ -344,7 +349,9 @@ void resolver_accept(void *context, const Event *event)
         apply_mapping(resolver, event);
         break;
     case EVENT_DATA_MAPPING:
-        data_space_map(&resolver->data, tasks_get(&resolver->tasks, event->pid, event->tid)->process, &event->mapping);
+        data_space_map(&resolver->data,
+                       tasks_get(&resolver->tasks, event->pid, event->tid)->process,
+                       &event->mapping);
         break;
     case EVENT_NAME:
     case EVENT_FORK:

@@ -17,7 +17,7 @@ typedef struct Resolver {
     VECTOR(const Tracepoint *) tracepoints; /* by event; borrowed, and null for most */
     DataObjects data;
     unsigned skipped_accesses; /* ACCESS_READS, ACCESS_WRITES or neither */
-    Stalls stalls; /* initialised if accesses are to be estimated */
+    Stalls stalls;             /* initialised if accesses are to be estimated */
     /* Of the sample in hand: */
     SiteList sites;
     FieldValues fields;

@@ -55,8 +55,9 @@ static bool is_same_place(const MemoryOperand *left, const MemoryOperand *right)
 /* Of a load, an add and a store, it is the load that waits, but the line is wanted for writing. */
 static bool is_soon_written(const Steps *steps, const Step *load)
 {
-    for (const Step *step = load + 1;
-         step <= &vector_last(steps) && step <= load + STORE_REACH && !step->ends_block && !load->operand.step; step++) {
+    for (const Step *step = load + 1; step <= &vector_last(steps) && step <= load + STORE_REACH &&
+                                      !step->ends_block && !load->operand.step;
+         step++) {
         if (step->operand.access & ACCESS_WRITES && is_same_place(&step->operand, &load->operand))
             return true;
         if (step->overwritten & operand_registers(&load->operand))
@@ -71,7 +72,8 @@ static void decode_function(Decoder *decoder, Bytes code, uint64_t start, Steps 
     for (size_t at = 0; at < code.size;) {
         Instruction it = decoder->decode(decoder, bytes_slice(code, at, SIZE_MAX), start + at);
         at += it.size;
-        vector_push(steps, (Step){start + at, it.overwritten, it.operand, it.size, .ends_block = it.ends_block});
+        vector_push(steps, (Step){start + at, it.overwritten, it.operand, it.size,
+                                  .ends_block = it.ends_block});
         if (it.flow == FLOW_JUMP)
             vector_push(&targets, it.target);
     }
@@ -87,7 +89,8 @@ static void decode_function(Decoder *decoder, Bytes code, uint64_t start, Steps 
 static const Step *last_access(const Steps *steps, const Step *last)
 {
     uint64_t overwritten = 0;
-    for (size_t back = 0; back < MIN(LONGEST_LOOK_BACK, (size_t)(last - steps->items) + 1); back++) {
+    for (size_t back = 0; back < MIN(LONGEST_LOOK_BACK, (size_t)(last - steps->items) + 1);
+         back++) {
         const Step *step = last - back;
         overwritten |= step->overwritten;
         if (step->ends_block || step->is_followed_by_target)
@@ -106,7 +109,8 @@ static void list_landings(const Steps *steps, Landings *landings)
             step = last + 1;
         if (!step)
             continue;
-        Landing landing = {last->end, step->operand, (uint8_t)(last->end + step->size - step->end), step != last};
+        Landing landing = {last->end, step->operand, (uint8_t)(last->end + step->size - step->end),
+                           step != last};
         landing.operand.displacement -= step <= last ? step->operand.step : 0;
         landing.operand.access |= is_soon_written(steps, step) ? ACCESS_WRITES : 0;
         vector_push(landings, landing);
@@ -121,7 +125,8 @@ static const Landings *landings_of(Stalls *stalls, const Site *site)
     if (!landings) {
         map_put_pointer(&stalls->functions, key, landings = NEW(Landings));
         AUTO_VECTOR Steps steps = {0};
-        decode_function(stalls->decoder, code_in_file(site->binary, start, site->address), start, &steps);
+        decode_function(stalls->decoder, code_in_file(site->binary, start, site->address), start,
+                        &steps);
         list_landings(&steps, landings);
     }
     return landings;
@@ -130,7 +135,8 @@ static const Landings *landings_of(Stalls *stalls, const Site *site)
 bool stalls_find(Stalls *stalls, const Site *site, const Registers *registers, Stall *stall)
 {
     const ElfFile *file = site->binary->file;
-    if (!file || !site->is_start_exact || file->header.e_machine != stalls->arch->elf_machine || !registers->known)
+    if (!file || !site->is_start_exact || file->header.e_machine != stalls->arch->elf_machine ||
+        !registers->known)
         return false;
     const Landings *landings = landings_of(stalls, site);
     size_t rank = vector_rank(landings, address, site->address);
@@ -139,7 +145,9 @@ bool stalls_find(Stalls *stalls, const Site *site, const Registers *registers, S
     const Landing *landing = &landings->items[rank - 1];
     const MemoryOperand *operand = &landing->operand;
     uint64_t pc = registers->value[stalls->arch->pc];
-    *stall = (Stall){pc - landing->bytes_back, operand_address(operand, registers) + (operand->is_in_binary ? pc - site->address : 0),
+    *stall = (Stall){pc - landing->bytes_back,
+                     operand_address(operand, registers) +
+                         (operand->is_in_binary ? pc - site->address : 0),
                      operand->size, operand->access, landing->is_passing};
     return true;
 }

@@ -1,8 +1,9 @@
 /* With no hardware to say so: which access to memory a thread was waiting for.
  *
- * A timer's interrupt is taken once the oldest instruction retires, so a sample lands just after the
- * one that stalled. Unless that overwrote its own address, the sample's registers still hold it.
- * A plain store never holds up retirement, so accesses near a sample are noted too, with no time. */
+ * A timer's interrupt is taken once the oldest instruction retires, so a sample lands just after
+ * the one that stalled. Unless that overwrote its own address, the sample's registers still hold
+ * it. A plain store never holds up retirement, so accesses near a sample are noted too, with no
+ * time. */
 #pragma once
 
 #include "arch/decoder.h"

@@ -23,8 +23,8 @@ typedef struct Trace {
     uint64_t data_elf_address;
     const char *call_name; /* see SampleEvent */
     Bytes call;
-    const Wait *wait;             /* null for a thread that was running */
-    const ThreadClock *times;     /* if this is no sample, but the end of its thread */
+    const Wait *wait;         /* null for a thread that was running */
+    const ThreadClock *times; /* if this is no sample, but the end of its thread */
 } Trace;
 
 /* Makes it borrow only from the arena, and gives its size. */

@@ -32,7 +32,11 @@ static void append_escaped(Buffer *text, Bytes bytes)
     for (const uint8_t *at = bytes.data; at < bytes.data + bytes.size; at++) {
         is_ascii &= *at < 0x7f;
         if (*at == '"' || *at == '\\' || *at == '\n' || *at == '\t' || *at == '\r')
-            buffer_format(text, "\\%c", *at == '\n' ? 'n' : *at == '\t' ? 't' : *at == '\r' ? 'r' : *at);
+            buffer_format(text, "\\%c",
+                          *at == '\n'   ? 'n'
+                          : *at == '\t' ? 't'
+                          : *at == '\r' ? 'r'
+                                        : *at);
         else if (*at < ' ')
             buffer_format(text, "\\x%02x", *at);
         else
@@ -55,8 +59,9 @@ static bool next_copy(Cursor *copies, size_t argument, Copied *copied)
 {
     while (copies->left >= sizeof(Copy)) {
         memcpy(&copied->head, cursor_take(copies, sizeof(Copy)).data, sizeof(Copy));
-        copied->bytes = bytes_slice(cursor_take(copies, roundup(copied->head.size, 4)), 0, copied->head.size);
-        if (copied->head.argument == argument)
+        copied->bytes =
+            bytes_slice(cursor_take(copies, roundup(copied->head.size, 4)), 0, copied->head.size);
+        if (copied->head.argument == argument && copied->bytes.data)
             return true;
     }
     return false;
@@ -92,7 +97,8 @@ static void append_file_name(Buffer *text, Bytes bytes)
     size_t head_size = offsetof(FileName, parts);
     memcpy(&name, bytes.data, MIN(bytes.size, sizeof name));
     if (name.has_no_path && (S_ISFIFO(name.mode) || S_ISSOCK(name.mode))) {
-        buffer_format(text, "<%s:[%" PRIu64 "]>", S_ISFIFO(name.mode) ? "pipe" : "socket", (uint64_t)name.inode);
+        buffer_format(text, "<%s:[%" PRIu64 "]>", S_ISFIFO(name.mode) ? "pipe" : "socket",
+                      (uint64_t)name.inode);
         return;
     }
     buffer_append_string(text, name.is_cut ? "<..." : bytes.size == head_size ? "</" : "<");
@@ -117,13 +123,18 @@ static void append_socket_address(Buffer *text, Bytes bytes)
     buffer_append_string(text, "{ .family: ");
     kind_append_named(text, kind_of_argument("", "family"), family);
     char host[INET6_ADDRSTRLEN];
-    if (inet_ntop(family, family == AF_INET ? (void *)&address.v4.sin_addr : &address.v6.sin6_addr, host, sizeof host))
+    if (inet_ntop(family, family == AF_INET ? (void *)&address.v4.sin_addr : &address.v6.sin6_addr,
+                  host, sizeof host))
         buffer_format(text, ", port: %u, addr: %s", ntohs(address.v4.sin_port), host);
     Bytes path = bytes_slice(bytes, offsetof(struct sockaddr_un, sun_path), SIZE_MAX);
     if (family == AF_UNIX && path.size) {
         bool is_abstract = !path.data[0];
         buffer_append_string(text, is_abstract ? ", path: @" : ", path: ");
-        append_string(text, &(Copied){.bytes = bytes_slice(path, is_abstract, is_abstract ? SIZE_MAX : strnlen((const char *)path.data, path.size))});
+        append_string(
+            text,
+            &(Copied){.bytes = bytes_slice(
+                          path, is_abstract,
+                          is_abstract ? SIZE_MAX : strnlen((const char *)path.data, path.size))});
     }
     buffer_append_string(text, " }");
 }
@@ -135,7 +146,8 @@ static bool append_contents(Buffer *text, const Kind *kind, size_t index, Cursor
     Copied copied, other;
     if (!next_copy(&copies, index, &copied))
         return false;
-    if (kind->shape == SHAPE_PATH && copied.head.state == COPY_IS_UNREADABLE && next_copy(&copies, index, &other))
+    if (kind->shape == SHAPE_PATH && copied.head.state == COPY_IS_UNREADABLE &&
+        next_copy(&copies, index, &other))
         copied = other;
     Cursor words = cursor_over(copied.bytes);
     if (kind->shape == SHAPE_LIST) {
@@ -152,7 +164,9 @@ static bool append_contents(Buffer *text, const Kind *kind, size_t index, Cursor
         buffer_format(text, ", %u]", cursor_u32(&words));
     } else {
         /* getcwd counts its NUL. */
-        copied.bytes.size = kind->shape == SHAPE_TEXT ? strnlen((const char *)copied.bytes.data, copied.bytes.size) : copied.bytes.size;
+        copied.bytes.size = kind->shape == SHAPE_TEXT
+                                ? strnlen((const char *)copied.bytes.data, copied.bytes.size)
+                                : copied.bytes.size;
         append_string(text, &copied);
     }
     return true;
@@ -179,28 +193,36 @@ static void append_number(Buffer *text, const Kind *kind, uint64_t value)
         append_hex(text, value);
 }
 
-bool argument_append(Buffer *text, const Signature *signature, size_t index, const SystemCall *call, Bytes copies)
+bool argument_append(Buffer *text, const Signature *signature, size_t index, const SystemCall *call,
+                     Bytes copies)
 {
     const Kind *kind = signature->parameters[index].kind;
     uint64_t value = call->arguments[index];
-    if (kind->shape == SHAPE_NEW_MODE && !(call->arguments[index - 1] & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))))
+    if (kind->shape == SHAPE_NEW_MODE &&
+        !(call->arguments[index - 1] & (O_CREAT | (O_TMPFILE & ~O_DIRECTORY))))
         return false;
     Copied name;
     if (kind->shape == SHAPE_FILE && (int32_t)value == AT_FDCWD)
         buffer_append_string(text, "CWD");
-    else if (kind->shape == SHAPE_FILE || !kind->copy || !append_contents(text, kind, index, cursor_over(copies)))
+    else if (kind->shape == SHAPE_FILE || !kind->copy ||
+             !append_contents(text, kind, index, cursor_over(copies)))
         append_number(text, kind, value);
-    if (kind->shape == SHAPE_FILE && next_copy(&(Cursor){copies.data, copies.size, false}, index, &name) && name.bytes.size >= offsetof(FileName, parts))
+    if (kind->shape == SHAPE_FILE &&
+        next_copy(&(Cursor){copies.data, copies.size, false}, index, &name) &&
+        name.bytes.size >= offsetof(FileName, parts))
         append_file_name(text, name.bytes);
     return true;
 }
 
 /* A program never sees these: its call is started again, or fails with EINTR. */
-static const char *const restarts[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", NULL, "ERESTART_RESTARTBLOCK"};
+static const char *const restarts[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", NULL,
+                                       "ERESTART_RESTARTBLOCK"};
 
 const char *errno_name(uint32_t number, char spare[16])
 {
-    const char *name = number - FIRST_KERNEL_ERRNO < LENGTH(restarts) ? restarts[number - FIRST_KERNEL_ERRNO] : strerrorname_np((int)number);
+    const char *name = number - FIRST_KERNEL_ERRNO < LENGTH(restarts)
+                           ? restarts[number - FIRST_KERNEL_ERRNO]
+                           : strerrorname_np((int)number);
     if (!name)
         snprintf(spare, 16, "E%u", number);
     return name ? name : spare;
@@ -209,10 +231,13 @@ const char *errno_name(uint32_t number, char spare[16])
 void result_append(Buffer *text, const Signature *signature, const SystemCall *call)
 {
     uint32_t number = errno_of(call->result);
-    const char *words = number - FIRST_KERNEL_ERRNO < LENGTH(restarts) ? "Interrupted by a signal" : strerrordesc_np((int)number);
+    const char *words = number - FIRST_KERNEL_ERRNO < LENGTH(restarts)
+                            ? "Interrupted by a signal"
+                            : strerrordesc_np((int)number);
     char spare[16];
     if (number)
-        BUFFER_PUT(text, "-1 ", errno_name(number, spare), " (", words ? words : "Unknown error", ")");
+        BUFFER_PUT(text, "-1 ", errno_name(number, spare), " (", words ? words : "Unknown error",
+                   ")");
     else if (signature->result)
         append_number(text, signature->result, (uint64_t)call->result);
     else

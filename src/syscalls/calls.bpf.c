@@ -10,14 +10,21 @@ char licence_text[] SEC("license") = "Dual MIT/GPL";
 #ifdef TARGET_aarch64
 enum { NUMBER_INDEX = 35 };
 #define IS_32_BIT(task) ((task)->thread_info.flags >> 22 & 1)
-#define ARGUMENTS_OF(saved, is_32_bit) {(saved)[34], (saved)[1], (saved)[2], (saved)[3], (saved)[4], (saved)[5]}
+#define ARGUMENTS_OF(saved, is_32_bit)                                                             \
+    {                                                                                              \
+        (saved)[34], (saved)[1], (saved)[2], (saved)[3], (saved)[4], (saved)[5]                    \
+    }
 #else
 enum { NUMBER_INDEX = 15 };
 /* This goes by the call, since any program may make 32-bit ones with int 0x80. */
 #define IS_32_BIT(task) ((task)->thread_info.status >> 1 & 1)
-#define EITHER(saved, is_32_bit, wide, narrow) ((is_32_bit) ? (__u32)(saved)[narrow] : (saved)[wide])
-#define ARGUMENTS_OF(saved, is) {EITHER(saved, is, 14, 5), EITHER(saved, is, 13, 11), EITHER(saved, is, 12, 12), \
-                                 EITHER(saved, is, 7, 13), EITHER(saved, is, 9, 14), EITHER(saved, is, 8, 4)}
+#define EITHER(saved, is_32_bit, wide, narrow)                                                     \
+    ((is_32_bit) ? (__u32)(saved)[narrow] : (saved)[wide])
+#define ARGUMENTS_OF(saved, is)                                                                    \
+    {                                                                                              \
+        EITHER(saved, is, 14, 5), EITHER(saved, is, 13, 11), EITHER(saved, is, 12, 12),            \
+            EITHER(saved, is, 7, 13), EITHER(saved, is, 9, 14), EITHER(saved, is, 8, 4)            \
+    }
 #endif
 
 enum { MOST_TALLIES = 1 << 17, ANNOUNCED_AFTER_NS = 200000000 };
@@ -73,7 +80,8 @@ static __always_inline const CallRule *rule_of(const CallSettings *chosen, const
     return &chosen->rules[index < 2 * RULES_PER_WIDTH ? index : 0];
 }
 
-static __always_inline void name_thread(const CallSettings *chosen, Followed *thread, struct task_struct *task)
+static __always_inline void name_thread(const CallSettings *chosen, Followed *thread,
+                                        struct task_struct *task)
 {
     thread->call.pid = pid_of(chosen->pid_level, task);
     thread->call.tid = id_of(chosen->pid_level, task->thread_pid);
@@ -85,19 +93,24 @@ static __always_inline void take_arguments(SystemCall *call, const __u64 *saved)
     __builtin_memcpy(call->arguments, arguments, sizeof arguments);
 }
 
-static __always_inline const CallRule *begin_call(const CallSettings *chosen, Followed *thread, struct task_struct *task, __u32 number)
+static __always_inline const CallRule *begin_call(const CallSettings *chosen, Followed *thread,
+                                                  struct task_struct *task, __u32 number)
 {
     thread->call.number = number;
     thread->call.flags = IS_32_BIT(task) ? CALL_IS_32_BIT : 0;
     const CallRule *rule = rule_of(chosen, &thread->call);
-    thread->state = rule->is_wanted && (!thread->awaits_exec || rule->fate == REPLACES_PROGRAM) ? INSIDE : INSIDE_UNWANTED;
+    thread->state = rule->is_wanted && (!thread->awaits_exec || rule->fate == REPLACES_PROGRAM)
+                        ? INSIDE
+                        : INSIDE_UNWANTED;
     return rule;
 }
 
 /* For a call whose start was not seen. */
-static __always_inline void join_call(const CallSettings *chosen, Followed *thread, struct task_struct *task, CallRecord *scratch)
+static __always_inline void join_call(const CallSettings *chosen, Followed *thread,
+                                      struct task_struct *task, CallRecord *scratch)
 {
-    bpf_probe_read_kernel(scratch->registers, SAVED_WORDS * sizeof(__u64), (void *)bpf_task_pt_regs(task));
+    bpf_probe_read_kernel(scratch->registers, SAVED_WORDS * sizeof(__u64),
+                          (void *)bpf_task_pt_regs(task));
     begin_call(chosen, thread, task, (__u32)scratch->registers[NUMBER_INDEX]);
     take_arguments(&thread->call, scratch->registers);
     thread->call.flags |= CALL_LACKS_START;
@@ -118,7 +131,8 @@ __noinline int copy_arguments(__u32 which)
         if (rule->copies[i] == COPY_FILE)
             copy_name(which, i, (__u32)call->arguments[i], files++);
         else if (rule->copies[i])
-            copy_argument(which, i, rule->copies[i], call->arguments[(i + 1) % ARGUMENT_COUNT], chosen->buffer_size);
+            copy_argument(which, i, rule->copies[i],
+                          i + 1 < ARGUMENT_COUNT ? call->arguments[i + 1] : 0, chosen->buffer_size);
     }
     return 0;
 }
@@ -131,7 +145,8 @@ __noinline int send_with_stack(__u32 which)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
     CallRecord *record = &place->record;
-    bpf_probe_read_kernel(record->registers, SAVED_WORDS * sizeof(__u64), (void *)bpf_task_pt_regs(task));
+    bpf_probe_read_kernel(record->registers, SAVED_WORDS * sizeof(__u64),
+                          (void *)bpf_task_pt_regs(task));
     __u64 size = __builtin_offsetof(CallRecord, copies) + record->call.copies_size;
     BOUNDED(size);
     CopyHead *head = copy_begin(ring, record->registers[SP_INDEX]);
@@ -152,7 +167,8 @@ static __always_inline void send(void *context, CallSettings *chosen, Place *pla
     BOUNDED(size);
     if (chosen->takes_stacks ? !send_with_stack(which)
                              : size > sizeof(SystemCall) + ROOM_FOR_COPIES ||
-                                   bpf_perf_event_output(context, &output, BPF_F_CURRENT_CPU, &place->record.call, size))
+                                   bpf_perf_event_output(context, &output, BPF_F_CURRENT_CPU,
+                                                         &place->record.call, size))
         __sync_fetch_and_add(&chosen->lost, 1);
 }
 
@@ -192,7 +208,8 @@ int sear_enter(__u64 *context)
         return 0;
     Place *place = chosen->shows ? entry_of(&places, FOR_ENTRY) : NULL;
     if (place) {
-        bpf_probe_read_kernel(place->record.registers, SAVED_WORDS * sizeof(__u64), (void *)context[0]);
+        bpf_probe_read_kernel(place->record.registers, SAVED_WORDS * sizeof(__u64),
+                              (void *)context[0]);
         take_arguments(&thread->call, place->record.registers);
         for (__u32 i = 0, files = 0; i < ARGUMENT_COUNT; i++)
             if (rule->copies[i] == COPY_FILE)
@@ -234,14 +251,17 @@ int sear_return(__u64 *context)
         return 0;
     SystemCall *call = &thread->call;
     call->ended_ns = bpf_ktime_get_ns();
-    call->result = call->flags & CALL_IS_32_BIT && errno_of((__s32)context[1]) ? (__s32)context[1] : (__s64)context[1];
+    call->result = call->flags & CALL_IS_32_BIT && errno_of((__s32)context[1]) ? (__s32)context[1]
+                                                                               : (__s64)context[1];
     if (!call_passes(chosen, call))
         return 0;
     if (chosen->tallies)
         tally(chosen, call);
     if (!place || !chosen->shows)
         return 0;
-    CallRecord *kept = rule_of(chosen, call)->fate == REPLACES_PROGRAM ? bpf_task_storage_get(&execs, task, NULL, 0) : NULL;
+    CallRecord *kept = rule_of(chosen, call)->fate == REPLACES_PROGRAM
+                           ? bpf_task_storage_get(&execs, task, NULL, 0)
+                           : NULL;
     if (kept && !call->result) {
         bpf_probe_read_kernel(&place->record, sizeof *kept, kept);
         place->record.call = *call;
@@ -263,7 +283,8 @@ int sear_fork(__u64 *context)
     const CallSettings *chosen = entry_of(&settings, 0);
     if (!parent || parent->is_alone || !chosen)
         return 0;
-    Followed *child = bpf_task_storage_get(&followed, (void *)context[1], NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    Followed *child =
+        bpf_task_storage_get(&followed, (void *)context[1], NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (child) {
         child->state = INSIDE_UNWANTED; /* It returns from its parent's call. */
         name_thread(chosen, child, (void *)context[1]);
@@ -287,7 +308,8 @@ int sear_exec(__u64 *context)
     if (kept) {
         bpf_probe_read_kernel(&place->record, sizeof *kept, kept);
         const char *path = BPF_CORE_READ((struct linux_binprm *)context[2], filename);
-        copy_memory(FOR_EXEC, rule_of(chosen, &thread->call)->copies[0] != COPY_STRING, (__u64)path, 0, LONGEST_STRING);
+        copy_memory(FOR_EXEC, rule_of(chosen, &thread->call)->copies[0] != COPY_STRING, (__u64)path,
+                    0, LONGEST_STRING);
         bpf_probe_read_kernel(kept, sizeof *kept, &place->record);
     }
     return 0;
@@ -299,10 +321,12 @@ int sear_adopt(struct bpf_iter__task *context)
     struct task_struct *task = context->task;
     CallSettings *chosen = entry_of(&settings, 0);
     Place *place = entry_of(&places, FOR_WALK);
-    if (!task || !chosen || !place || task->flags & (PF_EXITING | PF_KTHREAD) || bpf_task_storage_get(&followed, task, NULL, 0))
+    if (!task || !chosen || !place || task->flags & (PF_EXITING | PF_KTHREAD) ||
+        bpf_task_storage_get(&followed, task, NULL, 0))
         return 0;
     chosen->pid_level = bpf_get_current_task_btf()->thread_pid->level;
-    Followed fresh = {.is_alone = (__u8)chosen->adopts_alone, .awaits_exec = (__u8)chosen->adopts_at_exec};
+    Followed fresh = {.is_alone = (__u8)chosen->adopts_alone,
+                      .awaits_exec = (__u8)chosen->adopts_at_exec};
     name_thread(chosen, &fresh, task);
     if (task->__state)
         join_call(chosen, &fresh, task, &place->record);
@@ -325,11 +349,13 @@ int sear_survey(struct bpf_iter__task *context)
     record->call = thread->call;
     record->call.ended_ns = bpf_ktime_get_ns();
     record->call.result = record->call.copies_size = 0;
-    int is_due = !(record->call.flags & CALL_WAS_ANNOUNCED) && record->call.ended_ns - record->call.started_ns > ANNOUNCED_AFTER_NS;
+    int is_due = !(record->call.flags & CALL_WAS_ANNOUNCED) &&
+                 record->call.ended_ns - record->call.started_ns > ANNOUNCED_AFTER_NS;
     if (!(is_due || chosen->is_closing) || !task->__state || !call_passes(chosen, &record->call))
         return 0;
     record->call.flags |= CALL_IS_OPEN | (chosen->is_closing ? CALL_IS_LAST : 0);
-    bpf_probe_read_kernel(record->registers, SAVED_WORDS * sizeof(__u64), (void *)bpf_task_pt_regs(task));
+    bpf_probe_read_kernel(record->registers, SAVED_WORDS * sizeof(__u64),
+                          (void *)bpf_task_pt_regs(task));
     record->stack_top = task->mm ? stack_top(task, record->registers[SP_INDEX]) : 0;
     /* When the reader's buffer is full, this runs again for the same task. */
     if (bpf_seq_write(context->meta->seq, record, __builtin_offsetof(CallRecord, copies)) == 0)

@@ -26,9 +26,11 @@ static const char *const numbered[2][RULES_PER_WIDTH] = {{
 
 /* Newer than some kernel headers. Every machine gives them the same numbers. */
 static const char *const recent[] = {
-    "cachestat", "fchmodat2", "map_shadow_stack", "futex_wake", "futex_wait", "futex_requeue", "statmount", "listmount",
-    "lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal", "setxattrat", "getxattrat", "listxattrat",
-    "removexattrat", "open_tree_attr", "file_getattr", "file_setattr"};
+    "cachestat",         "fchmodat2",         "map_shadow_stack", "futex_wake",
+    "futex_wait",        "futex_requeue",     "statmount",        "listmount",
+    "lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal",
+    "setxattrat",        "getxattrat",        "listxattrat",      "removexattrat",
+    "open_tree_attr",    "file_getattr",      "file_setattr"};
 
 static void parse_parameters(Signature *signature, char *text)
 {
@@ -36,7 +38,10 @@ static void parse_parameters(Signature *signature, char *text)
         char *name = strsep(&word, ":");
         const Kind *kind = kind_of_argument(name, word);
         signature->parameters[signature->count++] = (Parameter){name, kind};
-        signature->classes |= kind->shape == SHAPE_PATH ? CLASS_FILE : kind->shape == SHAPE_FILE || kind->shape == SHAPE_PAIR ? CLASS_DESCRIPTOR : 0;
+        signature->classes |= kind->shape == SHAPE_PATH ? CLASS_FILE
+                              : kind->shape == SHAPE_FILE || kind->shape == SHAPE_PAIR
+                                  ? CLASS_DESCRIPTOR
+                                  : 0;
     }
 }
 
@@ -48,7 +53,9 @@ static uint64_t key_of(const char *name)
 /* A name with no brackets adds a class to a call that has been described already. */
 static void parse_class(Arena *memory, size_t class, Map *by_name)
 {
-    for (char *at = arena_string(memory, call_classes[class].calls, strlen(call_classes[class].calls)); at && *at;) {
+    for (char *at =
+             arena_string(memory, call_classes[class].calls, strlen(call_classes[class].calls));
+         at && *at;) {
         bool is_described = at[strcspn(at, "( ")] == '(';
         const char *name = strsep(&at, "( ");
         if (is_described) {
@@ -56,10 +63,12 @@ static void parse_class(Arena *memory, size_t class, Map *by_name)
             parse_parameters(&fresh, strsep(&at, ")"));
             const char *result = strsep(&at, " ");
             fresh.result = *result ? kind_of_argument("", result + 1) : NULL;
-            fresh.classes |= fresh.result && fresh.result->shape == SHAPE_FILE ? CLASS_DESCRIPTOR : 0;
+            fresh.classes |=
+                fresh.result && fresh.result->shape == SHAPE_FILE ? CLASS_DESCRIPTOR : 0;
             map_put_pointer(by_name, key_of(name), arena_copy(memory, &fresh, sizeof fresh));
         }
-        ((Signature *)map_get_pointer(by_name, key_of(name)))->classes |= 1U << (FIRST_LISTED_CLASS + class);
+        ((Signature *)map_get_pointer(by_name, key_of(name)))->classes |=
+            1U << (FIRST_LISTED_CLASS + class);
     }
 }
 
@@ -67,7 +76,8 @@ static void parse_class(Arena *memory, size_t class, Map *by_name)
 static bool holds_for_32_bits(const Signature *signature)
 {
     for (size_t i = 0; i < signature->count; i++)
-        if (signature->parameters[i].kind->shape == SHAPE_OFFSET || signature->parameters[i].kind->shape == SHAPE_TIME)
+        if (signature->parameters[i].kind->shape == SHAPE_OFFSET ||
+            signature->parameters[i].kind->shape == SHAPE_TIME)
             return false;
     return !string_equals(signature->name, "select");
 }
@@ -80,7 +90,8 @@ static Signature describe(Arena *memory, const char *name, bool is_32_bit, const
         signature.parameters[i] = (Parameter){plain_names[i], kind_of_argument("", NULL)};
     if (known && (!is_32_bit || holds_for_32_bits(known)))
         signature = *known;
-    AUTO_FREE char *frame = string_format("%s%s()", name ? name : "syscall", is_32_bit ? "@32" : "");
+    AUTO_FREE char *frame =
+        string_format("%s%s()", name ? name : "syscall", is_32_bit ? "@32" : "");
     signature.frame = arena_string(memory, frame, strlen(frame));
     signature.name = name ? arena_string(memory, frame, strlen(frame) - 2) : NULL;
     signature.is_wanted = true;
@@ -91,12 +102,15 @@ Catalog *catalog_create(void)
 {
     Catalog *catalog = NEW(Catalog);
     AUTO(map_deinit) Map by_name = {0};
-    for (size_t class = 0; call_classes[class].name; class++)
+    for (size_t class = 0; call_classes[class].name; class ++)
         parse_class(&catalog->text, class, &by_name);
     for (uint32_t index = 0; index < LENGTH(catalog->calls); index++) {
         uint32_t number = index % RULES_PER_WIDTH;
-        const char *name = number - FIRST_COMMON_NUMBER < LENGTH(recent) ? recent[number - FIRST_COMMON_NUMBER] : numbered[index / RULES_PER_WIDTH][number];
-        catalog->calls[index] = describe(&catalog->text, name, index >= RULES_PER_WIDTH, name ? map_get_pointer(&by_name, key_of(name)) : NULL);
+        const char *name = number - FIRST_COMMON_NUMBER < LENGTH(recent)
+                               ? recent[number - FIRST_COMMON_NUMBER]
+                               : numbered[index / RULES_PER_WIDTH][number];
+        catalog->calls[index] = describe(&catalog->text, name, index >= RULES_PER_WIDTH,
+                                         name ? map_get_pointer(&by_name, key_of(name)) : NULL);
     }
     return catalog;
 }
@@ -111,19 +125,25 @@ static Error *find_class(const char *name, uint32_t *bit)
 {
     AUTO_VECTOR Buffer all = {0};
     name = string_equals(name, "net") ? "network" : name;
-    *bit = string_equals(name, "file") ? CLASS_FILE : string_equals(name, "desc") ? CLASS_DESCRIPTOR : 0;
-    for (size_t class = 0; call_classes[class].name; class++) {
-        *bit |= string_equals(name, call_classes[class].name) ? 1U << (FIRST_LISTED_CLASS + class) : 0;
+    *bit = string_equals(name, "file")   ? CLASS_FILE
+           : string_equals(name, "desc") ? CLASS_DESCRIPTOR
+                                         : 0;
+    for (size_t class = 0; call_classes[class].name; class ++) {
+        *bit |=
+            string_equals(name, call_classes[class].name) ? 1U << (FIRST_LISTED_CLASS + class) : 0;
         BUFFER_PUT(&all, " %", call_classes[class].name);
     }
-    return *bit ? NULL : error_advise(error_new("no class of calls is named %%%s", name), "There are %%file %%desc%s.", buffer_string(&all));
+    return *bit ? NULL
+                : error_advise(error_new("no class of calls is named %%%s", name),
+                               "There are %%file %%desc%s.", buffer_string(&all));
 }
 
 /* A few calls have other names as tracepoints. */
 static bool matches(const char *pattern, const char *full_name)
 {
-    static const char *const others[][2] = {{"stat", "newstat"}, {"lstat", "newlstat"}, {"fstat", "newfstat"},
-                                            {"uname", "newuname"}, {"sendfile", "sendfile64"}, {"umount2", "umount"}};
+    static const char *const others[][2] = {{"stat", "newstat"},        {"lstat", "newlstat"},
+                                            {"fstat", "newfstat"},      {"uname", "newuname"},
+                                            {"sendfile", "sendfile64"}, {"umount2", "umount"}};
     AUTO_FREE char *name = allocated(strndup(full_name, strcspn(full_name, "@")));
     array_each(other, others)
         if (string_equals(name, (*other)[0]) && string_equals(pattern, (*other)[1]))
@@ -135,7 +155,7 @@ static bool matches(const char *pattern, const char *full_name)
 static Error *check_absent(const Catalog *catalog, const char *pattern)
 {
     AUTO_FREE char *described = string_format("%s(", pattern);
-    for (const CallClass *class = call_classes; class->name; class++)
+    for (const CallClass *class = call_classes; class->name; class ++)
         for (const char *at = class->calls; (at = strstr(at, described)); at++)
             if (at == class->calls || at[-1] == ' ')
                 return NULL;
@@ -144,8 +164,11 @@ static Error *check_absent(const Catalog *catalog, const char *pattern)
         if (catalog->calls[number].name)
             spelling_consider(&spelling, catalog->calls[number].name);
     AUTO_FREE char *suggestion = spelling_finish(&spelling);
-    return error_advise(error_new("no system call matches '%s'", pattern), "%s",
-                        suggestion ? suggestion : "-e takes names, numbers, patterns such as 'open*', and classes such as %file.");
+    return error_advise(
+        error_new("no system call matches '%s'", pattern), "%s",
+        suggestion
+            ? suggestion
+            : "-e takes names, numbers, patterns such as 'open*', and classes such as %file.");
 }
 
 static Error *choose(Catalog *catalog, const char *pattern, bool is_wanted)
@@ -157,7 +180,8 @@ static Error *choose(Catalog *catalog, const char *pattern, bool is_wanted)
     bool is_any = string_equals(pattern, "all") || string_equals(pattern, "*"), has_matched = false;
     bool is_number = text_parse_number(pattern, &number) && number < RULES_PER_WIDTH - 1;
     array_each(call, catalog->calls) {
-        if (is_any || call->classes & class || (is_number && call == &catalog->calls[number]) || (call->name && matches(pattern, call->name))) {
+        if (is_any || call->classes & class || (is_number && call == &catalog->calls[number]) ||
+            (call->name && matches(pattern, call->name))) {
             call->is_wanted = is_wanted;
             has_matched = true;
         }
@@ -168,16 +192,21 @@ static Error *choose(Catalog *catalog, const char *pattern, bool is_wanted)
 /* What is left of a system call's tracepoint, or of anything with no colon; otherwise null. */
 static const char *call_pattern(const char *item)
 {
-    static const char *const prefixes[] = {"syscalls:sys_enter_", "syscalls:sys_exit_", "syscalls:sys_*_"};
+    static const char *const prefixes[] = {"syscalls:sys_enter_", "syscalls:sys_exit_",
+                                           "syscalls:sys_*_"};
     array_each(prefix, prefixes)
         if (string_starts_with(item, *prefix))
             return item + strlen(*prefix);
-    return string_starts_with(item, "syscalls:") || string_starts_with(item, "raw_syscalls:") ? "all" : strchr(item, ':') ? NULL : item;
+    return string_starts_with(item, "syscalls:") || string_starts_with(item, "raw_syscalls:")
+               ? "all"
+           : strchr(item, ':') ? NULL
+                               : item;
 }
 
 Error *catalog_choose(Catalog *catalog, const char *list, StringList *others)
 {
-    AUTO_FREE char *copy = string_copy(list + (string_starts_with(list, "trace=") ? strlen("trace=") : 0));
+    AUTO_FREE char *copy =
+        string_copy(list + (string_starts_with(list, "trace=") ? strlen("trace=") : 0));
     bool is_wanted = true;
     for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
         is_wanted &= *item != '!';
@@ -197,11 +226,13 @@ void catalog_fill_rules(const Catalog *catalog, bool with_buffers, CallRule *rul
 {
     array_each(call, catalog->calls) {
         CallRule *rule = &rules[call - catalog->calls];
-        *rule = (CallRule){call->is_wanted, .fate = string_starts_with(call->frame, "execve") ? REPLACES_PROGRAM
-                                                    : string_starts_with(call->frame, "exit") ? NEVER_RETURNS : RETURNS};
+        *rule = (CallRule){call->is_wanted,
+                           .fate = string_starts_with(call->frame, "execve") ? REPLACES_PROGRAM
+                                   : string_starts_with(call->frame, "exit") ? NEVER_RETURNS
+                                                                             : RETURNS};
         for (size_t i = 0; i < call->count; i++)
             if (call->parameters[i].kind->shape != SHAPE_BYTES || with_buffers)
- rule->copies[i] = (uint8_t)call->parameters[i].kind->copy;
+                rule->copies[i] = (uint8_t)call->parameters[i].kind->copy;
     }
 }
 

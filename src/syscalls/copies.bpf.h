@@ -55,7 +55,8 @@ struct {
     __uint(value_size, sizeof(PathWalk));
 } path_walk SEC(".maps");
 
-#define BOUNDED(value) __asm__ volatile("" : "+r"(value)) /* Keeps a check that the verifier needs. */
+#define BOUNDED(value)                                                                             \
+    __asm__ volatile("" : "+r"(value)) /* Keeps a check that the verifier needs. */
 
 /* Not static, so that the verifier checks it once. False once the walk is over. */
 __noinline int climb_path(void)
@@ -77,7 +78,8 @@ __noinline int climb_path(void)
     BOUNDED(at);
     if (at >= LONGEST_FILE_PATH)
         return 0;
-    long size = bpf_probe_read_kernel_str(walk->name.parts + at, LONGEST_FILE_PATH, BPF_CORE_READ(dentry, d_name.name));
+    long size = bpf_probe_read_kernel_str(walk->name.parts + at, LONGEST_FILE_PATH,
+                                          BPF_CORE_READ(dentry, d_name.name));
     if (size <= 0 || at + (__u64)size > LONGEST_FILE_PATH)
         return 0;
     walk->size = at + (__u64)size;
@@ -96,7 +98,8 @@ static __always_inline HeldName *held_name(HeldNames *names, __u32 descriptor, i
 __noinline int hold_name(__u32 descriptor, int is_second)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    HeldNames *names = bpf_task_storage_get(&file_names, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    HeldNames *names =
+        bpf_task_storage_get(&file_names, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
     PathWalk *walk = entry_of(&path_walk, 0);
     if (!names || !walk)
         return 0;
@@ -155,9 +158,14 @@ __noinline int copy_memory(__u32 which, __u32 argument, __u64 address, __u64 who
     if (!copy)
         return 0;
     if (whole_size)
-        return end_copy(place, copy, bpf_probe_read_user(copy + 1, (__u32)size, (void *)address) ? -1 : (long)size, size < whole_size);
-    long length = (which == FOR_EXEC ? bpf_probe_read_kernel_str(copy + 1, (__u32)size + 2, (void *)address)
-                                     : bpf_probe_read_user_str(copy + 1, (__u32)size + 2, (void *)address)) - 1;
+        return end_copy(place, copy,
+                        bpf_probe_read_user(copy + 1, (__u32)size, (void *)address) ? -1
+                                                                                    : (long)size,
+                        size < whole_size);
+    long length =
+        (which == FOR_EXEC ? bpf_probe_read_kernel_str(copy + 1, (__u32)size + 2, (void *)address)
+                           : bpf_probe_read_user_str(copy + 1, (__u32)size + 2, (void *)address)) -
+        1;
     return end_copy(place, copy, length > (long)size ? (long)size : length, length > (long)size);
 }
 
@@ -170,8 +178,12 @@ __noinline int copy_name(__u32 which, __u32 argument, __u32 descriptor, int is_s
     const HeldName *held = held_name(names, descriptor, is_second);
     __u64 size = held->size;
     BOUNDED(size);
-    Copy *copy = held->descriptor == descriptor && held->dentry && size <= sizeof(FileName) ? begin_copy(place, argument, size) : NULL;
-    return copy && end_copy(place, copy, bpf_probe_read_kernel(copy + 1, (__u32)size, &held->name) ? -1 : (long)size, 0);
+    Copy *copy = held->descriptor == descriptor && held->dentry && size <= sizeof(FileName)
+                     ? begin_copy(place, argument, size)
+                     : NULL;
+    return copy &&
+           end_copy(place, copy,
+                    bpf_probe_read_kernel(copy + 1, (__u32)size, &held->name) ? -1 : (long)size, 0);
 }
 
 /* It ends with an empty copy that is cut, if there is more. */
@@ -179,10 +191,12 @@ __noinline int copy_list(__u32 which, __u32 argument, __u64 address, __u32 word_
 {
     for (int count = 0; count <= LONGEST_LIST; count++) {
         __u64 item = 0;
-        long failure = word_size == 4 ? bpf_probe_read_user(&item, 4, (void *)address) : bpf_probe_read_user(&item, 8, (void *)address);
+        long failure = word_size == 4 ? bpf_probe_read_user(&item, 4, (void *)address)
+                                      : bpf_probe_read_user(&item, 8, (void *)address);
         if (!item && !failure)
             return 0;
-        if (failure || count == LONGEST_LIST || !copy_memory(which, argument, item, 0, LONGEST_LISTED_STRING))
+        if (failure || count == LONGEST_LIST ||
+            !copy_memory(which, argument, item, 0, LONGEST_LISTED_STRING))
             break;
         address += word_size;
     }
@@ -207,8 +221,14 @@ __noinline int copy_argument(__u32 which, __u32 argument, __u32 kind, __u64 next
     __u32 length = 0;
     if (kind == COPY_NEW_ADDRESS)
         bpf_probe_read_user(&length, sizeof length, (void *)next);
-    __u64 size = kind == COPY_TIME ? 16 : kind == COPY_NEW_PAIR ? 8 : kind >= COPY_FILLED ? (__u64)call->result
-               : kind == COPY_BUFFER ? next : kind == COPY_ADDRESS ? (__u32)next : length;
-    __u64 most = kind == COPY_STRING || kind == COPY_FILLED_TEXT ? LONGEST_STRING : kind == COPY_BUFFER || kind == COPY_FILLED ? buffer_size : LONGEST_ADDRESS;
+    __u64 size = kind == COPY_TIME       ? 16
+                 : kind == COPY_NEW_PAIR ? 8
+                 : kind >= COPY_FILLED   ? (__u64)call->result
+                 : kind == COPY_BUFFER   ? next
+                 : kind == COPY_ADDRESS  ? (__u32)next
+                                         : length;
+    __u64 most = kind == COPY_STRING || kind == COPY_FILLED_TEXT ? LONGEST_STRING
+                 : kind == COPY_BUFFER || kind == COPY_FILLED    ? buffer_size
+                                                                 : LONGEST_ADDRESS;
     return (size || kind == COPY_STRING) && copy_memory(which, argument, address, size, most);
 }

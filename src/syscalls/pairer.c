@@ -35,7 +35,8 @@ static TallyRow *row_of(Pairer *pairer, TallyKey key)
 {
     uint64_t hash = XXH3_64bits(&key, sizeof key);
     if (!map_get(&pairer->rows, hash)) {
-        vector_push(&pairer->totals.rows, (TallyRow){key, .sums = key.error ? NULL : NEW(CallTally)});
+        vector_push(&pairer->totals.rows,
+                    (TallyRow){key, .sums = key.error ? NULL : NEW(CallTally)});
         map_put(&pairer->rows, hash, pairer->totals.rows.count);
     }
     return &pairer->totals.rows.items[map_get(&pairer->rows, hash) - 1];
@@ -88,7 +89,8 @@ static bool is_32_bit(const SampleEvent *sample, const SystemCall *call)
     Registers registers;
     arch_registers_from_perf(arch, sample->register_mask, sample->registers, &registers);
     for (size_t i = 1; i < ARGUMENT_COUNT && !sample->is_32_bit; i++)
-        if (registers_have(&registers, arch->call_arguments[i]) && registers.value[arch->call_arguments[i]] != call->arguments[i])
+        if (registers_have(&registers, arch->call_arguments[i]) &&
+            registers.value[arch->call_arguments[i]] != call->arguments[i])
             return true;
     return sample->is_32_bit;
 }
@@ -98,7 +100,8 @@ static void take_sample(Pairer *pairer, const Event *event)
     Watched *thread = thread_of(pairer, event->tid);
     SystemCall *call = &thread->call;
     Cursor fields = cursor_at(event->sample.raw, FIELDS_OFFSET);
-    SystemCall fresh = {event->time_ns, event->time_ns, .pid = event->pid, .tid = event->tid, .number = (uint32_t)cursor_u64(&fields)};
+    SystemCall fresh = {event->time_ns, event->time_ns, .pid = event->pid, .tid = event->tid,
+                        .number = (uint32_t)cursor_u64(&fields)};
     if (event->sample.event_index == pairer->entry_index) {
         array_each(argument, fresh.arguments)
             *argument = cursor_u64(&fields);
@@ -118,10 +121,12 @@ static void take_sample(Pairer *pairer, const Event *event)
     }
     if (thread->state != INSIDE) {
         *call = fresh;
-        call->flags = CALL_LACKS_START | CALL_LACKS_ARGUMENTS | (event->sample.is_32_bit ? CALL_IS_32_BIT : 0);
+        call->flags = CALL_LACKS_START | CALL_LACKS_ARGUMENTS |
+                      (event->sample.is_32_bit ? CALL_IS_32_BIT : 0);
     }
     call->ended_ns = event->time_ns;
-    call->result = call->flags & CALL_IS_32_BIT && errno_of((int32_t)result) ? (int32_t)result : result;
+    call->result =
+        call->flags & CALL_IS_32_BIT && errno_of((int32_t)result) ? (int32_t)result : result;
     pass_on(pairer, thread, &event->sample);
 }
 
@@ -186,15 +191,21 @@ static char *filter_for(const CallSettings *settings)
     Buffer text = {0};
     size_t count = 0;
     for (uint32_t number = 0; number < RULES_PER_WIDTH; number++)
-        if ((settings->rules[number].is_wanted || settings->rules[RULES_PER_WIDTH + number].is_wanted) != keeps_others)
-            buffer_format(&text, keeps_others ? "%sid != %u" : "%sid == %u", !count++ ? "" : keeps_others ? " && " : " || ", number);
+        if ((settings->rules[number].is_wanted ||
+             settings->rules[RULES_PER_WIDTH + number].is_wanted) != keeps_others)
+            buffer_format(&text, keeps_others ? "%sid != %u" : "%sid == %u",
+                          !count++       ? ""
+                          : keeps_others ? " && "
+                                         : " || ",
+                          number);
     if (count && count <= MOST_FILTERED)
         return buffer_string(&text);
     vector_free(&text);
     return NULL;
 }
 
-Error *call_pairer_create(const Catalog *catalog, const CallSettings *settings, RecorderOptions *recorder, CallSource **source)
+Error *call_pairer_create(const Catalog *catalog, const CallSettings *settings,
+                          RecorderOptions *recorder, CallSource **source)
 {
     EventSpecList *events = &recorder->capture.events;
     size_t first = events->count;
@@ -205,7 +216,11 @@ Error *call_pairer_create(const Catalog *catalog, const CallSettings *settings, 
         spec->wants_registers = true;
     }
     Pairer *pairer = NEW(Pairer);
-    *pairer = (Pairer){{take_totals, destroy}, {{accept_event, pairer}, .end = end_open_calls}, catalog, *settings, .entry_index = (uint16_t)first};
+    *pairer = (Pairer){{take_totals, destroy},
+                       {{accept_event, pairer}, .end = end_open_calls},
+                       catalog,
+                       *settings,
+                       .entry_index = (uint16_t)first};
     pairer->settings.own_pid = (uint32_t)getpid();
     recorder->filter = &pairer->filter;
     *source = &pairer->source;

@@ -47,16 +47,17 @@ typedef struct CallSettings {
 
 static inline __u32 rule_index(__u32 number, int is_32_bit)
 {
-    return (number < RULES_PER_WIDTH ? number : RULES_PER_WIDTH - 1) + (is_32_bit ? RULES_PER_WIDTH : 0);
+    return (number < RULES_PER_WIDTH ? number : RULES_PER_WIDTH - 1) +
+           (is_32_bit ? RULES_PER_WIDTH : 0);
 }
 
 enum {
     CALL_IS_32_BIT = 1,
-    CALL_LACKS_START = 2,     /* it was under way before it was watched, or a filter refused it */
+    CALL_LACKS_START = 2, /* it was under way before it was watched, or a filter refused it */
     CALL_LACKS_ARGUMENTS = 4,
-    CALL_IS_OPEN = 8,         /* it has not returned */
-    CALL_WAS_ANNOUNCED = 16,  /* it has been shown as open */
-    CALL_IS_LAST = 32,        /* it is open, and its end will not be seen */
+    CALL_IS_OPEN = 8,        /* it has not returned */
+    CALL_WAS_ANNOUNCED = 16, /* it has been shown as open */
+    CALL_IS_LAST = 32,       /* it is open, and its end will not be seen */
 };
 
 typedef struct SystemCall {

@@ -10,7 +10,12 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-enum { USUAL_RING_SIZE = 8 << 20, MOST_FOR_ALL_RINGS = 256 << 20, WAKE_AT = 256 << 10, SURVEY_MS = 250 };
+enum {
+    USUAL_RING_SIZE = 8 << 20,
+    MOST_FOR_ALL_RINGS = 256 << 20,
+    WAKE_AT = 256 << 10,
+    SURVEY_MS = 250
+};
 
 typedef struct Tracer {
     SideSource side;
@@ -38,14 +43,16 @@ static enum bpf_perf_event_ret take_plain(void *context, int cpu, struct perf_ev
     if (header->type != PERF_RECORD_SAMPLE)
         return LIBBPF_PERF_EVENT_CONT;
     CallRecord record; /* The kernel's 32-bit size leaves the call out of line. */
-    memcpy(&record.call, (const uint32_t *)(header + 1) + 1, MIN(header->size - sizeof *header - 4, sizeof record - offsetof(CallRecord, call)));
+    memcpy(&record.call, (const uint32_t *)(header + 1) + 1,
+           MIN(header->size - sizeof *header - 4, sizeof record - offsetof(CallRecord, call)));
     Event event = call_event(tracer->catalog, &record.call, tracer->side.event_index);
     event.sample.cpu = (uint32_t)cpu;
     event_sink_send(tracer->sink, &event);
     return LIBBPF_PERF_EVENT_CONT;
 }
 
-static void send_with_stack(const Tracer *tracer, const CallRecord *record, StackCopy stack, EventSink sink)
+static void send_with_stack(const Tracer *tracer, const CallRecord *record, StackCopy stack,
+                            EventSink sink)
 {
     Event event = call_event(tracer->catalog, &record->call, tracer->side.event_index);
     uint64_t registers[REGISTER_COUNT];
@@ -85,13 +92,18 @@ static void adopt(SideSource *side, uint32_t id, Adoption how)
 
 static void survey(Tracer *tracer)
 {
-    AUTO_FCLOSE FILE *output = tracer->settings->shows ? bpf_walk_tasks(tracer->rings.object, "sear_survey", 0, 0) : NULL;
-    for (CallRecord record; output && fread(&record, offsetof(CallRecord, copies), 1, output) == 1;) {
+    AUTO_FCLOSE FILE *output =
+        tracer->settings->shows ? bpf_walk_tasks(tracer->rings.object, "sear_survey", 0, 0) : NULL;
+    for (CallRecord record;
+         output && fread(&record, offsetof(CallRecord, copies), 1, output) == 1;) {
         open_call_add_copies(&record, tracer->settings);
         StackPiece piece = {0};
         if (tracer->settings->takes_stacks)
-            read_still_stack(record.call.tid, record.registers[arch_native()->saved.sp], record.stack_top, &piece);
-        send_with_stack(tracer, &record, (StackCopy){&piece, piece.bytes.size > 0, .is_cut_at_limit = !record.stack_top || !piece.bytes.size},
+            read_still_stack(record.call.tid, record.registers[arch_native()->saved.sp],
+                             record.stack_top, &piece);
+        send_with_stack(tracer, &record,
+                        (StackCopy){&piece, piece.bytes.size > 0,
+                                    .is_cut_at_limit = !record.stack_top || !piece.bytes.size},
                         (EventSink){side_source_post, &tracer->side});
         free((void *)piece.bytes.data);
     }
@@ -110,7 +122,8 @@ static void tend(SideSource *side)
 static uint64_t skipped_runs(const Tracer *tracer, const char *program)
 {
     struct bpf_prog_info info = {0};
-    bpf_obj_get_info_by_fd(bpf_program_named(tracer->rings.object, program), &info, &(uint32_t){sizeof info});
+    bpf_obj_get_info_by_fd(bpf_program_named(tracer->rings.object, program), &info,
+                           &(uint32_t){sizeof info});
     return info.recursion_misses;
 }
 
@@ -121,7 +134,8 @@ static void finish(SideSource *side)
     tracer->settings->is_closing = true;
     survey(tracer);
     uint64_t skipped = skipped_runs(tracer, "sear_return");
-    __atomic_fetch_add(&tracer->settings->lost, tracer->settings->shows ? skipped : 0, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&tracer->settings->lost, tracer->settings->shows ? skipped : 0,
+                       __ATOMIC_RELAXED);
     tracer->settings->uncounted += skipped;
 }
 
@@ -130,7 +144,8 @@ static void take_totals(CallSource *source, CallTotals *totals)
     const Tracer *tracer = tracer_of(source);
     *totals = (CallTotals){.uncounted = tracer->settings->uncounted};
     for (int are_errors = 0; are_errors < 2; are_errors++) {
-        int map = bpf_object__find_map_fd_by_name(tracer->rings.object, are_errors ? "error_counts" : "tallies");
+        int map = bpf_object__find_map_fd_by_name(tracer->rings.object,
+                                                  are_errors ? "error_counts" : "tallies");
         for (TallyKey key, *last = NULL; bpf_map_get_next_key(map, last, &key) == 0; last = &key) {
             TallyRow row = {key, .sums = are_errors ? NULL : NEW(CallTally)};
             bpf_map_lookup_elem(map, &key, are_errors ? (void *)&row.count : row.sums);
@@ -154,12 +169,19 @@ static void destroy(CallSource *source)
 static Error *open_output(Tracer *tracer, size_t wanted, size_t cpu_count)
 {
     size_t pages = 1, page_size = (size_t)getpagesize();
-    while (pages * page_size < (wanted ? wanted : MIN(USUAL_RING_SIZE, MOST_FOR_ALL_RINGS / cpu_count)))
+    while (pages * page_size <
+           (wanted ? wanted : MIN(USUAL_RING_SIZE, MOST_FOR_ALL_RINGS / cpu_count)))
         pages *= 2;
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_BPF_OUTPUT, .sample_period = 1,
-                                   .sample_type = PERF_SAMPLE_RAW, .watermark = true,
-                                   .wakeup_watermark = (uint32_t)MIN(WAKE_AT, pages * page_size / 2)};
-    tracer->output = perf_buffer__new_raw(bpf_object__find_map_fd_by_name(tracer->rings.object, "output"), pages, &attr, take_plain, tracer, NULL);
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_BPF_OUTPUT,
+                                   .sample_period = 1,
+                                   .sample_type = PERF_SAMPLE_RAW,
+                                   .watermark = true,
+                                   .wakeup_watermark =
+                                       (uint32_t)MIN(WAKE_AT, pages * page_size / 2)};
+    tracer->output =
+        perf_buffer__new_raw(bpf_object__find_map_fd_by_name(tracer->rings.object, "output"), pages,
+                             &attr, take_plain, tracer, NULL);
     return tracer->output ? NULL : error_system(errno, "cannot get its buffers");
 }
 
@@ -168,26 +190,37 @@ static Error *load(Tracer *tracer, const CallSettings *settings, size_t ring_siz
     static const char *const programs[] = {"sear_fork", "sear_exec", "sear_enter", "sear_return"};
     AUTO_VECTOR IdList cpus = {0}, none = {0};
     TRY(procfs_present_cpus(&cpus));
-    TRY(stack_rings_init(&tracer->rings, bpf_open_embedded(BYTES(calls_bpf_o)), settings->takes_stacks ? &cpus : &none, ring_size));
-    tracer->settings = bpf_share_map(tracer->rings.object, "settings", sizeof *settings, PROT_READ | PROT_WRITE);
+    TRY(stack_rings_init(&tracer->rings, bpf_open_embedded(BYTES(calls_bpf_o)),
+                         settings->takes_stacks ? &cpus : &none, ring_size));
+    tracer->settings =
+        bpf_share_map(tracer->rings.object, "settings", sizeof *settings, PROT_READ | PROT_WRITE);
     if (!tracer->settings)
         return error_system(errno, "cannot map its settings");
     *tracer->settings = *settings;
     tracer->settings->own_pid = (uint32_t)getpid();
     if (settings->shows && !settings->takes_stacks)
         TRY(open_output(tracer, ring_size, cpus.count));
-    tracer->side.doorbell = tracer->output ? perf_buffer__epoll_fd(tracer->output) : stack_rings_doorbell(&tracer->rings);
+    tracer->side.doorbell = tracer->output ? perf_buffer__epoll_fd(tracer->output)
+                                           : stack_rings_doorbell(&tracer->rings);
     array_each(program, programs)
         if (!bpf_attach_raw(tracer->rings.object, *program, NULL, &tracer->links))
             return error_system(errno, "cannot attach to system calls");
-    return bpf_visit_task(tracer->rings.object, "sear_adopt", (uint32_t)getpid(), false) ? NULL : error_system(errno, "cannot list tasks");
+    return bpf_visit_task(tracer->rings.object, "sear_adopt", (uint32_t)getpid(), false)
+               ? NULL
+               : error_system(errno, "cannot list tasks");
 }
 
-Error *call_tracer_create(const Catalog *catalog, const CallSettings *settings, RecorderOptions *recorder, CallSource **source)
+Error *call_tracer_create(const Catalog *catalog, const CallSettings *settings,
+                          RecorderOptions *recorder, CallSource **source)
 {
     Tracer *tracer = NEW(Tracer);
-    *tracer = (Tracer){{.adopt = adopt, .tend = tend, .finish = finish, .collect = collect, .lock = PTHREAD_MUTEX_INITIALIZER},
-                       {take_totals, destroy}, .catalog = catalog};
+    *tracer = (Tracer){{.adopt = adopt,
+                        .tend = tend,
+                        .finish = finish,
+                        .collect = collect,
+                        .lock = PTHREAD_MUTEX_INITIALIZER},
+                       {take_totals, destroy},
+                       .catalog = catalog};
     Error *error = load(tracer, settings, recorder->capture.ring_size);
     if (error) {
         destroy(&tracer->source);

@@ -23,7 +23,8 @@ void browser_complain(Browser *browser, Error *error)
 static char *sides_of(const Selection *selection)
 {
     const Trust *trust = &selection->trust;
-    uint32_t flags = trust->samples ? selection->profile->events.items[selection->event].flags : EVENT_IS_SUMMED;
+    uint32_t flags =
+        trust->samples ? selection->profile->events.items[selection->event].flags : EVENT_IS_SUMMED;
     if (flags & (EVENT_IS_SUMMED | EVENT_SKIPS_KERNEL | EVENT_SKIPS_USER))
         return string_copy(flags & EVENT_IS_SUMMED      ? ""
                            : flags & EVENT_SKIPS_KERNEL ? "; user space only"

@@ -88,7 +88,8 @@ static void draw_title(const Browser *browser, int width)
 static int draw_summary(const char *summary, int width)
 {
     const char *clause = text_width(summary) > (size_t)width ? strrchr(summary, ';') : NULL;
-    AUTO_FREE char *first = allocated(strndup(summary, clause ? (size_t)(clause - summary) : strlen(summary)));
+    AUTO_FREE char *first =
+        allocated(strndup(summary, clause ? (size_t)(clause - summary) : strlen(summary)));
     screen_put(1, 0, width, STYLE_PLAIN, first);
     if (clause)
         screen_put(2, 0, width, STYLE_PLAIN, clause + 2);

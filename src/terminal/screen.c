@@ -84,8 +84,8 @@ static void choose_colours(void)
     if ((refusal && *refusal) || curses.start_color() == ERR || curses.use_default_colors() == ERR)
         return;
     terminal.colour_count = curses.tigetnum("colors");
-    for (short style = 1; style < STYLE_COUNT; style++)
-        curses.init_pair(style, styles[style].colour, styles[style].background);
+    for (int style = 1; style < STYLE_COUNT; style++)
+        curses.init_pair((short)style, styles[style].colour, styles[style].background);
     for (short colour = CUBE_START; colour < PALETTE_SIZE && terminal.colour_count >= PALETTE_SIZE;
          colour++)
         curses.init_pair(colour, CUBE_START, colour);

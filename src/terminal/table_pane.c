@@ -298,12 +298,12 @@ static void set_open(TablePane *pane, bool is_open)
 
 bool table_pane_press(TablePane *pane, Press press)
 {
+    if (!pane->lines.count)
+        return false;
     if (press.key == PRESS_CLICK && press.row == pane->scroller.area.top - 1) {
         pane->ranking = (Ranking)MIN(MAX(press.column - INDENT, 0) / SHARE_WIDTH, RANK_BY_NAME);
     } else if (press.key == 'c') {
         pane->shows_callees ^= true;
-    } else if (!pane->lines.count) {
-        return false;
     } else if (scroller_move(&pane->scroller, pane->lines.count, &press)) {
         pane->cursor_path = pane->scroller.cursor ? path_at_cursor(pane) : 0;
         return true;

@@ -52,7 +52,8 @@ static void append_printable(Buffer *text, const char *raw)
     buffer_append_string(text, printable ? printable : raw);
 }
 
-static void begin_line(CallLines *lines, const Trace *trace, uint64_t started_ns, const uint64_t *length_ns)
+static void begin_line(CallLines *lines, const Trace *trace, uint64_t started_ns,
+                       const uint64_t *length_ns)
 {
     Buffer *text = &lines->text;
     uint64_t time_ns = started_ns - MIN(started_ns, lines->origin_ns);
@@ -83,15 +84,18 @@ static void begin_arguments(CallLines *lines)
 {
     if (lines->is_json)
         append_json_string(&lines->text, ",\"name\":", buffer_bytes(&lines->value));
-    BUFFER_PUT(&lines->text, lines->is_json ? ",\"args\":{" : buffer_string(&lines->value), lines->is_json ? "" : "(");
+    BUFFER_PUT(&lines->text, lines->is_json ? ",\"args\":{" : buffer_string(&lines->value),
+               lines->is_json ? "" : "(");
     lines->value.count = 0;
 }
 
 /* In JSON a number is one, a string loses its quotes, and a descriptor's path is a member too. */
 static void add_json_argument(Buffer *text, const char *name, const char *value)
 {
-    size_t length = strlen(value), sign = *value == '-', end = sign + strspn(value + sign, "0123456789");
-    bool is_number = end > sign && (value[sign] != '0' || end == sign + 1) && (!value[end] || value[end] == '<');
+    size_t length = strlen(value), sign = *value == '-',
+           end = sign + strspn(value + sign, "0123456789");
+    bool is_number =
+        end > sign && (value[sign] != '0' || end == sign + 1) && (!value[end] || value[end] == '<');
     BUFFER_PUT(text, "\"", name, "\":");
     buffer_append(text, value, is_number ? end : 0);
     if (is_number && !value[end])
@@ -100,7 +104,8 @@ static void add_json_argument(Buffer *text, const char *name, const char *value)
         BUFFER_PUT(text, ",\"", name, "_path\":");
     bool is_wrapped = is_number || (length > 1 && *value == '"' && value[length - 1] == '"');
     size_t start = (is_number ? end : 0) + is_wrapped;
-    append_json_string(text, "", (Bytes){(const uint8_t *)value + start, length - start - is_wrapped});
+    append_json_string(text, "",
+                       (Bytes){(const uint8_t *)value + start, length - start - is_wrapped});
 }
 
 static void add_argument(CallLines *lines, const char *name, bool is_first)
@@ -113,7 +118,8 @@ static void add_argument(CallLines *lines, const char *name, bool is_first)
     lines->value.count = 0;
 }
 
-static void add_result(CallLines *lines, const Signature *signature, const SystemCall *call, size_t line_start)
+static void add_result(CallLines *lines, const Signature *signature, const SystemCall *call,
+                       size_t line_start)
 {
     Buffer *text = &lines->text;
     bool is_blocked = call->flags & CALL_IS_OPEN && call->ended_ns > call->started_ns;
@@ -122,7 +128,9 @@ static void add_result(CallLines *lines, const Signature *signature, const Syste
         size_t padding = RESULT_COLUMN - MIN(text->count - line_start, RESULT_COLUMN - 1);
         memset(vector_reserve(text, padding), ' ', padding);
         text->count += padding;
-        buffer_append_string(text, !is_blocked ? "= " : call->flags & CALL_IS_LAST ? "... still blocked" : "...");
+        buffer_append_string(text, !is_blocked                  ? "= "
+                                   : call->flags & CALL_IS_LAST ? "... still blocked"
+                                                                : "...");
         if (!(call->flags & CALL_IS_OPEN))
             result_append(text, signature, call);
         else if (!is_blocked)
@@ -130,7 +138,8 @@ static void add_result(CallLines *lines, const Signature *signature, const Syste
     } else if (call->flags & CALL_IS_OPEN) {
         buffer_append_string(text, is_blocked ? ",\"blocked\":true" : "");
     } else if (errno_of(call->result)) {
-        BUFFER_PUT(text, ",\"result\":-1,\"errno\":\"", errno_name(errno_of(call->result), spare), "\"");
+        BUFFER_PUT(text, ",\"result\":-1,\"errno\":\"", errno_name(errno_of(call->result), spare),
+                   "\"");
     } else {
         buffer_format(text, ",\"result\":%" PRId64, (int64_t)call->result);
     }
@@ -140,18 +149,22 @@ static void add_call(CallLines *lines, const Trace *trace)
 {
     SystemCall call;
     memcpy(&call, trace->call.data, sizeof call);
-    const Signature *signature = catalog_find(lines->catalog, call.number, call.flags & CALL_IS_32_BIT);
+    const Signature *signature =
+        catalog_find(lines->catalog, call.number, call.flags & CALL_IS_32_BIT);
     uint64_t length_ns = call.ended_ns - call.started_ns;
-    bool has_length = !(call.flags & CALL_LACKS_START) && length_ns && (!(call.flags & CALL_IS_OPEN) || call.flags & CALL_IS_LAST);
+    bool has_length = !(call.flags & CALL_LACKS_START) && length_ns &&
+                      (!(call.flags & CALL_IS_OPEN) || call.flags & CALL_IS_LAST);
     size_t line_start = lines->text.count;
     begin_line(lines, trace, call.started_ns, has_length ? &length_ns : NULL);
     if (call.flags & CALL_WAS_ANNOUNCED && !(call.flags & CALL_IS_OPEN))
-        buffer_append_string(&lines->text, lines->is_json ? ",\"continued\":true" : "... [continued]: ");
+        buffer_append_string(&lines->text,
+                             lines->is_json ? ",\"continued\":true" : "... [continued]: ");
     lines->value.count = 0;
     catalog_append_name(lines->catalog, call.number, call.flags & CALL_IS_32_BIT, &lines->value);
     begin_arguments(lines);
     for (size_t i = 0; i < signature->count && !(call.flags & CALL_LACKS_ARGUMENTS); i++)
-        if (argument_append(&lines->value, signature, i, &call, bytes_slice(trace->call, sizeof call, SIZE_MAX)))
+        if (argument_append(&lines->value, signature, i, &call,
+                            bytes_slice(trace->call, sizeof call, SIZE_MAX)))
             add_argument(lines, signature->parameters[i].name, !i);
     vector_push(&lines->text, lines->is_json ? '}' : ')');
     add_result(lines, signature, &call, line_start);
@@ -161,13 +174,19 @@ static void add_tracepoint(CallLines *lines, const Profile *profile, const Trace
 {
     begin_line(lines, trace, trace->sample.time_ns, NULL);
     lines->value.count = 0;
-    append_printable(&lines->value, profile_string(profile, profile->events.items[trace->sample.event].name));
+    append_printable(&lines->value,
+                     profile_string(profile, profile->events.items[trace->sample.event].name));
     begin_arguments(lines);
-    for (const FieldValue *field = trace->fields; field < trace->fields + trace->field_count; field++) {
+    for (const FieldValue *field = trace->fields; field < trace->fields + trace->field_count;
+         field++) {
         if (field->kind == VALUE_TEXT)
             append_printable(&lines->value, field->text);
         else
-            buffer_format(&lines->value, field->kind == VALUE_SIGNED ? "%" PRId64 : field->kind == VALUE_ADDRESS ? "%#" PRIx64 : "%" PRIu64, field->number);
+            buffer_format(&lines->value,
+                          field->kind == VALUE_SIGNED    ? "%" PRId64
+                          : field->kind == VALUE_ADDRESS ? "%#" PRIx64
+                                                         : "%" PRIu64,
+                          field->number);
         add_argument(lines, field->name, field == trace->fields);
     }
     vector_push(&lines->text, lines->is_json ? '}' : ')');
@@ -187,13 +206,21 @@ static const char *frame_text(CallLines *lines, const Profile *profile, FrameId 
     if (known)
         return known;
     Buffer text = {0};
-    for (LocationId id = profile->frames.items[frame].location; id; id = profile->locations.items[id].inlined_into) {
+    for (LocationId id = profile->frames.items[frame].location; id;
+         id = profile->locations.items[id].inlined_into) {
         const Location *place = &profile->locations.items[id];
         const Function *function = &profile->functions.items[place->function];
-        AUTO_FREE char *name = function->symbol ? demangle(profile_string(profile, function->symbol), DEMANGLE_NAME)
-                                                : string_format("[%#" PRIx64 "]", profile->frames.items[frame].address);
-        AUTO_FREE char *raw = place->file ? string_format("%s (%s:%u)", name, basename(profile_string(profile, place->file)), place->line)
-                                          : string_format("%s (%s)", name, profile_string(profile, profile->modules.items[function->module].path));
+        AUTO_FREE char *name =
+            function->symbol
+                ? demangle(profile_string(profile, function->symbol), DEMANGLE_NAME)
+                : string_format("[%#" PRIx64 "]", profile->frames.items[frame].address);
+        AUTO_FREE char *raw =
+            place->file
+                ? string_format("%s (%s:%u)", name, basename(profile_string(profile, place->file)),
+                                place->line)
+                : string_format(
+                      "%s (%s)", name,
+                      profile_string(profile, profile->modules.items[function->module].path));
         AUTO_FREE char *printable = text_printable(raw);
         append_frame(&text, lines->is_json, (Bytes){(const uint8_t *)printable, strlen(printable)});
     }
@@ -201,16 +228,19 @@ static const char *frame_text(CallLines *lines, const Profile *profile, FrameId 
     return buffer_string(&text);
 }
 
-static void add_stack(CallLines *lines, const Profile *profile, const Trace *trace, const Sample *sample)
+static void add_stack(CallLines *lines, const Profile *profile, const Trace *trace,
+                      const Sample *sample)
 {
     Buffer *text = &lines->text;
     buffer_append_string(text, lines->is_json ? ",\"stack\":" : "");
     size_t start = text->count;
     StackId stack = trace->call.size ? profile->stacks.items[sample->stack].caller : sample->stack;
-    for (size_t depth = 0; stack && depth < lines->most_frames; depth++, stack = profile->stacks.items[stack].caller)
+    for (size_t depth = 0; stack && depth < lines->most_frames;
+         depth++, stack = profile->stacks.items[stack].caller)
         buffer_append_string(text, frame_text(lines, profile, profile->stacks.items[stack].frame));
     if (text->count == start || (!stack && stack_end_is_incomplete(sample->end)))
-        append_frame(text, lines->is_json, (Bytes){(const uint8_t *)INCOMPLETE_MARK, strlen(INCOMPLETE_MARK)});
+        append_frame(text, lines->is_json,
+                     (Bytes){(const uint8_t *)INCOMPLETE_MARK, strlen(INCOMPLETE_MARK)});
     if (lines->is_json) {
         text->items[start] = '[';
         vector_push(text, ']');
@@ -223,7 +253,8 @@ static void write_out(CallLines *lines)
     lines->text.count = 0;
 }
 
-static void accept_trace(void *context, const Profile *profile, const Trace *trace, const Sample *sample)
+static void accept_trace(void *context, const Profile *profile, const Trace *trace,
+                         const Sample *sample)
 {
     CallLines *lines = context;
     if (trace->call.size)
@@ -241,10 +272,13 @@ static Error *catch_up(void *context, uint64_t lost)
 {
     CallLines *lines = context;
     if (lost > lines->lost)
-        buffer_format(&lines->text, lines->is_json ? "{\"lost\":%" PRIu64 "}\n" : "LOST %" PRIu64 " events!\n", lost - lines->lost);
+        buffer_format(&lines->text,
+                      lines->is_json ? "{\"lost\":%" PRIu64 "}\n" : "LOST %" PRIu64 " events!\n",
+                      lost - lines->lost);
     lines->lost = lost;
     write_out(lines);
-    return fflush(lines->out) || ferror(lines->out) ? error_system(errno, "cannot write the trace") : NULL;
+    return fflush(lines->out) || ferror(lines->out) ? error_system(errno, "cannot write the trace")
+                                                    : NULL;
 }
 
 Diversion call_lines_diversion(CallLines *lines)

@@ -5,8 +5,7 @@
 
 #include <jansson.h>
 
-#define SKID_NOTE                                                                                  \
-    "A sample lands just after the slow instruction, unless the event is precise."
+#define SKID_NOTE "A sample lands just after the slow instruction, unless the event is precise."
 
 typedef enum ListingMode {
     LISTING_BOTH,

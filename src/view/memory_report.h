@@ -11,5 +11,6 @@ typedef struct MemoryReport {
 /* Checks a list of keys. */
 MUST_USE Error *memory_report_check(const char *sort);
 
-void memory_report_print(FILE *out, Names *names, const AccessList *accesses, const MemoryReport *options);
+void memory_report_print(FILE *out, Names *names, const AccessList *accesses,
+                         const MemoryReport *options);
 json_t *memory_report_json(Names *names, const AccessList *accesses, const MemoryReport *options);

@@ -31,18 +31,24 @@ static void list_callers(Names *names, StackId stack, IdList *functions)
 {
     const Profile *profile = names->profile;
     for (; stack; stack = profile->stacks.items[stack].caller)
-        for (LocationId id = profile_top_frame(profile, stack)->location; id; id = profile->locations.items[id].inlined_into)
+        for (LocationId id = profile_top_frame(profile, stack)->location; id;
+             id = profile->locations.items[id].inlined_into)
             vector_push(functions, profile->locations.items[id].function);
 }
 
 static void print_advice(FILE *out, const SharedLine *line)
 {
     uint64_t most = MAX(line->same_bytes_count, line->other_bytes_count);
-    fputs(line->threads.count < 2      ? "Only one thread was sampled here, so record for longer to learn the kind of sharing.\n"
-          : shared_line_is_false(line) ? "False sharing: the threads use different bytes. Put those in different lines.\n"
-                                       : "True sharing: the threads use the same bytes. Give each its own, or write less often.\n", out);
+    fputs(line->threads.count < 2 ? "Only one thread was sampled here, so record for longer to "
+                                    "learn the kind of sharing.\n"
+          : shared_line_is_false(line)
+              ? "False sharing: the threads use different bytes. Put those in different lines.\n"
+              : "True sharing: the threads use the same bytes. Give each its own, or write less "
+                "often.\n",
+          out);
     if (most && percent(most, line->count) < CLEAR_PERCENT)
-        fprintf(out, "That holds for %s of its samples; the rest are the other kind.\n", figure_share(most, line->count).text);
+        fprintf(out, "That holds for %s of its samples; the rest are the other kind.\n",
+                figure_share(most, line->count).text);
 }
 
 static void print_picture(const Printing *printing, const SharedLine *line)
@@ -70,7 +76,8 @@ static void print_use(const Printing *printing, const LineUse *use)
     AUTO_FREE char *data = access_data_name(names, &use->first, DATA_FIELD);
     AUTO_FREE char *thread = thread_name(names, use->first.sample->thread, INT_MAX);
     AUTO_FREE char *code = access_code_name(names, names->profile->stacks.items[use->stack].frame);
-    fprintf(out, "%6u  %s: %s by %s, ", (unsigned)(use->first.address % LINE_SIZE), data, access_kind_name(use->first.kind), thread);
+    fprintf(out, "%6u  %s: %s by %s, ", (unsigned)(use->first.address % LINE_SIZE), data,
+            access_kind_name(use->first.kind), thread);
     fprintf(out, "%s sample%s", figure_count(use->count).text, use->count == 1 ? "" : "s");
     if (printing->accesses->is_estimated)
         fprintf(out, ", stalled for %s", figure_duration(use->period).text);
@@ -90,7 +97,8 @@ static void print_use(const Printing *printing, const LineUse *use)
 static void print_line(const Printing *printing, const SharedLine *line, size_t number)
 {
     FILE *out = printing->out;
-    AUTO_FREE char *name = access_data_name(printing->names, &line->uses.items[0].first, DATA_VARIABLE);
+    AUTO_FREE char *name =
+        access_data_name(printing->names, &line->uses.items[0].first, DATA_VARIABLE);
     fprintf(out, "\n%zu. %s, the line at %#" PRIx64 "\n", number, name, line->address);
     print_advice(out, line);
     print_picture(printing, line);
@@ -109,20 +117,26 @@ static void print_ranking(const Printing *printing, const SharedLines *lines, si
         whole += is_estimated ? 0 : line->weight;
     const char *layout = "%4s %7s %9s %8s %8s %7s  %-9s  %-18s  %s\n";
     fputc('\n', printing->out);
-    fprintf(printing->out, layout, "", "Share", is_estimated ? "Stalled" : "Modified", "Loads", "Stores", "Threads", "Sharing", "Line", "Data");
+    fprintf(printing->out, layout, "", "Share", is_estimated ? "Stalled" : "Modified", "Loads",
+            "Stores", "Threads", "Sharing", "Line", "Data");
     for (size_t i = 0; i < shown; i++) {
         const SharedLine *line = &lines->items[i];
-        AUTO_FREE char *name = access_data_name(printing->names, &line->uses.items[0].first, DATA_VARIABLE);
-        AUTO_FREE char *address = string_format("%#" PRIx64, line->address), *number = string_format("%zu.", i + 1);
+        AUTO_FREE char *name =
+            access_data_name(printing->names, &line->uses.items[0].first, DATA_VARIABLE);
+        AUTO_FREE char *address = string_format("%#" PRIx64, line->address),
+                       *number = string_format("%zu.", i + 1);
         fprintf(printing->out, layout, number, figure_share(line->weight, whole).text,
-                (is_estimated ? figure_duration : figure_count)(line->weight).text, figure_count(line->loads).text,
-                figure_count(line->stores).text, figure_count(line->threads.count).text, verdict_of(line), address, name);
+                (is_estimated ? figure_duration : figure_count)(line->weight).text,
+                figure_count(line->loads).text, figure_count(line->stores).text,
+                figure_count(line->threads.count).text, verdict_of(line), address, name);
     }
     if (shown < lines->count)
-        fprintf(printing->out, "and %zu more lines; --full shows everything\n", lines->count - shown);
+        fprintf(printing->out, "and %zu more lines; --full shows everything\n",
+                lines->count - shown);
 }
 
-void sharing_report_print(FILE *out, Names *names, const AccessList *accesses, const SharedLines *lines, bool is_full)
+void sharing_report_print(FILE *out, Names *names, const AccessList *accesses,
+                          const SharedLines *lines, bool is_full)
 {
     Printing printing = {out, names, accesses, is_full ? SIZE_MAX : MOST_ROWS};
     size_t shown = is_full ? lines->count : MIN(lines->count, MOST_LINES);
@@ -146,12 +160,15 @@ static json_t *use_json(Names *names, const LineUse *use, bool is_estimated)
     json_t *stack = json_array();
     vector_each(function, &callers)
         json_array_append_new(stack, json_string(names_function(names, *function)));
-    return json_pack("{so so* ss ss sb ss so so ss so so so* so* so*}", "offset", json_count(access->address % LINE_SIZE),
-                     "size", access->size ? json_count(access->size) : NULL, "data", data, "kind", access_kind_name(access->kind),
-                     "writes", access->kind & ACCESS_WRITES, "comm", names_string(names, thread->name), "pid", json_count(thread->pid),
-                     "tid", json_count(thread->tid), "code", code, "stack", stack, "samples", json_count(use->count),
-                     "ns", is_estimated ? json_count(use->period) : NULL, "hitm", is_estimated ? NULL : json_count(use->modified_count),
-                     "cycles", is_estimated ? NULL : json_count(use->latency));
+    return json_pack("{so so* ss ss sb ss so so ss so so so* so* so*}", "offset",
+                     json_count(access->address % LINE_SIZE), "size",
+                     access->size ? json_count(access->size) : NULL, "data", data, "kind",
+                     access_kind_name(access->kind), "writes", access->kind & ACCESS_WRITES, "comm",
+                     names_string(names, thread->name), "pid", json_count(thread->pid), "tid",
+                     json_count(thread->tid), "code", code, "stack", stack, "samples",
+                     json_count(use->count), "ns", is_estimated ? json_count(use->period) : NULL,
+                     "hitm", is_estimated ? NULL : json_count(use->modified_count), "cycles",
+                     is_estimated ? NULL : json_count(use->latency));
 }
 
 static json_t *line_json(Names *names, const SharedLine *line, bool is_estimated)
@@ -166,12 +183,15 @@ static json_t *line_json(Names *names, const SharedLine *line, bool is_estimated
         if (starts >> offset & 1)
             json_array_append_new(offsets, json_count(offset));
     AUTO_FREE char *name = access_data_name(names, &line->uses.items[0].first, DATA_VARIABLE);
-    return json_pack("{so ss ss sb so so so so so* so* so* so}", "address", json_sprintf("%#" PRIx64, line->address), "symbol", name,
-                     "sharing", shared_line_is_false(line) ? "false" : "true", "sharing_is_guessed", line->threads.count < 2,
-                     "offsets", offsets, "samples", json_count(line->count), "loads", json_count(line->loads), "stores", json_count(line->stores),
-                     "ns", is_estimated ? json_count(line->weight) : NULL,
+    return json_pack("{so ss ss sb so so so so so* so* so* so}", "address",
+                     json_sprintf("%#" PRIx64, line->address), "symbol", name, "sharing",
+                     shared_line_is_false(line) ? "false" : "true", "sharing_is_guessed",
+                     line->threads.count < 2, "offsets", offsets, "samples",
+                     json_count(line->count), "loads", json_count(line->loads), "stores",
+                     json_count(line->stores), "ns", is_estimated ? json_count(line->weight) : NULL,
                      "local_hitm", is_estimated ? NULL : json_count(line->local_modified),
-                     "remote_hitm", is_estimated ? NULL : json_count(line->remote_modified), "accesses", uses);
+                     "remote_hitm", is_estimated ? NULL : json_count(line->remote_modified),
+                     "accesses", uses);
 }
 
 json_t *sharing_report_json(Names *names, const AccessList *accesses, const SharedLines *lines)

@@ -24,7 +24,8 @@ static void files(void)
     EXPECT("getcwd(buf: \"%s\", size: 256) = %zu", here, strlen(here) + 1);
     int file = openat(AT_FDCWD, "a \"b\"\n\x1b[2J\xff é", O_RDWR | O_CREAT | O_CLOEXEC, 0640);
     const char *shown = "a \\\"b\\\"\\n\\x1b[2J\\xff é";
-    EXPECT("openat(dfd: CWD, filename: \"%s\", flags: RDWR|CREAT|CLOEXEC, mode: 0640) = %d", shown, file);
+    EXPECT("openat(dfd: CWD, filename: \"%s\", flags: RDWR|CREAT|CLOEXEC, mode: 0640) = %d", shown,
+           file);
     write(file, "top secret", 10);
     EXPECT("write(fd: %d<%s/%s>, buf: 0x*, count: 10) = 10", file, here, shown);
     lseek(file, -4, SEEK_END);
@@ -42,7 +43,8 @@ static void files(void)
     struct stat status;
     fstat(ends[0], &status);
     splice(ends[0], NULL, other, NULL, 7, 0);
-    EXPECT("splice(fd_in: %d<pipe:[%lu]>, off_in: 0, fd_out: %d</dev/null>, *) = -1 EAGAIN *", ends[0], status.st_ino, other);
+    EXPECT("splice(fd_in: %d<pipe:[%lu]>, off_in: 0, fd_out: %d</dev/null>, *) = -1 EAGAIN *",
+           ends[0], status.st_ino, other);
 }
 
 static void sockets(void)
@@ -55,11 +57,14 @@ static void sockets(void)
     setsockopt(server, IPPROTO_IP, IP_FREEBIND, &(int){1}, sizeof(int));
     bind(server, (void *)&address, size);
     getsockname(server, (void *)&address, &size);
-    EXPECT("getsockname(fd: %d<socket:[*]>, usockaddr: { .family: INET, port: %d, addr: 127.0.0.1 }, *) = 0", server, ntohs(address.sin_port));
+    EXPECT("getsockname(fd: %d<socket:[*]>, usockaddr: { .family: INET, port: %d, addr: 127.0.0.1 "
+           "}, *) = 0",
+           server, ntohs(address.sin_port));
     close(server);
     struct sockaddr_un local = {AF_UNIX, "no-such-socket"};
     connect(socket(AF_UNIX, SOCK_DGRAM, 0), (void *)&local, sizeof local);
-    EXPECT("connect(fd: *, uservaddr: { .family: UNIX, path: \"no-such-socket\" }, addrlen: 110) " MISSING);
+    EXPECT("connect(fd: *, uservaddr: { .family: UNIX, path: \"no-such-socket\" }, addrlen: "
+           "110) " MISSING);
 }
 
 /* On a page that has not been touched. */
@@ -76,7 +81,9 @@ static void awkward_strings(void)
     EXPECT("chdir(filename: \"/never/touched\") " MISSING);
     size_t page = getpagesize();
     char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    EXPECT("mmap(addr: 0, len: %zu, prot: READ|WRITE, flags: PRIVATE|ANONYMOUS, fd: -1, off: 0) = %p", 2 * page, pages);
+    EXPECT(
+        "mmap(addr: 0, len: %zu, prot: READ|WRITE, flags: PRIVATE|ANONYMOUS, fd: -1, off: 0) = %p",
+        2 * page, pages);
     munmap(pages + page, page);
     chdir(strcpy(pages + page - 6, "/edge"));
     EXPECT("chdir(filename: \"/edge\") " MISSING);
@@ -90,16 +97,20 @@ static void awkward_strings(void)
 static void processes(void)
 {
     nanosleep(&(struct timespec){0, 1000}, NULL);
-    EXPECT("clock_nanosleep(which_clock: REALTIME, flags: 0, rqtp: { .tv_sec: 0, .tv_nsec: 1000 }, rmtp: 0) = 0");
+    EXPECT("clock_nanosleep(which_clock: REALTIME, flags: 0, rqtp: { .tv_sec: 0, .tv_nsec: 1000 }, "
+           "rmtp: 0) = 0");
     kill(getpid(), SIGCONT);
     EXPECT("kill(pid: %d, sig: CONT) = 0", getpid());
     syscall(999, 1, 2, 3, 4, 5, 6);
-    EXPECT("syscall_999(arg0: 0x1, arg1: 0x2, arg2: 0x3, arg3: 0x4, arg4: 0x5, arg5: 0x6) = -1 ENOSYS *");
+    EXPECT("syscall_999(arg0: 0x1, arg1: 0x2, arg2: 0x3, arg3: 0x4, arg4: 0x5, arg5: 0x6) = -1 "
+           "ENOSYS *");
     fflush(stdout);
     if (!fork())
-        execve(mapped("/proc/self/exe"), (char *[]){"calls", "many", "0", "", NULL}, (char *[]){"KEY=top secret", NULL});
+        execve(mapped("/proc/self/exe"), (char *[]){"calls", "many", "0", "", NULL},
+               (char *[]){"KEY=top secret", NULL});
     wait(NULL);
-    EXPECT("execve(filename: \"/proc/self/exe\", argv: [\"calls\", \"many\", \"0\", \"\"], envp: 0x*) = 0");
+    EXPECT("execve(filename: \"/proc/self/exe\", argv: [\"calls\", \"many\", \"0\", \"\"], envp: "
+           "0x*) = 0");
     EXPECT("exit_group(error_code: 0) = ?");
 }
 

@@ -47,9 +47,11 @@ long syscall(long number, ...)
         fprintf(log, "%u %llx %d %d\n", attr.type, attr.config, leader >= 0, (int)words[1]);
         fclose(log);
         FILE *details = fopen("sampled", "a");
-        fprintf(details, "%llx %llx %d %llx\n", attr.config, attr.config1, (int)attr.precise_ip, attr.sample_type);
+        fprintf(details, "%llx %llx %d %llx\n", attr.config, attr.config1, (int)attr.precise_ip,
+                attr.sample_type);
         fclose(details);
-        if (getenv("FAKE_REFUSES") || (getenv("FAKE_NEEDS_LEADER") && attr.config == 0x1cd && leader < 0))
+        if (getenv("FAKE_REFUSES") ||
+            (getenv("FAKE_NEEDS_LEADER") && attr.config == 0x1cd && leader < 0))
             return errno = getenv("FAKE_REFUSES") ? EOPNOTSUPP : ENODATA, -1;
         count = count_for(attr.config);
         if (getenv("FAKE_HYBRID"))

@@ -20,12 +20,15 @@ struct Worker : Base {
 };
 
 Pair pair;
-namespace pool {
+namespace pool
+{
 alignas(64) Worker workers[2][4];
 }
 
 static double deadline;
-#define UNTIL_DONE while (wall_seconds() < deadline) for (int i = 0; i < 20000; i++)
+#define UNTIL_DONE                                                                                 \
+    while (wall_seconds() < deadline)                                                              \
+        for (int i = 0; i < 20000; i++)
 
 FRAME static void store(volatile long *place)
 {
@@ -37,11 +40,11 @@ FRAME static void increment(volatile long *place)
 }
 FRAME static void load(volatile long *place)
 {
-    UNTIL_DONE(void) *place;
+    UNTIL_DONE(void) * place;
 }
 FRAME static void bump(std::atomic<int> *place)
 {
-    UNTIL_DONE ++*place;
+    UNTIL_DONE++ *place;
 }
 
 FRAME static void take_turns(volatile long *place, int side)

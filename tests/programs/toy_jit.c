@@ -40,8 +40,8 @@ static void announce(char *code, const char *name, size_t length)
         fprintf(map, "%lx %zx %s\n", (unsigned long)code, length, name);
     if (dump) {
         uint64_t size = 56 + strlen(name) + 1 + length;
-        uint64_t load[] = {size << 32,      wall_seconds() * 1e9, 0, (uintptr_t)code,
-                           (uintptr_t)code, length,       0};
+        uint64_t load[] = {
+            size << 32, wall_seconds() * 1e9, 0, (uintptr_t)code, (uintptr_t)code, length, 0};
         fwrite(load, sizeof load, 1, dump);
         fwrite(name, strlen(name) + 1, 1, dump);
         fwrite(code, length, 1, dump);
