@@ -33,7 +33,7 @@ libraries = [
 
 embed = generator(find_program('scripts/embed'),
   output: '@PLAINNAME@.h', arguments: '@INPUT@', capture: true)
-web = embed.process('web/flame_svg.css', 'web/flame_svg.js', 'web/page.css', 'web/page.html',
+web = embed.process('web/causal.css', 'web/flame_svg.css', 'web/flame_svg.js', 'web/page.css', 'web/page.html',
   'web/page.js', 'web/page_graph.js', 'web/page_layout.js', 'web/page_model.js',
   'web/page_tables.js', 'web/page_text.js', 'web/page_timeline.js')
 
@@ -62,10 +62,11 @@ foreach output, header : call_headers
     command: [find_program('scripts/list-system-calls'), header, cc.cmd_array()])
 endforeach
 
+subdir('runtime')
 subdir('src')
 
 core = declare_dependency(
-  link_with: static_library('sear', core_sources, web, bpf, call_names,
+  link_with: static_library('sear', core_sources, web, bpf, call_names, runtime_header,
     include_directories: 'src', dependencies: libraries),
   include_directories: 'src',
   dependencies: libraries,

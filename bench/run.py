@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import causal
 import counting
 import memory
 import reading
@@ -16,7 +17,7 @@ from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
               for group in (recording, rooted, reading, counting, waiting, terminal, memory,
-                            system_calls)
+                            system_calls, causal)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

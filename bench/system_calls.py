@@ -24,8 +24,10 @@ def dd_ms(bench: Bench, *command: str) -> float:
 def call_summary(bench: Bench) -> Iterator[Row]:
     bare, ours, theirs = medians(
         5, lambda: dd_ms(bench, *DD), lambda: dd_ms(bench, bench.sear, "trace", "-s", *DD),
-        lambda: dd_ms(bench, *WITH_TRACEFS, "bpftrace", "-e", TIMING, "-c", f"/usr/bin/{' '.join(DD)}"))
-    yield ratio_row("Added by a summary of a million calls", ours - bare, theirs - bare, "ms", 1 / 2)
+        lambda: dd_ms(bench, *WITH_TRACEFS, "bpftrace", "-e", TIMING, "-c",
+                      f"/usr/bin/{' '.join(DD)}"))
+    yield ratio_row("Added by a summary of a million calls", ours - bare, theirs - bare, "ms",
+                    1 / 2)
 
 
 def call_lines(bench: Bench) -> Iterator[Row]:
@@ -37,7 +39,8 @@ def call_lines(bench: Bench) -> Iterator[Row]:
     with open(bench.directory / "calls") as lines:
         shown = sum("</dev/" in line and "count: 1)" in line for line in lines)
     theirs = whole_ms(*WITH_TRACEFS, "perf", "trace", "-o", bench.fresh("calls"), *DD)
-    yield ratio_row("Added by printing them, until the last", ours - bare, theirs - bare, "ms", 1 / 8)
+    yield ratio_row("Added by printing them, until the last", ours - bare, theirs - bare, "ms",
+                    1 / 8)
     yield Row("Calls printed", f"{shown:,}", "", "", "1,000,000", shown == 1_000_000)
 
 

@@ -106,7 +106,8 @@ def top(bench: Bench) -> Iterator[Row]:
                 screen.watch(10)
                 return process_cpu_seconds(screen.pid) * 1e3
 
-    for name, command in (("sqlite3", ["sqlite3", ":memory:", *[".read index.sql", ".open :memory:"] * 100]),
+    for name, command in (("sqlite3",
+                           ["sqlite3", ":memory:", *[".read index.sql", ".open :memory:"] * 100]),
                           ("clang", compiler(bench))):
         for options in ([], ["-g"], ["-g", "-F", "999"]):
             yield ratio_row(f"CPU for 10 s of top {' '.join(options)}: {name}",

@@ -34,7 +34,8 @@ def test_the_three_modes_of_sharing(lab, mode, fields):
         assert not result["lines"] and "No contended" in text
         return
     [line] = result["lines"]
-    assert (line["symbol"], line["sharing"], line["offsets"]) == ("tallies", mode, [*fields.values()])
+    assert (line["symbol"], line["sharing"], line["offsets"]) == ("tallies", mode,
+                                                                  [*fields.values()])
     assert uses_of(line) == {(f"tallies.{field}", True) for field in fields}
     assert ["bump", "main"] in [use["stack"][:2] for use in line["accesses"]]
     assert f"{mode.title()} sharing" in text and "(sharing.c:23)" in text
@@ -77,7 +78,7 @@ def assert_accesses_are_placed(recording):
                      "cells": {"cells[1].rows[2][]"}, "stream": {"stream[]"}}
 
 
-@pytest.mark.parametrize("cc, flags", [("gcc", []), ("clang", ["-no-pie", "-fno-unroll-loops"])])
+@pytest.mark.parametrize("cc, flags", [("gcc", []), ("clang", ["-no-pie", "-fuse-ld=lld"])])
 def test_estimated_addresses_are_right(lab, cc, flags):
     lab.sear("mem", "record", lab.build("accesses.c", *flags, cc=cc))
     assert_accesses_are_placed(lab.recording())
@@ -88,7 +89,8 @@ def test_estimated_addresses_are_right(lab, cc, flags):
 
 def test_a_running_process_with_no_stacks_and_only_stores(lab):
     target = lab.start(lab.build("sharing.c"), "none", "60")
-    lab.sear("mem", "-t", "store", "record", "--call-graph", "none", "-p", target.pid, "sleep", "0.2")
+    lab.sear("mem", "-t", "store", "record", "--call-graph", "none", "-p", target.pid, "sleep",
+             "0.2")
     [table] = report(lab, "mem", "-s", "data,type")["tables"].values()
     assert (table[0]["symbol_daddr"][:8], table[0]["type"]) == ("tallies.", "locked update")
     assert report(lab, "mem")["loads"] == 0
@@ -98,7 +100,8 @@ def test_only_addresses_are_stored(lab):
     lab.sear("mem", "record", lab.build("sharing.c"), "none", "0.1")
     text = lab.recording().view("script", "-F", "trace")
     assert set(re.findall(r"(\w+)=", text)) <= {
-        "addr", *(f"data_{part}" for part in ("src", "size", "passing", "object", "symbol", "field"))}
+        "addr",
+        *(f"data_{part}" for part in ("src", "size", "passing", "object", "symbol", "field"))}
     assert "addr=" in text
 
 
@@ -113,7 +116,8 @@ def test_a_recording_with_no_accesses_says_how_to_make_one(lab, verb):
 def test_ibs_agrees_with_perf_c2c(lab):
     path = CORPUS / "lob-zen4-ibs-c2c-ring.data"
     expected = (CORPUS / "expected/lob-zen4-ibs-c2c-ring.c2c-report.txt").read_text()
-    theirs = {name: int(count) for name, count in re.findall(r"^  (\S.*?) +: +(\d+)$", expected, re.M)}
+    theirs = {name: int(count) for name,
+              count in re.findall(r"^  (\S.*?) +: +(\d+)$", expected, re.M)}
     ours = report(lab, "c2c", path)
     for key, names in {
             "samples": ["Total records"], "loads": ["Load Operations"],
@@ -142,7 +146,8 @@ def test_pebs_agrees_with_perf_mem(perf_lab):
     theirs = [(float(share.strip("% ")), weight, words.get(level.split()[0], level.split()[0]),
                words.get(tlb, tlb), locked.lower(), module)
               for share, _, weight, level, tlb, locked, module in rows]
-    [ours] = report(perf_lab, "mem", "-s", "local_weight,mem,tlb,locked,dso", path)["tables"].values()
+    [ours] = report(perf_lab, "mem", "-s", "local_weight,mem,tlb,locked,dso",
+                    path)["tables"].values()
     assert len(theirs) == 14 and sorted(theirs) == sorted(
         (round(100 * row["share"], 2), row["local_weight"], row["mem"], row["tlb"], row["locked"],
          row["dso"]) for row in ours)

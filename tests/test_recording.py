@@ -10,9 +10,9 @@ import time
 import pytest
 
 from lab import NO_LEAK_CHECK, NOBODY, limited, wait_until
+from tmux import Terminal
 
 SPIN = ["python3", "-c", "print(flush=True)\nwhile True: pass"]
-from tmux import Terminal
 
 
 def start_recording(lab, *command, **options):

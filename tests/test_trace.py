@@ -44,6 +44,7 @@ def either(root_lab, request):
 
 
 def assert_lines_are_as_expected(patterns, text):
+    text = text.replace(r"\xc3\xa9", "é")  # A guest has no locale to say that it is printable.
     calls = iter(re.sub(r"\) +=", ") =", re.fullmatch(LINE, line)[3]) for line in text.splitlines())
     for pattern in patterns.splitlines():
         wanted = ".*".join(map(re.escape, pattern.split("*")))
@@ -59,7 +60,8 @@ def test_each_call_gives_the_line_that_its_maker_expects(bpf):
 
 
 def test_json_and_buffers(bpf):
-    calls = bpf.objects("--buffers=8", "-e", "write,read,lseek", bpf.lab.build("calls.c", "-w"), "known")
+    calls = bpf.objects("--buffers=8", "-e", "write,read,lseek", bpf.lab.build("calls.c", "-w"),
+                        "known")
     write = next(call for call in calls if call["name"] == "write")
     assert write["args"] == {"fd": 3, "fd_path": rf'{bpf.lab.directory}/a \"b\"\n\x1b[2J\xff é',
                              "buf": '"top secr"...', "count": 10}
@@ -74,7 +76,8 @@ def test_json_and_buffers(bpf):
 def test_counts_equal_straces(either, command):
     either.lab.run("strace", "-fc", "-U", "name,calls,errors", "-o", "counts", *command.split())
     theirs = {name: (int(calls), int(errors or 0)) for name, calls, errors in re.findall(
-        r"^([a-z]\w+) +(\d+) *(\d*)$", (either.lab / "counts").read_text(), re.M) if name != "total"}
+        r"^([a-z]\w+) +(\d+) *(\d*)$", (either.lab / "counts").read_text(), re.M)
+              if name != "total"}
     *calls, last = either.objects("-S", *command.split())
     [thread] = last["summary"]
     assert {row["name"]: (row["count"], row["errors"]) for row in thread["calls"]} == theirs
@@ -119,12 +122,14 @@ def test_a_wrong_choice_is_named(root_lab, choice, words):
 def test_other_tracepoints_stand_among_the_calls(bpf):
     lines = bpf.run("-e", "sched:sched_process_exec,exit_group", "true").splitlines()
     assert [re.fullmatch(LINE, line)[3][:52] for line in lines] == [
-        "sched:sched_process_exec(filename: /usr/bin/true, pi", "exit_group(error_code: 0)".ljust(52)]
+        "sched:sched_process_exec(filename: /usr/bin/true, pi",
+        "exit_group(error_code: 0)".ljust(52)]
 
 
 def test_children_threads_and_the_exit_status(either):
     calls = either.lab.build("calls.c", "-w")
-    text = either.run("-e", "getppid", "sh", "-c", f"{calls} many 3; {calls} threads 5; exit 7", status=7)
+    text = either.run("-e", "getppid", "sh", "-c", f"{calls} many 3; {calls} threads 5; exit 7",
+                      status=7)
     assert sorted(Counter(re.findall(r"calls/(\d+)", text)).values()) == [3, 5]
 
 
@@ -140,7 +145,8 @@ def test_a_32_bit_call_is_not_taken_for_another(either):
 def test_stacks_and_a_profile(either):
     calls = either.lab.build("calls.c", "-w")
     text = either.run("--call-graph", "dwarf", "-e", "getppid", calls, "many", "2")
-    assert len(re.findall(r"getppid\(\).*\n +\S*getppid .*\n +ask_often \(calls.c:\d+\)\n +main ", text)) == 2
+    assert len(re.findall(r"getppid\(\).*\n +\S*getppid .*\n +ask_often \(calls.c:\d+\)\n +main ",
+                          text)) == 2
     either.lab.run(*either.command, "-o", "calls.sear", "sh", "-c", f"{calls} many 30; sleep 0.2")
     recording = either.lab.recording("calls.sear")
     recording.assert_whole("main", "ask_often", least=30)

@@ -18,6 +18,17 @@ static double student_tails(double t, unsigned degrees)
     return 1 - (degrees % 2 ? M_2_PI * (angle + sin(angle) * sum) : sin(angle) * sum);
 }
 
+double student_limit(unsigned degrees, double level)
+{
+    enum { HALVINGS = 40, AS_GOOD_AS_NORMAL = 500 };
+    double low = 0, high = M_PI_2; /* The angle whose tangent it is. */
+    for (int i = 0; i < HALVINGS; i++) {
+        double middle = (low + high) / 2;
+        *(student_tails(tan(middle), MIN(degrees, AS_GOOD_AS_NORMAL)) <= level ? &high : &low) = middle;
+    }
+    return tan(high);
+}
+
 double moments_mean_variance(const Moments *moments, size_t runs)
 {
     double count = (double)runs, mean = moments->sum / count;
@@ -26,7 +37,6 @@ double moments_mean_variance(const Moments *moments, size_t runs)
 
 double change_margin(const Moments *sides, const size_t *runs, size_t compared)
 {
-    enum { HALVINGS = 40 };
     double spread = 0, spread_weights = 0;
     for (int side = BEFORE; side <= AFTER; side++) {
         double variance = moments_mean_variance(&sides[side], runs[side]);
@@ -36,14 +46,7 @@ double change_margin(const Moments *sides, const size_t *runs, size_t compared)
     if (!(spread > 0))
         return 0;
     unsigned welch_degrees = (unsigned)fmax(round(spread * spread / spread_weights), 1);
-    double low = 0, high = M_PI_2; /* The angle whose tangent is Student's t. */
-    for (int i = 0; i < HALVINGS; i++) {
-        double middle = (low + high) / 2;
-        bool is_enough =
-            student_tails(tan(middle), welch_degrees) * (double)compared <= SPREAD_LEVEL;
-        *(is_enough ? &high : &low) = middle;
-    }
-    return tan(high) * sqrt(spread);
+    return student_limit(welch_degrees, SPREAD_LEVEL / (double)compared) * sqrt(spread);
 }
 
 bool is_significant(const Moments *sides, const size_t *runs, size_t compared)

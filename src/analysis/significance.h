@@ -15,6 +15,9 @@ static inline void moments_add(Moments *moments, double value)
     moments->sum_of_squares += value * value;
 }
 
+/* How far from 0 Student's t strays with a chance of only `level`. */
+double student_limit(unsigned degrees, double level);
+
 /* The variance of their mean. */
 double moments_mean_variance(const Moments *moments, size_t runs);
 

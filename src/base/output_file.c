@@ -105,3 +105,10 @@ void output_file_close(OutputFile *file)
     free(file->temporary);
     *file = (OutputFile){0};
 }
+
+bool output_file_would_replace(const char *output, int input)
+{
+    struct stat written, read;
+    return stat(output, &written) == 0 && fstat(input, &read) == 0 && S_ISREG(written.st_mode) &&
+           written.st_dev == read.st_dev && written.st_ino == read.st_ino;
+}

@@ -18,6 +18,9 @@ typedef struct OutputFile {
 
 MUST_USE Error *output_file_open(OutputFile *file, const char *path, mode_t mode);
 
+/* Whether that is the file which `input` is open on. */
+bool output_file_would_replace(const char *output, int input);
+
 /* Gives the file its name; it stays open. `keep_previous` moves what was there to PATH.old. */
 MUST_USE Error *output_file_publish(OutputFile *file, bool keep_previous);
 

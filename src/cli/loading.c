@@ -68,10 +68,7 @@ static const char *newer_default(void)
 
 static Error *refuse_own_output(const Loading *loading, int descriptor)
 {
-    struct stat input, output;
-    if (loading->output && fstat(descriptor, &input) == 0 && S_ISREG(input.st_mode) &&
-        stat(loading->output, &output) == 0 && input.st_dev == output.st_dev &&
-        input.st_ino == output.st_ino)
+    if (loading->output && output_file_would_replace(loading->output, descriptor))
         return error_new("it is also the output, which would replace it");
     return NULL;
 }

@@ -27,6 +27,7 @@ static const Verb verbs[] = {
     {"trace", "Print system calls, or sum them up", verb_trace},
     {"mem", "Record and show where loads and stores wait", verb_mem},
     {"c2c", "Record and show the cache lines that threads fight over", verb_mem},
+    {"causal", "Find which code is worth speeding up", verb_causal},
     {"list", "List the events that this machine can count", verb_list},
     {"doctor", "Say what works here or for a program, and how to fix the rest", verb_doctor},
 };

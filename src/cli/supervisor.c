@@ -82,7 +82,7 @@ bool supervisor_await(Supervisor *supervisor, uint64_t most_ns)
     if (!await_interrupt(supervisor, &origin, most_ns))
         return false;
     /* A terminal signals the command as well, and so may whoever signalled sear. */
-    if (origin.si_code != SI_KERNEL && !await_command(supervisor, TICK_MS))
+    if (origin.si_code != SI_KERNEL && supervisor->child.pid && !await_command(supervisor, TICK_MS))
         kill(supervisor->child.pid, origin.si_signo);
     await_command(supervisor, GRACE_MS); /* Its way out is measured too, if it is quick. */
     return supervisor->was_interrupted = true;

@@ -17,3 +17,4 @@ int verb_top(int argc, char **argv);
 int verb_annotate(int argc, char **argv);
 int verb_mem(int argc, char **argv);
 int verb_trace(int argc, char **argv);
+int verb_causal(int argc, char **argv);

@@ -43,9 +43,7 @@ static Error *refuse(Bytes start)
 
 static Error *read_recognised(Input *input, const ReadOptions *options, Profile *profile)
 {
-    const Bytes byte_order_mark = BYTES("\xef\xbb\xbf");
-    if (bytes_start_with(input_peek(input, byte_order_mark.size), byte_order_mark))
-        input_consume(input, byte_order_mark.size);
+    input_skip_byte_order_mark(input);
     Bytes start = bytes_slice(input_peek(input, RECOGNISED_PREFIX), 0, RECOGNISED_PREFIX);
     bool is_text = start.size && !memchr(start.data, 0, MIN(start.size, 1024)) &&
                    !ends_lines_with_returns(start);

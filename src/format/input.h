@@ -38,6 +38,13 @@ static inline void input_consume(Input *input, size_t size)
     input->position += size;
 }
 
+static inline void input_skip_byte_order_mark(Input *input)
+{
+    const Bytes mark = BYTES("\xef\xbb\xbf");
+    if (bytes_start_with(input_peek(input, mark.size), mark))
+        input_consume(input, mark.size);
+}
+
 /* False if the input ends first. */
 bool input_skip(Input *input, uint64_t size);
 

@@ -39,7 +39,7 @@ static bool place_in_binary(const Process *process, const Mapping *code, uint64_
     if (!binary->file || (newer && !string_equals(newer->object->name, binary->path)))
         return false;
     uint64_t elf_address =
-        address - code->start + elf_file_address_of(binary->file, code->file_offset);
+        address - code->start + code->file_offset + elf_file_code_bias(binary->file);
     vector_each(segment, &binary->file->segments) {
         if (segment->p_type == PT_LOAD && elf_address - segment->p_vaddr < segment->p_memsz) {
             *place = (DataPlace){binary->path, .binary = binary, .elf_address = elf_address};

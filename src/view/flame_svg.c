@@ -1,5 +1,6 @@
 #include "view/flame_svg.h"
 
+#include "view/markup.h"
 #include "base/text.h"
 #include "view/caption.h"
 
@@ -74,18 +75,7 @@ static void print_text(Buffer *out, const char *text, size_t columns)
 {
     size_t length = columns == SIZE_MAX ? strlen(text) : text_fit(text, columns);
     bool is_cut = text[length] != '\0';
-    const char *end = text + (is_cut ? text_fit(text, columns - 1) : length);
-    while (text < end) {
-        size_t plain = MIN(strcspn(text, "<>&\""), (size_t)(end - text));
-        buffer_append(out, text, plain);
-        if ((text += plain) == end)
-            break;
-        BUFFER_PUT(out, *text == '<'   ? "&lt;"
-                        : *text == '>' ? "&gt;"
-                        : *text == '&' ? "&amp;"
-                                       : "&quot;");
-        text++;
-    }
+    markup_append(out, text, is_cut ? text_fit(text, columns - 1) : length);
     BUFFER_PUT(out, is_cut ? "…" : "");
 }
 

@@ -186,7 +186,7 @@ def test_kept_code_is_annotated_on_another_machine(guest):
     rows = function["instructions"]
     theirs = guest.tool("llvm-objdump", "--disassemble-symbols=ping", "--no-show-raw-insn",
                         "root/bin/inlined")
-    assert [(row["address"][2:], row["text"].split()[0][:2]) for row in rows] == re.findall(
+    assert [(row["address"][2:], re.match(r"\w\w?", row["text"])[0]) for row in rows] == re.findall(
         r"^ +(\w+): +\t(\w\w?)", theirs, re.M)
     assert sum(row["samples"] for row in rows) == function["samples"] > 100
     assert "pong" in {row.get("target") for row in rows}
@@ -199,5 +199,6 @@ def test_estimated_accesses(guest, name):
 
 def test_system_calls(guest):
     assert "not using BPF" not in outcome(guest, "calls")
-    assert_lines_are_as_expected((guest / "calls.out").read_text(), (guest / "calls.txt").read_text())
+    assert_lines_are_as_expected((guest / "calls.out").read_text(),
+                                 (guest / "calls.txt").read_text())
     recording(guest, "calls_stacks").assert_whole("main", "ask_often", "getppid", "getppid()")

@@ -288,7 +288,8 @@ def test_the_running_kernels_code_is_kept_and_annotated(guest):
 
 def test_system_calls_on_the_stock_kernel(guest):
     assert "not using BPF" not in outcome(guest, "calls")
-    assert_lines_are_as_expected((guest / "calls.out").read_text(), (guest / "calls.txt").read_text())
+    assert_lines_are_as_expected((guest / "calls.out").read_text(),
+                                 (guest / "calls.txt").read_text())
     recording(guest, "calls_stacks").assert_whole("main", "ask_often", "getppid", "getppid()")
 
 
