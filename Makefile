@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 MESON_FLAGS ?=
 PYTHON := /usr/bin/python3 -B
 
-.PHONY: all packages demo test test-guests bench lint format install clean
+.PHONY: all packages demo test test-guests bench lint format install deb dist clean
 
 all: $(BUILD)/build.ninja
 	@ninja -C $(BUILD) sear
@@ -49,7 +49,14 @@ format:
 	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format -i
 
 install: all
-	install -D $(BUILD)/sear $(DESTDIR)$(PREFIX)/bin/sear
+	scripts/stage $(BUILD)/sear $(DESTDIR)$(PREFIX)
+
+# Each leaves its file in the build directory.
+deb dist:
+	@scripts/install-packages build ship
+	@$(MAKE) --no-print-directory all
+	@ninja -C $(BUILD) sear-portable
+	@scripts/package $@ $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

@@ -71,6 +71,9 @@ core = declare_dependency(
   include_directories: 'src',
   dependencies: libraries,
 )
-executable('sear', cli_sources, dependencies: core, install: true)
+sear = executable('sear', cli_sources, dependencies: core)
+# For the tarball. The older kind of search path also serves the libraries' own needs.
+executable('sear-portable', objects: sear.extract_all_objects(recursive: false), dependencies: core,
+  link_args: ['-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib/sear'], build_by_default: false)
 
 subdir('tests')

@@ -46,7 +46,8 @@ def sampled(lab):
     ("workers timerfd", "work", -0.1, 0.1), ("workers nap", "nap", 0.25, 0.65)])
 def test_each_way_of_waiting(lab, command, function, least, most):
     point = "round_done" if "rounds" in command else "item_done"
-    said = run(lab, "--progress", point, *HALVE, function, "---", *f"./{command} 1.8".split()).stderr
+    said = run(lab, "--progress", point, *HALVE, function, "---",
+               *f"./{command} 1.8".split()).stderr
     assert least < gain(lab) < most
     assert ("unknown cause" in said) == ("stdio" in command)
     assert report(lab)["sites"][0]["waits"] == (function == "nap")
@@ -185,21 +186,24 @@ def test_the_report_in_each_form(lab):
         for kind, *fields in (line.split("\t") for line in text.splitlines())))
     assert report(lab, "a.coz") == report(lab, "saved.coz") == report(lab, "a.jsonl")
     assert "no causal experiments" in lab.sear("causal", "report", "rounds", status=1).stderr
-    assert "also the output" in lab.sear("causal", "report", "a.coz", "-o", "a.coz", status=1).stderr
+    assert "also the output" in lab.sear("causal", "report", "a.coz", "-o", "a.coz",
+                                         status=1).stderr
 
 
 def test_a_site_that_is_active_for_part_of_the_run_gains_that_part(lab):
     (lab / "phase.causal").write_text(made_up(random.Random(4), {"a.c:1": 1}, 8) + (
         "runtime\ttime=20800000000\tsampled=1\nsamples\tlocation=a.c:1\tcount=288\n"))
     [site] = report(lab, "phase.causal")["sites"]
-    assert (site["active_share"], site["curve"][2]["gain"]) == pytest.approx((0.25, 0.125), abs=0.01)
+    assert (site["active_share"], site["curve"][2]["gain"]) == pytest.approx((0.25, 0.125),
+                                                                             abs=0.01)
 
 
 @pytest.mark.skipif(not COZ.exists(), reason="needs the corpus")
 @pytest.mark.parametrize("name", ["dedup", "ferret", "memcached", "swaptions"])
 def test_cozs_files_give_cozs_gains(lab, name):
     sums = {}
-    for kind, *fields in (line.split("\t") for line in (COZ / f"{name}.coz").read_text().splitlines()):
+    for kind, *fields in (line.split("\t") for line
+                          in (COZ / f"{name}.coz").read_text().splitlines()):
         record = dict(field.split("=") for field in fields)
         if kind == "experiment":
             ns, key = int(record["duration"]), (record["selected"], float(record["speedup"]))

@@ -55,6 +55,7 @@ class Page {
     );
     document.title = byId("title").textContent = profile.title;
     byId("subtitle").textContent = profile.subtitle;
+    byId("verdict").textContent = profile.verdict;
     byId("event").append(...profile.events.map((event, id) => new Option(event.name, String(id))));
     byId("event").hidden = profile.isDiff;
     byId("timeline").hidden = byId("seconds-label").hidden = profile.isDiff || profile.duration === 1;

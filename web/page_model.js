@@ -15,6 +15,7 @@
  * @typedef {object} Meta
  * @property {string} title
  * @property {string} subtitle
+ * @property {string} verdict what `sear why` made of it, or ""
  * @property {string} view
  * @property {number} event
  * @property {boolean} isDiff event 0 is after, and event 1 before

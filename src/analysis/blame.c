@@ -9,7 +9,7 @@ typedef struct Parties {
     StringId class, other;
 } Parties;
 
-static bool is_own_code(const Profile *profile, const Function *function)
+bool function_is_programs_own(const Profile *profile, const Function *function)
 {
     static const char *const libraries[] = {"libc.so",   "libc-",  "libpthread", "ld-",
                                             "libstdc++", "libc++", "libgomp"};
@@ -34,7 +34,7 @@ static Parties *find_parties(const Profile *profile)
         FunctionId function = profile->locations.items[location].function;
         const Function *code = &profile->functions.items[function];
         uint32_t kind = profile->modules.items[code->module].kind;
-        bool is_own = is_own_code(profile, code);
+        bool is_own = function_is_programs_own(profile, code);
         if (kind == BINARY_WAIT) {
             *(parties->class ? &parties->other : &parties->class) = code->symbol;
         } else if (!parties->class && (is_own || (!parties->is_own &&

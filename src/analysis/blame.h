@@ -20,3 +20,6 @@ typedef VECTOR(BlameRow) Blame;
 /* Both are heaviest first. The first takes the waker view's samples, and the second off-cpu's. */
 void blame_wakers(Blame *blame, const Selection *selection);
 void blame_cpu_holders(Blame *blame, const Selection *selection);
+
+/* False for the C library and its like, and for the kernel. */
+bool function_is_programs_own(const Profile *profile, const Function *function);

@@ -1,22 +1,35 @@
 #include "cli/arguments.h"
 
 #include "base/text.h"
+#include "cli/manual.h"
 #include "cli/messages.h"
 #include "kernel/event_parser.h"
 #include "kernel/procfs.h"
 
 #include <ctype.h>
 
+enum { OPTION_USAGE = 0x7000, OPTION_LIST, OPTION_MANUAL };
+
 static error_t parse_help(int key, char *text, struct argp_state *state)
 {
     (void)text;
-    if (key == ARGP_KEY_INIT)
+    const struct argp *verb = state->root_argp->children->argp;
+    if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = state->input;
-    else if (key == 'h')
-        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+        return 0;
+    }
+    if (key == 'h')
+        manual_print_examples(state->name);
+    if (key == 'h' || key == OPTION_USAGE)
+        argp_state_help(state, stdout,
+                        key == 'h' ? ARGP_HELP_STD_HELP & ~ARGP_HELP_EXIT_OK : ARGP_HELP_USAGE);
+    else if (key == OPTION_LIST)
+        manual_list_options(verb);
+    else if (key == OPTION_MANUAL)
+        manual_print_page(state->name, verb);
     else
         return ARGP_ERR_UNKNOWN;
-    return 0;
+    _exit(fflush(stdout) ? EXIT_FAILURE : 0);
 }
 
 void arguments_parse(const struct argp *argp, int argc, char **argv, void *input)
@@ -25,10 +38,15 @@ void arguments_parse(const struct argp *argp, int argc, char **argv, void *input
     snprintf(title, sizeof title, "sear %s", argv[0]);
     argv[0] = title;
     argp_err_exit_status = EXIT_USAGE;
-    static const struct argp_option help[] = {{NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0}, {0}};
+    static const struct argp_option help[] = {
+        {"help", 'h', NULL, 0, "Print this", -1},
+        {"usage", OPTION_USAGE, NULL, OPTION_HIDDEN, NULL, 0},
+        {LIST_OPTION, OPTION_LIST, NULL, OPTION_HIDDEN, NULL, 0},
+        {MANUAL_OPTION, OPTION_MANUAL, NULL, OPTION_HIDDEN, NULL, 0},
+        {0}};
     const struct argp_child verb[] = {{.argp = argp}, {0}};
-    argp_parse(&(struct argp){help, parse_help, .children = verb}, argc, argv, ARGP_IN_ORDER, NULL,
-               input);
+    argp_parse(&(struct argp){help, parse_help, .children = verb}, argc, argv,
+               ARGP_IN_ORDER | ARGP_NO_HELP, NULL, input);
 }
 
 void arguments_check(Error *error)
@@ -126,7 +144,8 @@ char **arguments_take_command(struct argp_state *state)
 size_t arguments_take_action(int argc, char **argv, const char *const *actions)
 {
     static char title[24];
-    for (int at = 1; at < argc && !string_equals(argv[at], "--") && !string_equals(argv[at], "---"); at++) {
+    for (int at = 1; at < argc && !string_equals(argv[at], "--") && !string_equals(argv[at], "---");
+         at++) {
         for (size_t action = 0; actions[action]; action++) {
             if (!string_equals(argv[at], actions[action]))
                 continue;
@@ -135,7 +154,15 @@ size_t arguments_take_action(int argc, char **argv, const char *const *actions)
             return action;
         }
     }
+    if (argc > 1 && string_equals(argv[1], "--" LIST_OPTION)) {
+        for (; *actions; actions++)
+            puts(*actions);
+        exit(0);
+    }
     bool asks = argc > 1 && (string_equals(argv[1], "--help") || string_equals(argv[1], "-h"));
+    snprintf(title, sizeof title, "sear %s", argv[0]);
+    if (asks)
+        manual_print_examples(title);
     for (size_t action = 0; actions[action]; action++)
         fprintf(asks ? stdout : stderr, "%6s sear %s %s [OPTION...]\n",
                 action ? "or:" : "Usage:", argv[0], actions[action]);

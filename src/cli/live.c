@@ -100,8 +100,6 @@ Error *live_save(Live *live, char **path)
         free(*path);
         *path = string_format("top-%u.sear", number);
     }
-    AUTO(output_file_close) OutputFile file;
-    TRY(output_file_open(&file, *path, 0600));
     AUTO(profile_deinit) Profile saved;
     profile_init(&saved);
     importer_copy_share(&saved, &live->window, 1);
@@ -110,10 +108,7 @@ Error *live_save(Live *live, char **path)
     profile_add_note(
         &saved, 0, NOTE_WARNING,
         "sear top saved this: older samples are thinned, so read shares and not totals");
-    AUTO(sear_writer_deinit) SearWriter writer;
-    sear_writer_init(&writer, &file);
-    TRY(sear_writer_append(&writer, &saved));
-    return output_file_publish(&file, false);
+    return sear_write_file(*path, &saved);
 }
 
 int live_finish(Live *live)

@@ -11,6 +11,7 @@ enum {
     OPTION_SYMBOLS,
     OPTION_NO_COMMAND_LINE,
     OPTION_OFF_CPU,
+    OPTION_DURATION,
     OPTION_KEEP_CODE
 };
 
@@ -24,6 +25,8 @@ static const struct argp_option options[] = {
     {"filter", OPTION_FILTER, "TEST", 0,
      "Keep only the records of the tracepoints just named that pass, as in 'fd == 1'", 0},
     {"delay", 'D', "MS", 0, "Start sampling after so many milliseconds", 0},
+    {"duration", OPTION_DURATION, "TIME", 0,
+     "Stop after so long, as in 10s; a command is then ended", 0},
     {"branch-any", 'b', NULL, 0, "Record the branches taken before each sample", 0},
     {"branch-filter", 'j', "KIND,...", 0,
      "The same, for any, any_call, any_ret, call, ind_call, ind_jmp or cond, in u or k", 0},
@@ -123,6 +126,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         break;
     case OPTION_KEEP_CODE:
         record->recorder.keeps_code = true;
+        break;
+    case OPTION_DURATION:
+        record->duration_ns = arguments_duration("--duration", text);
         break;
     case 'D':
         capture->delay_ms = arguments_number("-D", text, 0, INT32_MAX);

@@ -13,7 +13,11 @@ typedef struct RecordOptions {
     const char *output; /* null if the samples are diverted */
     const char *next_verb; /* to suggest afterwards; null for the usual */
     size_t latest_events;  /* where those of the last -e start */
-    bool is_quiet;
+    uint64_t duration_ns;  /* 0 for no limit */
+    void (*on_start)(void *context,
+                     const Target *target); /* before the command runs; may be null */
+    void *context;
+    bool is_quiet, hides_notices;
     bool omits_command_line;
     bool keeps_stdout_clean; /* the command's output goes to standard error */
     bool was_used;           /* one of the options was given */

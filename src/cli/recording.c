@@ -16,6 +16,7 @@ typedef struct Session {
     Supervisor supervisor;
     Recorder recorder;
     uint64_t started_ns;
+    bool has_timed_out;
 } Session;
 
 static void show_progress(Session *session, const PipelineStatus *status)
@@ -35,8 +36,14 @@ static void watch(Session *session)
         if (status.has_failed)
             break;
         show_progress(session, &status);
-        if (supervisor_await(&session->supervisor,
-                             capture_tend(session->recorder.capture) * NS_PER_MS))
+        uint64_t passed_ns = clock_ns(CLOCK_MONOTONIC) - session->started_ns;
+        uint64_t most_ns =
+            session->options->duration_ns ? session->options->duration_ns : UINT64_MAX;
+        session->has_timed_out = passed_ns >= most_ns;
+        if (session->has_timed_out ||
+            supervisor_await(
+                &session->supervisor,
+                MIN(capture_tend(session->recorder.capture) * NS_PER_MS, most_ns - passed_ns)))
             break;
     }
 }
@@ -59,8 +66,10 @@ static Error *start(Session *session)
     AUTO(string_list_deinit) StringList notices = {0};
     TRY(recorder_init(&session->recorder, &options->recorder, subject, file, &notices));
     TRY(recorder_start(&session->recorder));
-    if (!options->is_quiet || !file)
+    if ((!options->is_quiet || !file) && !options->hides_notices)
         say_all("", &notices);
+    if (options->on_start)
+        options->on_start(options->context, &options->recorder.capture.target);
     session->started_ns = clock_ns(CLOCK_MONOTONIC);
     return options->command ? child_release(&session->supervisor.child) : NULL;
 }
@@ -108,7 +117,8 @@ static RecordingResult finish(Session *session, bool is_followed)
                              "What was written before that can still be read.");
     say_all("", &notices);
     bool is_written = say_error(error, 1) == 0;
-    int status = supervisor_finish(&session->supervisor, record_options_have_target(options),
+    int status = supervisor_finish(&session->supervisor,
+                                   record_options_have_target(options) || session->has_timed_out,
                                    options->is_quiet || !is_written);
     if (!is_written)
         return (RecordingResult){options->command ? EXIT_OWN_FAILURE : EXIT_FAILURE, false};

@@ -159,6 +159,8 @@ int verb_top(int argc, char **argv)
     Top top = {.sort = "dso,symbol", .delay_ns = 2 * NS_PER_SECOND, .most_rows = 25};
     arguments_parse(&argp, argc, argv, &top);
     Live *live = &top.live;
+    if (live->record.duration_ns)
+        arguments_check(error_new("top has no --duration; to end it, add  -- sleep SECONDS"));
     bool browses = !top.is_text && screen_is_available();
     live->views.other_views = browses ? ~0U : 0;
     CodeFinder finder = {.search = &live->record.recorder.search};

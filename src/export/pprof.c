@@ -59,8 +59,12 @@ static void write_types(Writer *writer, const Group *groups, size_t count)
         writer->value_of_event.items[groups[i].event] = 1;
         writer->has_counts |= !(profile->events.items[groups[i].event].flags & EVENT_IS_SUMMED);
     }
+    const char *count_name = "samples"; /* As other tools have it, unless an event has that name. */
+    vector_each(event, &profile->events)
+        count_name = string_equals(profile_string(profile, event->name), "samples") ? "sample count"
+                                                                                    : count_name;
     if ((writer->value_count = writer->has_counts |= !count))
-        write_type(writer, PPROF_SAMPLE_TYPE, "sample count", UNIT_EVENTS);
+        write_type(writer, PPROF_SAMPLE_TYPE, count_name, UNIT_EVENTS);
     for (size_t id = 0; id < profile->events.count; id++) {
         const SampledEvent *event = &profile->events.items[id];
         const char *name = names_string(writer->selection->names, event->name);

@@ -137,3 +137,13 @@ void sear_writer_forget_chains(SearWriter *writer)
         writer->written_rows[kind] = 1;
     writer->must_forget_chains = true;
 }
+
+Error *sear_write_file(const char *path, const Profile *profile)
+{
+    AUTO(output_file_close) OutputFile file;
+    TRY(output_file_open(&file, path, 0600));
+    AUTO(sear_writer_deinit) SearWriter writer;
+    sear_writer_init(&writer, &file);
+    TRY(sear_writer_append(&writer, profile));
+    return output_file_publish(&file, false);
+}

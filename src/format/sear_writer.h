@@ -26,3 +26,6 @@ MUST_USE Error *sear_writer_append(SearWriter *writer, const Profile *profile);
 /* Tell it when the profile has dropped what was already written, to keep its memory flat. */
 void sear_writer_forget_samples(SearWriter *writer);
 void sear_writer_forget_chains(SearWriter *writer);
+
+/* A whole profile at once, with mode 0600. */
+MUST_USE Error *sear_write_file(const char *path, const Profile *profile);

@@ -85,16 +85,31 @@ void cgroup_processes(const char *directory, IdList *pids)
         closedir(listing);
 }
 
-/* The directory of the container that a process is in, if its id starts with `prefix`; or null. */
-static char *container_of(const Hierarchy *hierarchy, uint32_t pid, const char *prefix)
+/* Where in the hierarchy a process is, as a new string; or null. */
+static char *path_of(const Hierarchy *hierarchy, uint32_t pid)
 {
     AUTO_FREE char *text = hierarchy->directory ? procfs_read("/proc/%u/cgroup", pid) : NULL;
     AUTO_FREE char *lines = string_format("\n%s", text ? text : "");
-    char *path = text ? strstr(lines, hierarchy->marker) : NULL;
+    const char *path = text ? strstr(lines, hierarchy->marker) : NULL;
     if (!path)
         return NULL;
     path += strlen(hierarchy->marker);
-    path[strcspn(path, "\n")] = '\0';
+    return string_format("%.*s", (int)strcspn(path, "\n"), path);
+}
+
+char *cgroup_of_process(uint32_t pid)
+{
+    AUTO(hierarchy_deinit) Hierarchy hierarchy = find_hierarchy();
+    AUTO_FREE char *path = path_of(&hierarchy, pid);
+    return path ? string_format("%s%s", hierarchy.directory, path) : NULL;
+}
+
+/* The directory of the container that a process is in, if its id starts with `prefix`; or null. */
+static char *container_of(const Hierarchy *hierarchy, uint32_t pid, const char *prefix)
+{
+    AUTO_FREE char *path = path_of(hierarchy, pid);
+    if (!path)
+        return NULL;
     const char *end = NULL;
     for (char *at = path; *at; at += MAX(strspn(at, HEX_DIGITS), 1))
         if (strspn(at, HEX_DIGITS) == CONTAINER_ID_LENGTH && string_starts_with(at, prefix) &&
@@ -160,4 +175,16 @@ Error *container_find(const char *id_or_pid, StringList *directories, IdList *pi
         return find_by_namespace((uint32_t)pid, pids);
     vector_push(directories, directory);
     return NULL;
+}
+
+uint64_t cgroup_throttled_ns(const char *directory)
+{
+    AUTO_FREE char *path = string_copy(directory);
+    uint64_t total_ns = 0;
+    for (; is_cgroup(path) && strrchr(path, '/'); *strrchr(path, '/') = '\0') {
+        AUTO_FREE char *figures = procfs_read("%s/cpu.stat", path);
+        const char *line = figures ? strstr(figures, "\nthrottled_usec ") : NULL;
+        total_ns += line ? 1000 * strtoull(strchr(line, ' '), NULL, 10) : 0;
+    }
+    return total_ns;
 }

@@ -10,6 +10,12 @@ MUST_USE Error *cgroup_find(const char *name, char **directory);
 /* The other way round, as a new string. */
 char *cgroup_name(const char *directory);
 
+/* The directory of the one that a process is in, as a new string; or null. */
+char *cgroup_of_process(uint32_t pid);
+
+/* For how long its limit on CPU time, or an ancestor's, has held it back so far. */
+uint64_t cgroup_throttled_ns(const char *directory);
+
 /* Appends the processes in it and below it. */
 void cgroup_processes(const char *directory, IdList *pids);
 

@@ -7,6 +7,7 @@
 typedef struct FlameOptions {
     const char *title;    /* null for the recorded command */
     const char *subtitle; /* null, as each text below may be, for none or the usual */
+    const char *verdict;  /* lines for the top of a page, which are printable already */
     const char *count_name, *name_type, *font;
     unsigned width, row_height;   /* in pixels */
     double font_size, font_width; /* the second is a letter's, as a fraction of the first */

@@ -202,12 +202,13 @@ void page_data_pack(Buffer *data, const Selection *selection, int event,
                        : options->shape == FLAME_REVERSED    ? "inverted"
                        : options->grows_down                 ? "icicle"
                                                              : "flame";
-    json_auto_t *meta = json_pack(
-        "{ss ss ss si sb so so so so so s[ooo]}", "title", title, "subtitle", subtitle, "view",
-        view, "event", event, "isDiff", options->is_diff, "names", packer.shown_names, "classes",
-        describe_classes(), "events", describe_events(selection, options), "threads",
-        packer.threads, "sources", packer.sources, "rows", json_count(packer.place_count),
-        json_count(node_count), json_count(selection->samples.count));
+    json_auto_t *meta =
+        json_pack("{ss ss ss ss si sb so so so so so s[ooo]}", "title", title, "subtitle", subtitle,
+                  "verdict", options->verdict ? options->verdict : "", "view", view, "event", event,
+                  "isDiff", options->is_diff, "names", packer.shown_names, "classes",
+                  describe_classes(), "events", describe_events(selection, options), "threads",
+                  packer.threads, "sources", packer.sources, "rows", json_count(packer.place_count),
+                  json_count(node_count), json_count(selection->samples.count));
     AUTO_FREE char *text = allocated(json_dumps(meta, JSON_COMPACT));
     buffer_append(data, text, strlen(text) + 1);
     array_each(column, packer.columns) {

@@ -19,6 +19,7 @@ LIBRARIES = ["libc6-dev", "libbpf-dev", "libdeflate-dev", "libdw-dev", "libibert
              "libjansson-dev", "liblzma-dev", "libpfm4-dev",
              "libzydis-dev", "libcapstone-dev", "libncurses-dev",
              "libtraceevent-dev", "libxxhash-dev", "libzstd-dev"]
+HEADERS = ["libdebuginfod-dev", "libcurl4-openssl-dev"]  # Their libraries are never opened here.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mkdir -p /proc /sys /dev /etc /tmp /out && chmod 1777 /tmp /out
@@ -67,7 +68,7 @@ class Machine:
 
     def fetch(self):
         marker = self.cache / "fetched"
-        if marker.exists() and marker.read_text() == str(LIBRARIES):
+        if marker.exists() and marker.read_text() == str(LIBRARIES + HEADERS):
             return
         shutil.rmtree(self.cache, ignore_errors=True)
         for directory in ("apt/lists/partial", "apt/archives/partial", "root/usr/lib"):
@@ -79,7 +80,7 @@ class Machine:
                  f"libgcc-{compiler}-dev", *LIBRARIES)
         kernel = re.search(r"linux-image-\d\S+",
                            self.apt("apt-cache", "depends", f"linux-image-{self.debian}"))[0]
-        self.apt("apt-get", "download", kernel, "busybox-static", "libdebuginfod-dev")
+        self.apt("apt-get", "download", kernel, "busybox-static", *HEADERS)
         for name, target in (("lib", "usr/lib"), ("bin", "usr/bin")):
             (self.sysroot / target).mkdir(exist_ok=True)
             if not (self.sysroot / name).is_symlink():
@@ -93,7 +94,7 @@ class Machine:
             if link.is_symlink() and (target := link.readlink()).is_absolute():
                 link.unlink()
                 link.symlink_to(self.sysroot / target.relative_to("/"))
-        marker.write_text(str(LIBRARIES))
+        marker.write_text(str(LIBRARIES + HEADERS))
 
     @property
     def compiler(self):

@@ -1,0 +1,330 @@
+#include "analysis/time_account.h"
+
+#include "analysis/blame.h"
+#include "analysis/thread_times.h"
+#include "base/map.h"
+#include "profile/waits.h"
+
+#include <math.h>
+
+enum { MOMENTS = 1000, BUSY_PERCENT = 5, NS_PER_FAULT = 4000, LEAST_MOMENT_NS = 4000000 };
+
+/* How well a wait explains a moment at which no thread runs. */
+typedef enum Claim {
+    CLAIM_ON_THREAD,
+    CLAIM_UNENDING,
+    CLAIM_FOR_WORK,
+    CLAIM_OUTSIDE,
+    CLAIM_OF_MAIN,
+    CLAIM_ON_DISK,
+    CLAIM_IN_FULL
+} Claim;
+
+typedef struct Moment {
+    Claim best;
+    double claimed_ns; /* by the waits with that claim */
+    double taken_ns;   /* by what counts in full */
+} Moment;
+
+typedef struct StackFacts {
+    LocationId own;
+    bool in_kernel, in_fault, joins, awaits_work;
+    FunctionId leaf; /* the innermost in user space, if it is not the program's own */
+} StackFacts;
+
+typedef struct Accounting {
+    TimeAccount *account;
+    const Profile *profile;
+    StackFacts *stacks;
+    Map busy; /* by tid */
+    Map rows, weights;
+    Moment moments[MOMENTS + 1];
+    uint64_t start_ns, moment_ns;
+} Accounting;
+
+static bool has_any(const char *text, const char *const *parts)
+{
+    while (*parts && !strstr(text, *parts))
+        parts++;
+    return *parts;
+}
+
+/* Inlined code from the system's headers is not the program's own either. */
+static LocationId own_location(const Profile *profile, LocationId id)
+{
+    static const char *const systems[] = {"/usr/include/", "/include/c++/", "/rustc/", "/rustc-",
+                                          NULL};
+    for (; id; id = profile->locations.items[id].inlined_into)
+        if (!has_any(profile_string(profile, profile->locations.items[id].file), systems))
+            return id;
+    return 0;
+}
+
+static StackFacts *learn_stacks(const Profile *profile)
+{
+    static const char *const joins[] = {"pthread_join", "clockjoin", NULL}, *const faults[] = {
+                                                                                "page_fault",
+                                                                                "do_mem_abort",
+                                                                                NULL};
+    static const char *const for_work[] = {
+        "cond_wait", "cond_timedwait", "cond_clockwait", "sem_wait",
+        "barrier",   "Condvar",        "4park",          NULL};
+    StackFacts *all = NEW_ARRAY(StackFacts, profile->stacks.count);
+    AUTO_FREE bool *is_past_class = NEW_ARRAY(bool, profile->stacks.count);
+    for (StackId id = 1; id < profile->stacks.count; id++) {
+        StackId caller = profile->stacks.items[id].caller;
+        LocationId location = profile_top_frame(profile, id)->location,
+                   real = profile_outermost(profile, location);
+        const Function *function = profile_function_at(profile, real);
+        uint32_t kind = profile->modules.items[function->module].kind;
+        const char *name = profile_string(profile, function->symbol);
+        StackFacts *facts = &all[id];
+        *facts = all[caller];
+        if ((is_past_class[id] = is_past_class[caller] || kind == BINARY_WAIT))
+            continue;
+        facts->in_kernel = kind == BINARY_KERNEL;
+        facts->in_fault |= facts->in_kernel && has_any(name, faults);
+        if (facts->in_kernel)
+            continue;
+        facts->joins |= has_any(name, joins);
+        facts->awaits_work |= has_any(name, for_work);
+        LocationId own =
+            function_is_programs_own(profile, function) ? own_location(profile, location) : 0;
+        facts->leaf = own ? 0 : facts->leaf ? facts->leaf : profile->locations.items[real].function;
+        facts->own = own ? own : facts->own;
+    }
+    return all;
+}
+
+static void spend(Accounting *work, Spending spending, WaitClass class, StackId stack, double ns)
+{
+    const Profile *profile = work->profile;
+    const StackFacts *facts = &work->stacks[stack];
+    FunctionId function = facts->own ? profile->locations.items[facts->own].function : facts->leaf;
+    uint64_t key = map_pair(function, spending << 8 | class);
+    if (!map_get(&work->rows, key)) {
+        FunctionId real =
+            facts->own ? profile->locations.items[profile_outermost(profile, facts->own)].function
+                       : function;
+        vector_push(&work->account->expenses,
+                    (Expense){spending, class, function, real, .location = facts->own});
+        map_put(&work->rows, key, work->account->expenses.count);
+    }
+    uint32_t position = (uint32_t)map_get(&work->rows, key);
+    Expense *expense = &work->account->expenses.items[position - 1];
+    expense->ns += ns;
+    work->account->ns[spending] += ns;
+    uint64_t weight =
+        map_get(&work->weights, map_pair(position, facts->own)) + (uint64_t)fmax(ns, 1);
+    map_put(&work->weights, map_pair(position, facts->own), weight);
+    if (weight >= map_get(&work->weights, map_pair(position, expense->location))) {
+        expense->location = facts->own;
+        expense->leaf = facts->own ? facts->leaf : 0;
+    }
+}
+
+/* Gives the time that all threads ran. Many threads behind one lock each run little, but alike. */
+static double find_busy_threads(Accounting *work)
+{
+    AUTO_VECTOR ThreadTimesList threads;
+    thread_times_list(&threads, work->profile);
+    uint64_t running_ns = 0, most_ns = 0;
+    vector_each(times, &threads) {
+        running_ns += times->total_ns[THREAD_RUNNING];
+        most_ns = MAX(most_ns, times->total_ns[THREAD_RUNNING]);
+    }
+    bool does_work = percent(running_ns, work->profile->totals.duration_ns) >= BUSY_PERCENT;
+    vector_each(times, &threads) {
+        uint64_t life_ns = thread_times_life_ns(times);
+        if (percent(life_ns - times->total_ns[THREAD_BLOCKED], life_ns) >= BUSY_PERCENT ||
+            (does_work && times->total_ns[THREAD_RUNNING] >= most_ns / 4))
+            map_put(&work->busy, work->profile->threads.items[times->thread].tid + 1ULL, true);
+    }
+    return (double)running_ns;
+}
+
+static WaitClass class_of(const Profile *profile, StackId stack)
+{
+    WaitClass class = WAIT_OTHER;
+    for (; stack; stack = profile->stacks.items[stack].caller) {
+        const char *name = wait_frame_name(profile, profile->stacks.items[stack].frame);
+        class = name && wait_class_named(name) < WAIT_CLASS_COUNT ? wait_class_named(name) : class;
+    }
+    return class;
+}
+
+static Claim claim_of(const Accounting *work, const Sample *sample, WaitClass class)
+{
+    const Thread *thread = &work->profile->threads.items[sample->thread];
+    const StackFacts *facts = &work->stacks[sample->stack];
+    bool is_for_work = class == WAIT_POLL || class == WAIT_PIPE || class == WAIT_OTHER ||
+                       class == WAIT_UNSEEN || (class == WAIT_LOCK && facts->awaits_work);
+    if (class == WAIT_CHILD || facts->joins)
+        return CLAIM_ON_THREAD;
+    if (class >= WAIT_FOR_CPU || (map_get(&work->busy, thread->tid + 1ULL) && !is_for_work))
+        return CLAIM_IN_FULL;
+    if (class == WAIT_DISK || class == WAIT_PAGE_FAULT)
+        return CLAIM_ON_DISK;
+    if (sample->period > work->profile->totals.duration_ns / 10 * 9 && thread->tid != thread->pid &&
+        class != WAIT_SLEEP && class != WAIT_NETWORK)
+        return CLAIM_UNENDING;
+    return is_for_work || class == WAIT_LOCK ? CLAIM_FOR_WORK
+           : thread->tid == thread->pid      ? CLAIM_OF_MAIN
+                                             : CLAIM_OUTSIDE;
+}
+
+/* Stakes a claim on each moment of a span; or once all have, gives what it gets of them. */
+static double claim_span(Accounting *work, uint64_t end_ns, uint64_t length_ns, Claim claim,
+                         bool is_settled)
+{
+    uint64_t to = end_ns - MIN(work->start_ns, end_ns), from = to - MIN(length_ns, to);
+    double granted_ns = 0;
+    for (uint64_t index = from / work->moment_ns; index <= MIN(to / work->moment_ns, MOMENTS);
+         index++) {
+        Moment *moment = &work->moments[index];
+        double ns =
+            (double)(MIN(to, (index + 1) * work->moment_ns) - MAX(from, index * work->moment_ns));
+        /* What is counted in full takes only its own length, and leaves the rest to be explained.
+         */
+        if (claim == CLAIM_IN_FULL)
+            moment->taken_ns += is_settled ? 0 : ns;
+        else if (!is_settled && claim >= moment->best)
+            *moment = (Moment){claim, (claim == moment->best ? moment->claimed_ns : 0) + ns,
+                               moment->taken_ns};
+        else if (is_settled && claim == moment->best && ns > 0)
+            granted_ns +=
+                ns *
+                fmin(fmax((double)work->moment_ns - moment->taken_ns, 0) / moment->claimed_ns, 1);
+    }
+    return claim == CLAIM_IN_FULL ? (double)length_ns : granted_ns;
+}
+
+/* `stretch` makes up for the running time that has no samples. */
+static void account_for_waits(Accounting *work, double stretch)
+{
+    const Profile *profile = work->profile;
+    int waits = profile_wait_event(profile);
+    AUTO_FREE uint8_t *classes = NEW_ARRAY(uint8_t, profile->stacks.count); /* plus one */
+    for (int is_settled = 0; is_settled < 2; is_settled++) {
+        vector_each(sample, &profile->samples) {
+            if (sample->event != waits) {
+                claim_span(work, sample->time_ns,
+                           (uint64_t)((double)trust_running_ns(profile, sample) * stretch),
+                           CLAIM_IN_FULL, is_settled);
+                continue;
+            }
+            classes[sample->stack] = classes[sample->stack]
+                                         ? classes[sample->stack]
+                                         : (uint8_t)(1 + class_of(profile, sample->stack));
+            WaitClass class = classes[sample->stack] - 1;
+            Claim claim = claim_of(work, sample, class);
+            double ns = claim_span(work, sample->time_ns, sample->period, claim, is_settled);
+            if (is_settled && class >= WAIT_FOR_CPU)
+                work->account->ns[SPENT_STARVED] += ns;
+            else if (is_settled && ns > 0)
+                spend(work, SPENT_BLOCKED, class, sample->stack, ns);
+            work->account->contention_ns +=
+                is_settled && class == WAIT_LOCK && claim == CLAIM_IN_FULL ? ns : 0;
+        }
+    }
+}
+
+static bool is_fault(const Profile *profile, const Sample *sample)
+{
+    return string_starts_with(profile_string(profile, profile->events.items[sample->event].name),
+                              "page-faults");
+}
+
+/* Where the kernel cannot be sampled, its time is shared out over the page faults, if they can
+ * explain it, and else over the samples in the C library, from where system calls are made. */
+static void share_out_kernel_time(Accounting *work, double kernel_ns)
+{
+    const Profile *profile = work->profile;
+    bool is_faults = work->account->fault_count * NS_PER_FAULT > kernel_ns;
+    work->account->fault_ns = is_faults ? kernel_ns : 0;
+    double total = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        vector_each(sample, &profile->samples) {
+            bool counts =
+                is_faults ? is_fault(profile, sample)
+                          : trust_running_ns(profile, sample) && work->stacks[sample->stack].leaf;
+            if (counts && pass)
+                spend(work, SPENT_IN_KERNEL, 0, sample->stack,
+                      kernel_ns * (double)sample->period / total);
+            total += counts && !pass ? (double)sample->period : 0;
+        }
+    }
+    work->account->ns[SPENT_IN_KERNEL] = kernel_ns;
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+    return COMPARE(((const Expense *)right)->ns, ((const Expense *)left)->ns);
+}
+
+static void finish(Accounting *work)
+{
+    vector_sort(&work->account->expenses, heaviest_first);
+    free(work->stacks);
+    map_deinit(&work->busy);
+    map_deinit(&work->rows);
+    map_deinit(&work->weights);
+}
+
+void time_account_init(TimeAccount *account, const Profile *profile)
+{
+    const SampledEvent *timing = trust_timing_event(profile);
+    *account = (TimeAccount){.sees_kernel = timing && !(timing->flags & EVENT_SKIPS_KERNEL)};
+    Accounting work = {account, profile, learn_stacks(profile), .start_ns = UINT64_MAX};
+    double running_ns = find_busy_threads(&work), sampled_ns = 0;
+    uint64_t end_ns = 0;
+    vector_each(sample, &profile->samples) {
+        double ns = (double)trust_running_ns(profile, sample);
+        const StackFacts *facts = &work.stacks[sample->stack];
+        work.start_ns =
+            MIN(work.start_ns,
+                sample->time_ns - (profile->events.items[sample->event].flags & EVENT_HOLDS_WAITS
+                                       ? MIN(sample->period, sample->time_ns)
+                                       : 0));
+        end_ns = MAX(end_ns, sample->time_ns);
+        account->fault_count += is_fault(profile, sample) ? (double)sample->period : 0;
+        if (ns <= 0)
+            continue;
+        vector_push(&account->running, (uint32_t)(sample - profile->samples.items));
+        spend(&work, facts->in_kernel ? SPENT_IN_KERNEL : SPENT_COMPUTING, 0, sample->stack, ns);
+        account->fault_ns += facts->in_fault ? ns : 0;
+        sampled_ns += ns;
+    }
+    if (!account->sees_kernel && running_ns > sampled_ns)
+        share_out_kernel_time(&work, running_ns - sampled_ns);
+    work.moment_ns = MAX((end_ns - MIN(work.start_ns, end_ns)) / MOMENTS + 1, LEAST_MOMENT_NS);
+    account_for_waits(&work, sampled_ns > 0 ? fmax(running_ns / sampled_ns, 1) : 1);
+    array_each(ns, account->ns)
+        account->total_ns += *ns;
+    finish(&work);
+}
+
+void time_account_deinit(TimeAccount *account)
+{
+    vector_free(&account->expenses);
+    vector_free(&account->running);
+}
+
+void time_account_blame_memory(TimeAccount *account, const Profile *profile, const IdList *samples)
+{
+    Accounting work = {account, profile, .stacks = learn_stacks(profile)};
+    for (size_t i = 0; i < account->expenses.count; i++)
+        map_put(
+            &work.rows,
+            map_pair(account->expenses.items[i].function,
+                     account->expenses.items[i].spending << 8 | account->expenses.items[i].class),
+            i + 1);
+    vector_each(index, samples) {
+        const Sample *sample = &profile->samples.items[*index];
+        double ns =
+            work.stacks[sample->stack].in_kernel ? 0 : (double)trust_running_ns(profile, sample);
+        spend(&work, SPENT_COMPUTING, 0, sample->stack, -ns);
+        spend(&work, SPENT_ON_MEMORY, 0, sample->stack, ns);
+    }
+    finish(&work);
+}

@@ -1,0 +1,218 @@
+#include "base/clock.h"
+#include "cli/arguments.h"
+#include "cli/drawing.h"
+#include "cli/messages.h"
+#include "cli/recording.h"
+#include "cli/verbs.h"
+#include "counters/counters.h"
+#include "kernel/cgroup.h"
+#include "view/json.h"
+#include "view/verdict_text.h"
+
+#include <math.h>
+
+#define PAGE_NAME "why.html"
+
+enum { USUAL_SECONDS = 10, FREQUENCY_HZ = 1999 };
+
+typedef struct Why {
+    RecordOptions record;
+    const char *input, *output;
+    bool is_json;
+
+    CountingOptions counting;
+    Counters *counters; /* null where there are none */
+    char *cgroup;       /* may be null */
+    RunCounts counts;
+} Why;
+
+enum { OPTION_JSON = 0x300 };
+
+static const struct argp_option options[] = {
+    {"output", 'o', "FILE", 0, "Where to write the answer, in place of standard output", 0},
+    {"input", 'i', "FILE", 0, "Judge a recording that was made with --off-cpu", 0},
+    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
+    {0},
+};
+
+static error_t parse_option(int key, char *text, struct argp_state *state)
+{
+    Why *why = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = &why->record;
+    else if (key == ARGP_KEY_ARG)
+        why->record.command = arguments_take_command(state);
+    else if (key == 'o' || key == 'i')
+        *(key == 'o' ? &why->output : &why->input) = text;
+    else if (key == OPTION_JSON)
+        why->is_json = true;
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+/* The verdict can do without counters, and says so. */
+static void start_counting(void *context, const Target *target)
+{
+    Why *why = context;
+    why->counting.target = *target;
+    why->counting.starts_at_exec = target->child;
+    AUTO(string_list_deinit) StringList notices = {0};
+    Error *error = counters_open(&why->counting, &notices, &why->counters);
+    if (!error)
+        counters_start(why->counters);
+    error_destroy(error);
+    uint32_t pid = target->child        ? target->child
+                   : target->pids.count ? target->pids.items[0]
+                   : target->tids.count ? target->tids.items[0]
+                                        : 0;
+    why->cgroup = target->cgroups.count ? string_copy(target->cgroups.items[0])
+                  : pid                 ? cgroup_of_process(pid)
+                                        : NULL;
+    why->counts.throttled_ns = why->cgroup ? cgroup_throttled_ns(why->cgroup) : 0;
+}
+
+static void stop_counting(Why *why)
+{
+    AUTO(tally_deinit) Tally tally = {.events = &why->counting.events};
+    if (why->counters) {
+        counters_read(why->counters, 0, NULL, &tally);
+        double rate = tally_total(&tally, "instructions") / tally_total(&tally, "cycles");
+        why->counts.instructions_per_cycle = isfinite(rate) ? rate : 0;
+    }
+    uint64_t throttled_ns = why->cgroup ? cgroup_throttled_ns(why->cgroup) : 0;
+    why->counts.throttled_ns = throttled_ns - MIN(why->counts.throttled_ns, throttled_ns);
+}
+
+static RecordingResult record(Why *why)
+{
+    RecordOptions *record = &why->record;
+    CaptureOptions *capture = &record->recorder.capture;
+    if (capture->events.count || capture->target.cpus.count)
+        arguments_check(
+            error_new("why picks its own events on every CPU, so it cannot go with -e or -C"));
+    arguments_events("cpu-clock,page-faults/period=127/", &capture->events);
+    arguments_events("cycles,instructions", &why->counting.events);
+    capture->records_waits = true;
+    capture->accesses = ACCESSES_ESTIMATED;
+    capture->frequency_hz =
+        capture->frequency_hz || capture->period ? capture->frequency_hz : FREQUENCY_HZ;
+    record->duration_ns = record->duration_ns || record->command ? record->duration_ns
+                                                                 : USUAL_SECONDS * NS_PER_SECOND;
+    record->keeps_stdout_clean = why->is_json && string_equals(why->output, "-");
+    record->hides_notices = true;
+    record->on_start = start_counting;
+    record->context = why;
+    RecordingResult result = recording_run(record, true);
+    stop_counting(why);
+    return result;
+}
+
+/* A new string. */
+static char *next_command(const Why *why, const Verdict *verdict, Names *names)
+{
+    const Expense *culprit = verdict_culprit(verdict);
+    AUTO_FREE char *file = shell_quoted(why->input);
+    AUTO_FREE char *input = string_equals(why->input, DEFAULT_RECORDING)
+                                ? string_copy("")
+                                : string_format(" -i %s", file);
+    AUTO_FREE char *function =
+        shell_quoted(culprit ? names_function(names, culprit->function) : "");
+    const RecordOptions *record = &why->record;
+    AUTO_FREE char *command = record->command && !record_options_have_target(record)
+                                  ? shell_command(record->command, SIZE_MAX)
+                                  : NULL;
+    switch (verdict->spending) {
+    case SPENT_COMPUTING:
+        return culprit && !culprit->leaf && culprit->location
+                   ? string_format("sear annotate%s %s", input, function)
+                   : string_format("sear report%s --view cpu", input);
+    case SPENT_IN_KERNEL:
+        if (verdict->account.fault_ns > verdict->account.ns[SPENT_IN_KERNEL] / 2)
+            return string_format("sear report%s --event page-faults", input);
+        return command ? string_format("%ssear trace -s -- %s",
+                                       verdict->account.sees_kernel ? "" : "sudo ", command)
+                       : string_format("sear report%s --view cpu", input);
+    case SPENT_ON_MEMORY:
+        return string_format("sear %s report%s",
+                             verdict->evidence == MEMORY_SHARED_LINE ? "c2c" : "mem", input);
+    case SPENT_BLOCKED:
+        return string_format("sear report%s --view %s", input,
+                             verdict->held_by_function ? "waker" : "off-cpu");
+    default:
+        return string_format("sear report%s --waits", input);
+    }
+}
+
+/* Gives the text, for the page. */
+static Error *judge(Why *why, OutputFile *file, char **text)
+{
+    AUTO(reading_deinit) Reading reading = {why->input, why->output, .views.is_optional = true};
+    TRY(reading_load(&reading, why->input, &reading.profile));
+    TRY(reading_settle(&reading));
+    AUTO(verdict_deinit) Verdict verdict;
+    TRY(verdict_init(&verdict, &reading.names, why->counts));
+    AUTO_FREE char *raw = next_command(why, &verdict, &reading.names);
+    AUTO_FREE char *next = text_printable(raw);
+    *text = verdict_text(&verdict, &reading.names, next);
+    if (why->is_json)
+        json_print(file->stream, verdict_json(&verdict, &reading.names, next));
+    else
+        fputs(*text, file->stream);
+    TRY(output_file_flush(file));
+    return output_file_publish(file, false);
+}
+
+static Error *answer(Why *why, OutputFile *file, const char *page_name)
+{
+    AUTO_FREE char *text = NULL;
+    TRY(judge(why, file, &text));
+    AUTO(reading_deinit)
+    Reading reading = {why->input, page_name, .views.other_views = ~0U, .keeps_all_events = true};
+    TRY(reading_open(&reading));
+    Drawing drawing = {.view = FLAME_DEFAULTS};
+    drawing.view.verdict = text;
+    TRY(drawing_run(&drawing, &reading, true));
+    say("%s has this with the flame graph", page_name);
+    return NULL;
+}
+
+static int run(Why *why)
+{
+    bool records = why->record.command || record_options_have_target(&why->record),
+         is_page = drawing_is_page(why->output);
+    if (records == (why->input != NULL))
+        arguments_check(
+            error_advise(error_new(records ? "give a recording or something to record, not both"
+                                           : "nothing to look at"),
+                         "Give a command, as in  sear why -- ./app,  or -p PID."));
+    const char *page_name = is_page ? why->output : PAGE_NAME;
+    why->output = is_page ? "-" : why->output;
+    int failure = why->record.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+    AUTO(output_file_close) OutputFile file;
+    if (say_error(output_file_open(&file, why->output, 0666), failure))
+        return failure;
+    RecordingResult result = records ? record(why) : (RecordingResult){0, true};
+    why->input = records ? why->record.output : why->input;
+    return result.is_written && say_error(answer(why, &file, page_name), failure)
+               ? failure
+               : result.exit_status;
+}
+
+int verb_why(int argc, char **argv)
+{
+    static const struct argp_child children[] = {{.argp = &record_argp}, {0}};
+    static const struct argp argp = {
+        options, parse_option, "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a",
+        "Run a command once, or watch a process for ten seconds, and say what holds it up. The "
+        "recording is kept as " DEFAULT_RECORDING ", and its page as " PAGE_NAME ".",
+        .children = children};
+    Why why = {.record.output = DEFAULT_RECORDING, .output = "-"};
+    arguments_parse(&argp, argc, argv, &why);
+    int status = run(&why);
+    counters_destroy(why.counters);
+    event_specs_deinit(&why.counting.events);
+    record_options_deinit(&why.record);
+    free(why.cgroup);
+    return status;
+}
