@@ -36,6 +36,8 @@ embed = generator(find_program('scripts/embed'),
 web = embed.process('web/causal.css', 'web/flame_svg.css', 'web/flame_svg.js', 'web/page.css', 'web/page.html',
   'web/page.js', 'web/page_graph.js', 'web/page_layout.js', 'web/page_model.js',
   'web/page_tables.js', 'web/page_text.js', 'web/page_timeline.js')
+one_liners = embed.process('one-liners/blocklat.bt', 'one-liners/execs.bt', 'one-liners/funclat.bt',
+  'one-liners/opens.bt', 'one-liners/queuelat.bt', 'one-liners/tcpspans.bt')
 
 bpf_arguments = [
   '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Werror',
@@ -45,7 +47,8 @@ bpf_arguments = [
 ]
 bpf = []
 foreach source : ['src/capture/sampler.bpf.c', 'src/capture/waits.bpf.c',
-                  'src/object/symbol_lookup.bpf.c', 'src/syscalls/calls.bpf.c']
+                  'src/object/symbol_lookup.bpf.c', 'src/syscalls/calls.bpf.c',
+                  'src/probing/ticket_copier.bpf.c']
   bpf += embed.process(custom_target(input: source, output: '@BASENAME@.o',
     depfile: '@BASENAME@.d',
     command: [find_program('clang'), bpf_arguments, '-MD', '-MF', '@DEPFILE@',
@@ -71,6 +74,6 @@ core = declare_dependency(
   include_directories: 'src',
   dependencies: libraries,
 )
-executable('sear', cli_sources, dependencies: core, install: true)
+executable('sear', cli_sources, one_liners, dependencies: core, install: true)
 
 subdir('tests')

@@ -7,6 +7,7 @@ from pathlib import Path
 import causal
 import counting
 import memory
+import one_liners
 import reading
 import recording
 import rooted
@@ -17,7 +18,7 @@ from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
               for group in (recording, rooted, reading, counting, waiting, terminal, memory,
-                            system_calls, causal)
+                            system_calls, causal, one_liners)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

@@ -4,6 +4,7 @@ if cmocka.found()
     'unit/main.c',
     'unit/test_base.c',
     'unit/test_events.c',
+    'unit/test_lang.c',
     'unit/test_names.c',
     'unit/test_resolve.c',
     'unit/test_sear_file.c',

@@ -227,7 +227,7 @@ Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
     plan->side = options->side;
     plan->tracker.mmap = plan->tracker.mmap2 =
         !options->traces_calls || options->stacks != STACKS_NONE;
-    if (!options->events.count && !options->traces_calls)
+    if (!options->events.count && !options->side)
         TRY(choose_events(options, notices));
     plan->tracker.mmap_data = options->accesses != ACCESSES_NONE;
     Settling settling = begin_settling(plan, options, notices);

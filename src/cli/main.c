@@ -28,6 +28,7 @@ static const Verb verbs[] = {
     {"mem", "Record and show where loads and stores wait", verb_mem},
     {"c2c", "Record and show the cache lines that threads fight over", verb_mem},
     {"causal", "Find which code is worth speeding up", verb_causal},
+    {"bpf", "Run a bpftrace one-liner or script, with whole user stacks", verb_bpf},
     {"list", "List the events that this machine can count", verb_list},
     {"doctor", "Say what works here or for a program, and how to fix the rest", verb_doctor},
 };

@@ -13,6 +13,7 @@ int verb_info(int argc, char **argv);
 int verb_stat(int argc, char **argv);
 int verb_list(int argc, char **argv);
 int verb_doctor(int argc, char **argv);
+int verb_bpf(int argc, char **argv);
 int verb_top(int argc, char **argv);
 int verb_annotate(int argc, char **argv);
 int verb_mem(int argc, char **argv);

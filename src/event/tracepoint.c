@@ -35,6 +35,11 @@ void tracepoint_destroy(Tracepoint *tracepoint)
     free(tracepoint);
 }
 
+const struct tep_format_field *tracepoint_fields(const Tracepoint *tracepoint)
+{
+    return tracepoint->event->format.fields;
+}
+
 /* By name, since the type alone would also take in the buffers that are read and written. */
 static bool is_path(const Tracepoint *tracepoint, const struct tep_format_field *field)
 {

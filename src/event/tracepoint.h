@@ -22,6 +22,9 @@ typedef struct Tracepoint Tracepoint;
 Tracepoint *tracepoint_create(const char *format);
 void tracepoint_destroy(Tracepoint *tracepoint);
 
+/* The first of its own fields, as libtraceevent lists them. */
+const struct tep_format_field *tracepoint_fields(const Tracepoint *tracepoint);
+
 /* A bit for each argument of a system call that points to a path, if the kernel does not itself
  * put the paths in the record. They are then read from the memory that was copied with the sample.
  */

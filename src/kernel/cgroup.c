@@ -4,6 +4,7 @@
 #include "kernel/procfs.h"
 
 #include <dirent.h>
+#include <fts.h>
 #include <mntent.h>
 #include <sys/stat.h>
 
@@ -65,6 +66,20 @@ char *cgroup_name(const char *directory)
     AUTO(hierarchy_deinit) Hierarchy hierarchy = find_hierarchy();
     const char *name = directory + (hierarchy.directory ? strlen(hierarchy.directory) : 0);
     return string_copy(name + (name[0] == '/' && name[1]));
+}
+
+char *cgroup_with_id(uint64_t id)
+{
+    char *root =
+        access("/sys/fs/cgroup/unified", F_OK) == 0 ? "/sys/fs/cgroup/unified" : "/sys/fs/cgroup";
+    FTS *tree = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    char *path = NULL;
+    for (const FTSENT *entry; tree && !path && (entry = fts_read(tree));)
+        if (entry->fts_info == FTS_D && entry->fts_statp->st_ino == id)
+            path = string_copy(entry->fts_level ? entry->fts_path + strlen(root) : "/");
+    if (tree)
+        fts_close(tree);
+    return path;
 }
 
 void cgroup_processes(const char *directory, IdList *pids)

@@ -10,6 +10,9 @@ MUST_USE Error *cgroup_find(const char *name, char **directory);
 /* The other way round, as a new string. */
 char *cgroup_name(const char *directory);
 
+/* The path of the version 2 cgroup with that id, as a new string; or null. */
+char *cgroup_with_id(uint64_t id);
+
 /* Appends the processes in it and below it. */
 void cgroup_processes(const char *directory, IdList *pids);
 

@@ -55,6 +55,16 @@ Error *tracefs_find(const char *system, const char *event, TracefsEvents *found)
     return NULL;
 }
 
+Error *tracefs_open(const char *name, FILE **file)
+{
+    AUTO_CLOSE int events = open_events_directory();
+    if (events < 0)
+        return refusal(errno);
+    AUTO_FREE char *path = string_format("/proc/self/fd/%d/../%s", events, name);
+    return (*file = fopen(path, "re")) ? NULL
+                                       : error_system(errno, "cannot read tracefs's %s", name);
+}
+
 void tracefs_events_deinit(TracefsEvents *events)
 {
     vector_each(event, events) {

@@ -49,7 +49,7 @@ static NamedModule *module_of(Namer *namer, Binary *binary)
         return module;
     map_put_pointer(&namer->modules, (uintptr_t)binary, module = NEW(NamedModule));
     binary_symbols(binary);
-    module->debug_info = debug_info_open(binary, &module->problems);
+    module->debug_info = namer->skips_lines ? NULL : debug_info_open(binary, &module->problems);
     if (binary->problem)
         vector_push(&module->problems, string_copy(binary->problem));
     size_t known = namer->profile->modules.count;

@@ -9,6 +9,7 @@ typedef struct Namer {
     Map modules; /* by binary */
     KernelNamer kernel;
     SourcePlaces places;
+    bool skips_lines; /* and inlined calls: symbols alone are much quicker to read */
 } Namer;
 
 void namer_init(Namer *namer, Profile *profile);

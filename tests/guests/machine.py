@@ -19,6 +19,9 @@ LIBRARIES = ["libc6-dev", "libbpf-dev", "libdeflate-dev", "libdw-dev", "libibert
              "libjansson-dev", "liblzma-dev", "libpfm4-dev",
              "libzydis-dev", "libcapstone-dev", "libncurses-dev",
              "libtraceevent-dev", "libxxhash-dev", "libzstd-dev"]
+# In the order that they load. From the third on, they let a guest read this machine's /usr.
+MODULES = ["brd", "loop", "virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev",
+           "virtio_pci", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p"]
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mkdir -p /proc /sys /dev /etc /tmp /out && chmod 1777 /tmp /out
@@ -55,6 +58,10 @@ class Machine:
     def sysroot(self):
         return self.cache / "root"
 
+    @property
+    def modules(self):
+        return MODULES if self.debian == "amd64" else MODULES[:1]
+
     def apt(self, tool, *arguments):
         """With a state directory of its own, so that nothing is installed on this machine."""
         state = self.cache / "apt"
@@ -67,7 +74,7 @@ class Machine:
 
     def fetch(self):
         marker = self.cache / "fetched"
-        if marker.exists() and marker.read_text() == str(LIBRARIES):
+        if marker.exists() and marker.read_text() == str(LIBRARIES + MODULES):
             return
         shutil.rmtree(self.cache, ignore_errors=True)
         for directory in ("apt/lists/partial", "apt/archives/partial", "root/usr/lib"):
@@ -85,7 +92,8 @@ class Machine:
             if not (self.sysroot / name).is_symlink():
                 (self.sysroot / name).symlink_to(target)
         for package in (self.cache / "apt/archives").glob("*.deb"):
-            members = "--wildcards './boot/vmlinuz*' '*/brd.ko*'" * package.name.startswith(kernel)
+            modules = " ".join(f"'*/{name}.ko*'" for name in self.modules)
+            members = f"--wildcards './boot/vmlinuz*' {modules}" * package.name.startswith(kernel)
             call("sh", "-c",
                  f'dpkg-deb --fsys-tarfile "$0" | tar x --keep-directory-symlink {members}',
                  package, cwd=self.sysroot)
@@ -93,7 +101,7 @@ class Machine:
             if link.is_symlink() and (target := link.readlink()).is_absolute():
                 link.unlink()
                 link.symlink_to(self.sysroot / target.relative_to("/"))
-        marker.write_text(str(LIBRARIES))
+        marker.write_text(str(LIBRARIES + MODULES))
 
     @property
     def compiler(self):
@@ -133,7 +141,8 @@ class Machine:
         (root / "bin").mkdir(parents=True)
         for program in (self.sear(), self.sysroot / "bin/busybox"):
             shutil.copy(program, root / "bin")
-        shutil.copy(next(self.sysroot.rglob("brd.ko*")), root)
+        for module in self.sysroot.glob("usr/lib/modules/**/*.ko*"):
+            shutil.copy(module, root)
         for name, (source, *flags) in programs.items():
             if source.endswith(".go"):
                 lab.tool("go", "build", *flags, "-o", root / "bin" / name, lab.source(source),
@@ -147,7 +156,7 @@ class Machine:
             shutil.copy(self.sysroot / "usr/lib" / self.triplet / name,
                         root / "usr/lib" / self.triplet)
 
-    def boot(self, lab, script, *qemu_options):
+    def boot(self, lab, script, *qemu_options, seconds=900):
         """Leaves the guest's results in the lab."""
         (lab / "root/init").write_text(INIT.format(script=script))
         (lab / "root/init").chmod(0o755)
@@ -157,7 +166,7 @@ class Machine:
                        "-no-reboot", "-kernel", next(self.sysroot.glob("boot/vmlinuz*")),
                        "-initrd", lab / "initramfs",
                        "-append", f"{self.kernel_options} loglevel=1 panic=-1",
-                       stdin=subprocess.DEVNULL, timeout=900, errors="replace")
+                       stdin=subprocess.DEVNULL, timeout=seconds, errors="replace")
         results = re.search(r"BEGIN\n(.*)END", console, re.DOTALL)
         assert results, console
         with tarfile.open(fileobj=io.BytesIO(base64.b64decode(results[1]))) as archive:
