@@ -1,4 +1,4 @@
-"""sear bpf beside bpftrace. On this machine every probe is limited to the benchmark's own process."""
+"""sear bpf beside bpftrace. Every probe is limited to the benchmark's own process."""
 
 import json
 import re
@@ -12,9 +12,9 @@ from system_calls import WITH_TRACEFS
 AROUND_TRUE = {
     "system calls": "tracepoint:raw_syscalls:sys_enter /pid == cpid/ { @[comm] = count(); }",
     "a classic tracepoint":
-        'tracepoint:sched:sched_process_exec /pid == cpid/ { printf("%s\\n", str(args->filename)); }',
+        't:sched:sched_process_exec /pid == cpid/ { printf("%s\\n", str(args->filename)); }',
     "kernel structs":
-        "tracepoint:syscalls:sys_enter_exit_group /pid == cpid/ { @[curtask->parent->comm] = count(); }",
+        "t:syscalls:sys_enter_exit_group /pid == cpid/ { @[curtask->parent->comm] = count(); }",
 }
 LATENCY = """uprobe:./probed:my_func { @start[tid] = nsecs; }
 uretprobe:./probed:my_func /@start[tid]/ { @lat = hist((nsecs - @start[tid]) / 1000);
@@ -37,7 +37,8 @@ def tracers(bench: Bench) -> list[list[str]]:
 
 
 def build_probed(bench: Bench) -> None:
-    bench.run(["cc", "-O2", "-g", "-pthread", str(ROOT / "tests/programs/probed.c"), "-o", "probed"])
+    bench.run(["cc", "-O2", "-g", "-pthread", str(ROOT / "tests/programs/probed.c"),
+               "-o", "probed"])
 
 
 def one_liner_output(bench: Bench) -> Iterator[Row]:
@@ -87,8 +88,8 @@ def one_liner_cost(bench: Bench) -> Iterator[Row]:
 
 def bpftrace_tools(bench: Bench) -> Iterator[Row]:
     (bench.directory / "guest").mkdir()
-    tools = json.loads(bench.run([sys.executable, "-B", str(ROOT / "tests/guests/bpftrace_tools.py"),
-                                  str(bench.build_directory), "guest"]).output).values()
+    command = [sys.executable, "-B", str(ROOT / "tests/guests/bpftrace_tools.py")]
+    tools = json.loads(bench.run([*command, str(bench.build_directory), "guest"]).output).values()
     theirs = sum(tool["bpftrace"] for tool in tools)
     both = sum(tool["bpftrace"] and tool["sear"] for tool in tools)
     yield Row("bpftrace's tools that run, in the guest",

@@ -27,12 +27,27 @@ static atomic_long items;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int there[2], back[2];
 
-FRAME static void work(void) { BURN(2e6 * kept); }
-FRAME static void think(void) { BURN(7e5); }
-FRAME static void nap(void) { usleep(2000 * kept); }
-FRAME void item_done(void) { items++; }
+FRAME static void work(void)
+{
+    BURN(2e6 * kept);
+}
+FRAME static void think(void)
+{
+    BURN(7e5);
+}
+FRAME static void nap(void)
+{
+    usleep(2000 * kept);
+}
+FRAME void item_done(void)
+{
+    items++;
+}
 
-static int is(const char *name) { return !strcmp(shape, name); }
+static int is(const char *name)
+{
+    return !strcmp(shape, name);
+}
 
 static void *share_lock(void *unused)
 {
@@ -91,7 +106,8 @@ static void take(const End *own)
 {
     char byte;
     if (is("stdio") ? fgetc(own->stream) < 0
-                    : epoll_wait(own->poller, &(struct epoll_event){0}, 1, -1) < 0 || read(own->input, &byte, 1) != 1)
+                    : epoll_wait(own->poller, &(struct epoll_event){0}, 1, -1) < 0 ||
+                          read(own->input, &byte, 1) != 1)
         exit(1);
 }
 
@@ -103,14 +119,18 @@ static void *answer(void *unused)
         take(&own);
         if (!is("timerfd"))
             think();
-        else if (timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 5000000}, NULL) || read(timer, &ticks, sizeof ticks) < 0)
+        else if (timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 5000000},
+                                 NULL) ||
+                 read(timer, &ticks, sizeof ticks) < 0)
             return unused;
     }
 }
 
 static void ask(void)
 {
-    if (is("stdio") ? pipe(there) || pipe(back) : socketpair(AF_UNIX, SOCK_STREAM, 0, there) || socketpair(AF_UNIX, SOCK_STREAM, 0, back))
+    if (is("stdio") ? pipe(there) || pipe(back)
+                    : socketpair(AF_UNIX, SOCK_STREAM, 0, there) ||
+                          socketpair(AF_UNIX, SOCK_STREAM, 0, back))
         exit(1);
     End own = open_end(back[0], there[1]);
     pthread_create(&(pthread_t){0}, NULL, answer, NULL);

@@ -11,7 +11,8 @@ void *_coz_get_counter(int kind, const char *name)
 {
     static size_t ignored[2];
     bool is_new;
-    uint32_t index = table_claim(&board->counters->key, sizeof(Counter), MOST_COUNTERS, text_key(name, (uint64_t)kind << 32), &is_new);
+    uint32_t index = table_claim(&board->counters->key, sizeof(Counter), MOST_COUNTERS,
+                                 text_key(name, (uint64_t)kind << 32), &is_new);
     if (index == MOST_COUNTERS)
         return ignored;
     Counter *counter = &board->counters[index];

@@ -31,10 +31,14 @@ static void excuse_unseen_blocks(void)
     const struct perf_event_mmap_page *ring = own.switches;
     uint64_t head = ring ? __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) : 0;
     uint64_t blocked_since_ns = 0, excused_ns = 0;
-    for (uint64_t at = ring && head - own.seen_head > ring->data_size ? head - ring->data_size : own.seen_head; at < head; at += sizeof(SwitchRecord)) {
-        const SwitchRecord *record = (const void *)((const char *)ring + ring->data_offset + at % ring->data_size);
+    for (uint64_t at = ring && head - own.seen_head > ring->data_size ? head - ring->data_size
+                                                                      : own.seen_head;
+         at < head; at += sizeof(SwitchRecord)) {
+        const SwitchRecord *record =
+            (const void *)((const char *)ring + ring->data_offset + at % ring->data_size);
         if (record->header.misc & PERF_RECORD_MISC_SWITCH_OUT) {
-            blocked_since_ns = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? 0 : record->time_ns;
+            blocked_since_ns =
+                record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? 0 : record->time_ns;
         } else if (blocked_since_ns) {
             uint64_t before_ns = delay_at(blocked_since_ns), after_ns = delay_at(record->time_ns);
             excused_ns += after_ns - MIN(before_ns, after_ns);
@@ -84,7 +88,8 @@ void delays_earn(uint64_t ns)
     own.paid_ns += ns;
     /* Threads that run the site at the same time need not wait for each other. */
     uint64_t delay_ns = board->delay_ns;
-    while (delay_ns < own.paid_ns && !atomic_compare_exchange_weak(&board->delay_ns, &delay_ns, own.paid_ns)) {
+    while (delay_ns < own.paid_ns &&
+           !atomic_compare_exchange_weak(&board->delay_ns, &delay_ns, own.paid_ns)) {
     }
     DelayStep *step = &board->history[board->step_count++ % HISTORY_LENGTH];
     step->delay_ns = MAX(delay_ns, own.paid_ns);
@@ -93,6 +98,8 @@ void delays_earn(uint64_t ns)
 
 uint64_t delays_saving(int32_t site, uint64_t ns)
 {
-    return site > 0 && (uint32_t)site == board->selected && clock_ns(CLOCK_MONOTONIC) < board->lease_ns
-               ? ns * board->speedup_percent / 100 : 0;
+    return site > 0 && (uint32_t)site == board->selected &&
+                   clock_ns(CLOCK_MONOTONIC) < board->lease_ns
+               ? ns * board->speedup_percent / 100
+               : 0;
 }

@@ -13,11 +13,11 @@
 enum { SAMPLE_SIGNAL = SIGSTKFLT }; /* Linux never sends it, and it does not queue. */
 
 typedef struct OwnThread {
-    uint64_t paid_ns;    /* its share of the board's `delay_ns`: paused, earned or excused */
-    uint64_t credit_ns;  /* by how much it has overslept */
-    uint64_t spun_ns;    /* to end pauses on time */
-    uint64_t spent_ns; /* of the present period, spun in the handler that began it */
-    uint64_t seen_head;  /* the switch records before this are accounted for */
+    uint64_t paid_ns;   /* its share of the board's `delay_ns`: paused, earned or excused */
+    uint64_t credit_ns; /* by how much it has overslept */
+    uint64_t spun_ns;   /* to end pauses on time */
+    uint64_t spent_ns;  /* of the present period, spun in the handler that began it */
+    uint64_t seen_head; /* the switch records before this are accounted for */
     struct perf_event_mmap_page *switches, *sampler; /* null if it has none */
     uintptr_t stack_bottom, stack_top;
     volatile bool is_busy; /* in the runtime, where a sample is not the program's */

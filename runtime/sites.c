@@ -1,4 +1,5 @@
-/* Walks a stack up to the first frame in scope, with sear's unwinder and the rules that it posts. */
+/* Walks a stack up to the first frame in scope, with sear's unwinder and the rules that it posts.
+ */
 #include "runtime.h"
 
 #include "unwind/step.h"
@@ -46,7 +47,8 @@ static bool find_place(uint64_t address, Place *place)
         return true;
     const char *path = *object.dlfo_link_map->l_name ? object.dlfo_link_map->l_name : program_path;
     bool is_new;
-    uint32_t module = table_claim(&board->modules->key, sizeof(BoardModule), MOST_MODULES, text_key(path, 0), &is_new);
+    uint32_t module = table_claim(&board->modules->key, sizeof(BoardModule), MOST_MODULES,
+                                  text_key(path, 0), &is_new);
     if (module == MOST_MODULES)
         return false;
     if (is_new) {
@@ -56,7 +58,8 @@ static bool find_place(uint64_t address, Place *place)
     if (!board->modules[module].pid)
         return false;
     uint64_t elf_address = address - object.dlfo_link_map->l_addr;
-    uint32_t index = table_claim(&board->blocks->key, sizeof(Block), MOST_BLOCKS, block_key(module, elf_address), &is_new);
+    uint32_t index = table_claim(&board->blocks->key, sizeof(Block), MOST_BLOCKS,
+                                 block_key(module, elf_address), &is_new);
     if (is_new)
         board->requests[board->request_count++ % MOST_BLOCKS] = index + 1;
     if (index == MOST_BLOCKS || !board->blocks[index].is_ready)
@@ -69,10 +72,13 @@ int32_t site_of(Registers *registers, bool is_interrupted)
 {
     const Arch *arch = arch_native();
     /* On any other stack, such as a fiber's, nothing says how far it is safe to read. */
-    uintptr_t sp = registers->value[arch->sp], lowest = sp - (is_interrupted && !arch->has_link_register ? RED_ZONE : 0);
+    uintptr_t sp = registers->value[arch->sp],
+              lowest = sp - (is_interrupted && !arch->has_link_register ? RED_ZONE : 0);
     bool is_own_stack = lowest > own.stack_bottom && sp < own.stack_top;
-    StackPiece piece = {lowest, {(const uint8_t *)lowest, is_own_stack ? own.stack_top - lowest : 0}};
-    StackReader stack = {&(StackCopy){&piece, .count = 1}, .signature_bits = arch->signs_pointers ? UINT64_MAX << ADDRESS_BITS : 0};
+    StackPiece piece = {lowest,
+                        {(const uint8_t *)lowest, is_own_stack ? own.stack_top - lowest : 0}};
+    StackReader stack = {&(StackCopy){&piece, .count = 1},
+                         .signature_bits = arch->signs_pointers ? UINT64_MAX << ADDRESS_BITS : 0};
     Registers other, *frame = registers, *caller = &other;
     for (int step = 0; step < MOST_STEPS; step++) {
         bool is_exact = is_interrupted && !step;
@@ -81,7 +87,8 @@ int32_t site_of(Registers *registers, bool is_interrupted)
             return -1;
         if (place & PLACE_IS_SITE)
             return (int32_t)(place % MOST_SITES);
-        if (!place || step_to_caller(arch, &board->rules[place % MOST_RULES], is_exact, &stack, frame, caller) != STEP_DONE)
+        if (!place || step_to_caller(arch, &board->rules[place % MOST_RULES], is_exact, &stack,
+                                     frame, caller) != STEP_DONE)
             break;
         Registers *spare = frame;
         frame = caller;

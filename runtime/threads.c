@@ -9,7 +9,12 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-enum { MOST_STARTING = 256, GREETING_PAUSE_NS = 100000, USUAL_STACK_SIZE = 2 << 20, LARGEST_STACK = 1 << 30 };
+enum {
+    MOST_STARTING = 256,
+    GREETING_PAUSE_NS = 100000,
+    USUAL_STACK_SIZE = 2 << 20,
+    LARGEST_STACK = 1 << 30
+};
 
 __thread OwnThread own __attribute__((tls_model("initial-exec")));
 
@@ -56,7 +61,9 @@ static void *open_event(struct perf_event_attr attr, size_t pages)
     attr.exclude_kernel = attr.exclude_hv = attr.use_clockid = true;
     attr.clockid = CLOCK_MONOTONIC;
     int event = (int)real_syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    void *memory = event < 0 ? MAP_FAILED : mmap(NULL, pages * (size_t)getpagesize(), PROT_READ, MAP_SHARED, event, 0);
+    void *memory = event < 0
+                       ? MAP_FAILED
+                       : mmap(NULL, pages * (size_t)getpagesize(), PROT_READ, MAP_SHARED, event, 0);
     if (memory == MAP_FAILED) {
         board->unsampled_errno = (uint32_t)errno;
     } else if (attr.sample_period) {
@@ -74,7 +81,10 @@ static void start_sampling(void)
 {
     int former_errno = errno;
     own.seen_head = 0;
-    own.switches = open_event((struct perf_event_attr){.sample_type = PERF_SAMPLE_TIME, .sample_id_all = true, .context_switch = true}, 2);
+    own.switches = open_event((struct perf_event_attr){.sample_type = PERF_SAMPLE_TIME,
+                                                       .sample_id_all = true,
+                                                       .context_switch = true},
+                              2);
     own.sampler = open_event((struct perf_event_attr){.sample_period = SAMPLE_PERIOD_NS}, 1);
     board->unsampled_threads += !own.switches || !own.sampler;
     uint64_t set = UINT64_C(1) << (SAMPLE_SIGNAL - 1);
@@ -115,15 +125,18 @@ static void *run_thread(void *context)
 
 static __typeof__(pthread_create) *real_create;
 
-EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *), void *argument)
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                            void *(*function)(void *), void *argument)
 {
     static Starting slots[MOST_STARTING];
-    real_create = real_create ? real_create : (__typeof__(real_create))dlsym(RTLD_NEXT, "pthread_create");
+    real_create =
+        real_create ? real_create : (__typeof__(real_create))dlsym(RTLD_NEXT, "pthread_create");
     if (board == &no_board)
         return real_create(thread, attributes, function, argument);
     delays_pay();
     Starting *slot = slots;
-    for (; atomic_exchange(&slot->is_taken, true); slot = slot + 1 < slots + MOST_STARTING ? slot + 1 : slots)
+    for (; atomic_exchange(&slot->is_taken, true);
+         slot = slot + 1 < slots + MOST_STARTING ? slot + 1 : slots)
         real_syscall(SYS_sched_yield);
     slot->function = function;
     slot->argument = argument;
@@ -142,7 +155,9 @@ static void greet(void)
     uint32_t pid = (uint32_t)getpid();
     _Atomic uint32_t *slot = &board->greetings[pid % MOST_GREETINGS];
     bool has_asked = false;
-    while (board->wants_greetings && clock_ns(CLOCK_MONOTONIC) < board->lease_ns + 10 * NS_PER_SECOND && (!has_asked || *slot == pid)) {
+    while (board->wants_greetings &&
+           clock_ns(CLOCK_MONOTONIC) < board->lease_ns + 10 * NS_PER_SECOND &&
+           (!has_asked || *slot == pid)) {
         has_asked = has_asked || atomic_compare_exchange_strong(slot, &(uint32_t){0}, pid);
         real_syscall(SYS_nanosleep, &(struct timespec){0, GREETING_PAUSE_NS}, NULL);
     }
@@ -172,8 +187,12 @@ __attribute__((constructor)) static void start_process(int argc, char **argv, ch
         struct rlimit stack;
         getrlimit(RLIMIT_STACK, &stack);
         main_stack_size = MIN(stack.rlim_cur, LARGEST_STACK);
-        own = (OwnThread){board->delay_ns, .stack_bottom = (uintptr_t)argv - main_stack_size, .stack_top = (uintptr_t)argv, .is_busy = true};
-        sigaction(SAMPLE_SIGNAL, &(struct sigaction){.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER}, NULL);
+        own = (OwnThread){board->delay_ns, .stack_bottom = (uintptr_t)argv - main_stack_size,
+                          .stack_top = (uintptr_t)argv, .is_busy = true};
+        sigaction(SAMPLE_SIGNAL,
+                  &(struct sigaction){.sa_sigaction = take_sample,
+                                      .sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER},
+                  NULL);
         pthread_key_create(&exit_key, end_thread);
         pthread_atfork(delays_pay, NULL, start_sampling);
         board->process_count++;

@@ -21,7 +21,8 @@ static bool is_on_peer(const OpenWait *wait, long result)
         return wait->kind == WAIT_ON_MANY && (int)result != 0;
     int former_errno = errno;
     struct stat status;
-    bool is_file = fstat(wait->descriptor, &status) == 0 && (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
+    bool is_file = fstat(wait->descriptor, &status) == 0 &&
+                   (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode));
     errno = former_errno;
     return !is_file && !((unsigned)wait->descriptor < MOST_DESCRIPTORS && timers[wait->descriptor]);
 }
@@ -55,10 +56,14 @@ void wait_begin(OpenWait *wait)
     else
         delays_pay();
     uint32_t selected = atomic_load_explicit(&board->selected, memory_order_relaxed);
-    if (selected & SITE_WAITS && !own.is_busy && (uint32_t)site_of_wait(wait) == selected && !is_on_peer(wait, 0)) {
+    if (selected & SITE_WAITS && !own.is_busy && (uint32_t)site_of_wait(wait) == selected &&
+        !is_on_peer(wait, 0)) {
         wait->selected_site = (int32_t)selected;
-        uint64_t expected_ns = wait->known_ns ? wait->known_ns : wait->kind == WAIT_ON_MANY ? 0 : own.last_wait_ns;
-        earn((uint64_t)MAX((int64_t)delays_saving(wait->selected_site, expected_ns) - own.advance_ns, 0));
+        uint64_t expected_ns = wait->known_ns               ? wait->known_ns
+                               : wait->kind == WAIT_ON_MANY ? 0
+                                                            : own.last_wait_ns;
+        earn((uint64_t)MAX(
+            (int64_t)delays_saving(wait->selected_site, expected_ns) - own.advance_ns, 0));
     } else if (own.untimed_calls && wait->kind == WAIT_ON_DESCRIPTOR) {
         own.untimed_calls--;
         return;

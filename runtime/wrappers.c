@@ -17,8 +17,11 @@ typedef struct Real {
     Function *function;
 } Real;
 
-#define REAL(name) static Real real_##name##_ __attribute__((used, section("sear_reals"), aligned(8))) = {#name, NULL}
-extern Real __start_sear_reals[], __stop_sear_reals[]; /* NOLINT(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+#define REAL(name)                                                                                 \
+    static Real real_##name##_                                                                     \
+        __attribute__((used, section("sear_reals"), aligned(8))) = {#name, NULL}
+extern Real __start_sear_reals[],
+    __stop_sear_reals[]; /* NOLINT(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 
 long (*real_syscall)(long number, ...);
 
@@ -60,12 +63,15 @@ static inline long resume(long result, bool was_woken)
 
 /* Only another thread or process ends these, unless they fail with `failure`, as by a timeout. */
 #define AWAITS(name, failure)                                                                      \
-    WRAP(name, delays_pay(); long result = real(ARGUMENTS); return resume(result, (int)result != (failure));)
+    WRAP(name, delays_pay(); long result = real(ARGUMENTS);                                        \
+         return resume(result, (int)result != (failure));)
 
 #define WAITS(name, kind, known_ns)                                                                \
     WRAP(name, OpenWait wait = {kind, (int)a, known_ns, (uintptr_t)__builtin_return_address(0),    \
-                                (uintptr_t)__builtin_dwarf_cfa(), .fp = *(uintptr_t *)__builtin_frame_address(0)}; \
-         wait_begin(&wait); long result = real(ARGUMENTS); wait_end(&wait, result); return result;)
+                                (uintptr_t)__builtin_dwarf_cfa(),                                  \
+                                .fp = *(uintptr_t *)__builtin_frame_address(0)};                   \
+         wait_begin(&wait); long result = real(ARGUMENTS); wait_end(&wait, result);                \
+         return result;)
 
 #define SLEEPS(name, known_ns) WAITS(name, WAIT_ON_TIMER_OR_DISK, known_ns)
 #define STORES(name) SLEEPS(name, 0)
@@ -150,5 +156,6 @@ long wrap_syscall(long number, PARAMETERS)
     delays_pay();
     long result = real_syscall(number, ARGUMENTS);
     int command = (int)b & FUTEX_CMD_MASK;
-    return resume(result, !result && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET || command == FUTEX_LOCK_PI));
+    return resume(result, !result && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET ||
+                                      command == FUTEX_LOCK_PI));
 }

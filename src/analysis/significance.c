@@ -24,7 +24,8 @@ double student_limit(unsigned degrees, double level)
     double low = 0, high = M_PI_2; /* The angle whose tangent it is. */
     for (int i = 0; i < HALVINGS; i++) {
         double middle = (low + high) / 2;
-        *(student_tails(tan(middle), MIN(degrees, AS_GOOD_AS_NORMAL)) <= level ? &high : &low) = middle;
+        *(student_tails(tan(middle), MIN(degrees, AS_GOOD_AS_NORMAL)) <= level ? &high : &low) =
+            middle;
     }
     return tan(high);
 }

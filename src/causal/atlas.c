@@ -9,13 +9,19 @@ enum { BLOCKS_AT_A_TIME = 8 };
 /* `first_line` is where its function starts, as far as is known. */
 static Place add_site(Atlas *atlas, const SourcePlace *place, const char *name, uint32_t first_line)
 {
-    AUTO_FREE char *identity = string_format("%s\n%s\n%u", atlas->are_lines ? "" : name, place->file ? place->file : "", atlas->are_lines ? place->line : 0);
+    AUTO_FREE char *identity =
+        string_format("%s\n%s\n%u", atlas->are_lines ? "" : name, place->file ? place->file : "",
+                      atlas->are_lines ? place->line : 0);
     uint64_t key = XXH3_64bits(identity, strlen(identity));
     vector_cover(&atlas->sites, 0);
     if (!map_get(&atlas->by_name, key) && 2 * atlas->sites.count < MOST_SITES) {
-        AUTO_FREE char *line = place->file ? string_format("%s:%u", place->file, atlas->are_lines ? place->line : first_line) : NULL;
+        AUTO_FREE char *line =
+            place->file
+                ? string_format("%s:%u", place->file, atlas->are_lines ? place->line : first_line)
+                : NULL;
         map_put(&atlas->by_name, key, PLACE_IS_SITE | 2 * atlas->sites.count);
-        vector_push(&atlas->sites, (CodeSite){text_printable(name), line ? text_printable(line) : NULL});
+        vector_push(&atlas->sites,
+                    (CodeSite){text_printable(name), line ? text_printable(line) : NULL});
     }
     return (Place)map_get(&atlas->by_name, key);
 }
@@ -31,7 +37,8 @@ static uint32_t line_of_start(Program *program, const Symbol *symbol, uint32_t o
 /* People count it as part of the function that it is written in, if that is where it ended up. */
 static bool is_inlined_closure(const Atlas *atlas, const SourcePlace *place, const char *name)
 {
-    if (atlas->are_lines || !place->file || !(strstr(name, "::{") || string_ends_with(name, "operator()")))
+    if (atlas->are_lines || !place->file ||
+        !(strstr(name, "::{") || string_ends_with(name, "operator()")))
         return false;
     for (const SourcePlace *outer = place + 1; outer <= &vector_last(&atlas->places); outer++)
         if (outer->file && string_equals(outer->file, place->file))
@@ -52,14 +59,18 @@ static Place find_site(Atlas *atlas, Program *program, uint64_t address)
         vector_push(places, (SourcePlace){.function = symbol->name});
     vector_each(place, places) {
         bool is_outermost = place == &vector_last(places);
-        const char *mangled = place->function ? place->function : is_outermost && symbol ? symbol->name : NULL;
+        const char *mangled = place->function          ? place->function
+                              : is_outermost && symbol ? symbol->name
+                                                       : NULL;
         if (!mangled || (atlas->are_lines && !place->line))
             continue;
         AUTO_FREE char *name = demangle(mangled, DEMANGLE_NAME);
         if (is_inlined_closure(atlas, place, name))
             continue;
         if (programs_have_source_in_scope(atlas->programs, place->file, name))
-            return add_site(atlas, place, name, is_outermost ? line_of_start(program, symbol, place->line) : place->line);
+            return add_site(atlas, place, name,
+                            is_outermost ? line_of_start(program, symbol, place->line)
+                                         : place->line);
     }
     return 0;
 }
@@ -92,7 +103,11 @@ static void fill(Atlas *atlas, Block *block)
     bool is_in_scope = programs_have_in_scope(atlas->programs, *program);
     for (uint64_t address = start; file && address < start + BLOCK_SIZE; address++) {
         Place site = is_in_scope ? find_site(atlas, *program, address) : 0;
-        block->places[address - start] = site ? site : post_rule(atlas, code_map_site((*program)->code, address - elf_file_code_bias(file))->rule);
+        block->places[address - start] =
+            site ? site
+                 : post_rule(
+                       atlas,
+                       code_map_site((*program)->code, address - elf_file_code_bias(file))->rule);
     }
     Arena used = code_map_retire_sites((*program)->code);
     arena_deinit(&used);
@@ -102,7 +117,8 @@ static void fill(Atlas *atlas, Block *block)
 bool atlas_answer(Atlas *atlas)
 {
     for (int turn = 0; turn < BLOCKS_AT_A_TIME; turn++) {
-        uint32_t request = atlas->answered_count < MOST_BLOCKS ? atlas->board->requests[atlas->answered_count] : 0;
+        uint32_t request =
+            atlas->answered_count < MOST_BLOCKS ? atlas->board->requests[atlas->answered_count] : 0;
         if (!request)
             return false;
         fill(atlas, &atlas->board->blocks[(request - 1) % MOST_BLOCKS]);

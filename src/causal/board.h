@@ -1,5 +1,6 @@
-/* The memory that sear shares with every process of a causal run. Both it and runtime/ include this.
- * The program can scribble on it, so sear checks every index and string that it takes from here. */
+/* The memory that sear shares with every process of a causal run. Both it and runtime/ include
+ * this. The program can scribble on it, so sear checks every index and string that it takes from
+ * here. */
 #pragma once
 
 #include "unwind/rule.h"
@@ -64,7 +65,8 @@ typedef struct DelayStep {
 } DelayStep;
 
 typedef struct Board {
-    /* Every thread reads these all the time. `delay_ns` is how long each is to have paused in all. */
+    /* Every thread reads these all the time. `delay_ns` is how long each is to have paused in all.
+     */
     _Alignas(64) _Atomic uint64_t delay_ns;
     _Atomic uint32_t selected, speedup_percent;
     _Alignas(64) _Atomic uint64_t sent_delay_ns; /* as paid by the last to use a descriptor */

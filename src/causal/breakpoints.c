@@ -27,18 +27,23 @@ static void find_function(Program *program, const char *wanted, Addresses *addre
 {
     const char *last_part = strrchr(wanted, ':') ? strrchr(wanted, ':') + 1 : wanted;
     vector_each(symbol, binary_symbols(program->code->binary)) {
-        AUTO_FREE char *name = strstr(symbol->name, last_part) && !strstr(symbol->name, ".cold") && !strstr(symbol->name, ".part")
-                                   ? demangle(symbol->name, DEMANGLE_NAME) : NULL;
+        AUTO_FREE char *name = strstr(symbol->name, last_part) && !strstr(symbol->name, ".cold") &&
+                                       !strstr(symbol->name, ".part")
+                                   ? demangle(symbol->name, DEMANGLE_NAME)
+                                   : NULL;
         if (name)
-            name[strcspn(name, ".@")] = '\0'; /* A copy that the compiler has specialised is the same. */
-        if (name && (string_equals(name, wanted) || string_equals(symbol->name, wanted) ||
-                     (string_ends_with(name, wanted) && name[strlen(name) - strlen(wanted) - 1] == ':')))
+            name[strcspn(name, ".@")] =
+                '\0'; /* A copy that the compiler has specialised is the same. */
+        if (name &&
+            (string_equals(name, wanted) || string_equals(symbol->name, wanted) ||
+             (string_ends_with(name, wanted) && name[strlen(name) - strlen(wanted) - 1] == ':')))
             vector_push(addresses, symbol->start);
     }
 }
 
 /* Its first statement in each function that has it. */
-static void find_line_in_unit(Program *program, Dwarf_Die *unit, const char *file, uint32_t number, Addresses *addresses)
+static void find_line_in_unit(Program *program, Dwarf_Die *unit, const char *file, uint32_t number,
+                              Addresses *addresses)
 {
     Dwarf_Lines *lines;
     size_t count;
@@ -50,8 +55,12 @@ static void find_line_in_unit(Program *program, Dwarf_Die *unit, const char *fil
         Dwarf_Addr address = 0;
         dwarf_lineno(line, &its_number), dwarf_linebeginstatement(line, &is_statement);
         dwarf_lineendsequence(line, &is_end), dwarf_lineaddr(line, &address);
-        const char *path = (uint32_t)its_number == number && is_statement && !is_end ? dwarf_linesrc(line, NULL, NULL) : NULL;
-        const Symbol *symbol = path && path_is_meant(path, file) ? symbols_find(binary_symbols(program->code->binary), address, 0) : NULL;
+        const char *path = (uint32_t)its_number == number && is_statement && !is_end
+                               ? dwarf_linesrc(line, NULL, NULL)
+                               : NULL;
+        const Symbol *symbol = path && path_is_meant(path, file)
+                                   ? symbols_find(binary_symbols(program->code->binary), address, 0)
+                                   : NULL;
         if (symbol && symbol != latest)
             vector_push(addresses, address);
         latest = symbol ? symbol : latest;
@@ -68,7 +77,8 @@ static const Addresses *addresses_in(Breakpoint *point, Program *program)
     uint32_t line = split_line(point->where, &file);
     Dwarf *dwarf = line ? debug_info_dwarf(program_debug_info(program)) : NULL;
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+    for (Dwarf_CU *unit = NULL;
+         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         find_line_in_unit(program, &die, file, line, addresses);
     if (!line)
         find_function(program, point->where, addresses);
@@ -97,9 +107,15 @@ static void make_room(Breakpoint *point)
 
 static void arm(Breakpoint *point, uint32_t pid, uint64_t address)
 {
-    struct perf_event_attr attr = {.type = PERF_TYPE_BREAKPOINT, .bp_type = HW_BREAKPOINT_X, .bp_addr = address,
-                                   .bp_len = arch_native()->has_link_register ? HW_BREAKPOINT_LEN_4 : sizeof(long),
-                                   .inherit = true, .remove_on_exec = true, .exclude_kernel = true, .exclude_hv = true};
+    struct perf_event_attr attr = {.type = PERF_TYPE_BREAKPOINT,
+                                   .bp_type = HW_BREAKPOINT_X,
+                                   .bp_addr = address,
+                                   .bp_len = arch_native()->has_link_register ? HW_BREAKPOINT_LEN_4
+                                                                              : sizeof(long),
+                                   .inherit = true,
+                                   .remove_on_exec = true,
+                                   .exclude_kernel = true,
+                                   .exclude_hv = true};
     make_room(point);
     int descriptor = perf_event_open(&attr, (int)pid, -1, -1, 0);
     point->was_found = true;
@@ -126,7 +142,8 @@ static void arm_in_mapping(void *context, const ProcfsMapping *mapping)
     if (!file || programs_have_in_scope(arming->programs, program) != arming->wants_scope)
         return;
     vector_each(address, addresses_in(arming->point, program)) {
-        arm(arming->point, arming->pid, *address - elf_file_code_bias(file) - mapping->offset + mapping->start);
+        arm(arming->point, arming->pid,
+            *address - elf_file_code_bias(file) - mapping->offset + mapping->start);
         arming->has_found = true;
     }
 }

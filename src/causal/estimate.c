@@ -41,10 +41,13 @@ static void add_up(Trials *trials, const Results *results, const IdList *outcome
             const Experiment *experiment = &results->experiments.items[outcome->experiment];
             Level *level = &trials->levels[experiment->speedup_percent];
             if (pass) {
-                level->squared_misses += is_usable(level) ? pow(outcome->cost_ns / period_of(level) - outcome->visits, 2) : 0;
+                level->squared_misses +=
+                    is_usable(level) ? pow(outcome->cost_ns / period_of(level) - outcome->visits, 2)
+                                     : 0;
                 continue;
             }
-            *level = (Level){level->visits + outcome->visits, level->cost_ns + outcome->cost_ns, 0, level->count + 1};
+            *level = (Level){level->visits + outcome->visits, level->cost_ns + outcome->cost_ns, 0,
+                             level->count + 1};
             trials->duration_ns += experiment->duration_ns;
             trials->site_ns += experiment->site_ns;
         }
@@ -52,7 +55,8 @@ static void add_up(Trials *trials, const Results *results, const IdList *outcome
     unsigned degrees = 0;
     array_each(level, trials->levels) {
         degrees += is_usable(level) ? level->count - 1 : 0;
-        trials->visit_variance += is_usable(level) ? level->squared_misses * level->count / level->visits : 0;
+        trials->visit_variance +=
+            is_usable(level) ? level->squared_misses * level->count / level->visits : 0;
     }
     trials->visit_variance = degrees >= LEAST_DEGREES ? trials->visit_variance / degrees : NAN;
     trials->student = student_limit(MAX(degrees, 1), 0.05);
@@ -64,7 +68,8 @@ static Gain fit(const Trials *trials, int centre, int reach, double scale)
     const Level *base = &trials->levels[0];
     double weights = 0, gains = 0, own_variance = 0, base_pull = 0, speedup = centre / 100.0;
     uint32_t count = 0;
-    for (int percent = MAX(centre - reach, 1); percent <= MIN(centre + reach, LEVELS - 1); percent++) {
+    for (int percent = MAX(centre - reach, 1); percent <= MIN(centre + reach, LEVELS - 1);
+         percent++) {
         const Level *level = &trials->levels[percent];
         if (!is_usable(level))
             continue;
@@ -75,8 +80,10 @@ static Gain fit(const Trials *trials, int centre, int reach, double scale)
         base_pull += level->visits * its_speedup * ratio;
         count += level->count;
     }
-    double spread = sqrt(trials->visit_variance * (own_variance + base_pull * base_pull / base->visits));
-    return (Gain){speedup, scale * speedup * gains / weights, scale * speedup * trials->student * spread / weights, count};
+    double spread =
+        sqrt(trials->visit_variance * (own_variance + base_pull * base_pull / base->visits));
+    return (Gain){speedup, scale * speedup * gains / weights,
+                  scale * speedup * trials->student * spread / weights, count};
 }
 
 /* A site is tried only while it is active, and its gain holds only for that part of the run.
@@ -85,30 +92,37 @@ static double active_share(const Trials *trials, const Results *results, const R
 {
     double overall = (site->ns + site->this_run_ns) / results_total(results, RUN_TIME);
     double share = overall / (trials->site_ns / trials->duration_ns);
-    return results_total(results, RUN_SAMPLED) > 0 && share > 0 && share < CLEARLY_A_PHASE ? share : 1;
+    return results_total(results, RUN_SAMPLED) > 0 && share > 0 && share < CLEARLY_A_PHASE ? share
+                                                                                           : 1;
 }
 
-static void add_estimate(Estimates *estimates, const Results *results, uint32_t site, const IdList *outcomes)
+static void add_estimate(Estimates *estimates, const Results *results, uint32_t site,
+                         const IdList *outcomes)
 {
     Trials trials = {0};
     add_up(&trials, results, outcomes);
     if (!is_usable(&trials.levels[0]))
         return;
-    Estimate estimate = {site, .active_share = active_share(&trials, results, &results->sites.items[site])};
+    Estimate estimate = {site, .active_share =
+                                   active_share(&trials, results, &results->sites.items[site])};
     vector_push(&estimate.curve, (Gain){.experiment_count = trials.levels[0].count});
     int nearest = INT16_MAX;
     for (int percent = 1; percent < LEVELS; percent++) {
         if (!is_usable(&trials.levels[percent]))
             continue;
         vector_push(&estimate.curve, fit(&trials, percent, 0, estimate.active_share));
-        nearest = abs(percent - USUAL_SPEEDUP_PERCENT) < abs(nearest - USUAL_SPEEDUP_PERCENT) ? percent : nearest;
+        nearest = abs(percent - USUAL_SPEEDUP_PERCENT) < abs(nearest - USUAL_SPEEDUP_PERCENT)
+                      ? percent
+                      : nearest;
     }
     if (estimate.curve.count == 1) {
         vector_free(&estimate.curve);
         return;
     }
-    bool is_near = abs(nearest - USUAL_SPEEDUP_PERCENT) <= HEADLINE_REACH && estimate.curve.count > 2;
-    estimate.headline = fit(&trials, is_near ? USUAL_SPEEDUP_PERCENT : nearest, HEADLINE_REACH, estimate.active_share);
+    bool is_near =
+        abs(nearest - USUAL_SPEEDUP_PERCENT) <= HEADLINE_REACH && estimate.curve.count > 2;
+    estimate.headline = fit(&trials, is_near ? USUAL_SPEEDUP_PERCENT : nearest, HEADLINE_REACH,
+                            estimate.active_share);
     vector_push(estimates, estimate);
 }
 
@@ -121,14 +135,17 @@ bool estimate_has_enough_data(const Estimate *estimate)
 bool estimate_shows_contention(const Estimate *estimate)
 {
     /* One site in forty would pass a bare test by chance. */
-    return estimate_has_enough_data(estimate) && estimate->headline.gain + 1.5 * estimate->headline.error < -0.005;
+    return estimate_has_enough_data(estimate) &&
+           estimate->headline.gain + 1.5 * estimate->headline.error < -0.005;
 }
 
 static int best_first(const void *left_estimate, const void *right_estimate)
 {
     const Estimate *left = left_estimate, *right = right_estimate;
     int order = COMPARE(estimate_has_enough_data(right), estimate_has_enough_data(left));
-    return order ? order : COMPARE(right->headline.gain / right->headline.speedup, left->headline.gain / left->headline.speedup);
+    return order ? order
+                 : COMPARE(right->headline.gain / right->headline.speedup,
+                           left->headline.gain / left->headline.speedup);
 }
 
 void estimates_make(Estimates *estimates, const Results *results, uint32_t point)
@@ -137,7 +154,8 @@ void estimates_make(Estimates *estimates, const Results *results, uint32_t point
     AUTO_FREE IdList *by_site = NEW_ARRAY(IdList, results->sites.count);
     vector_each(outcome, &results->outcomes)
         if (outcome->point == point)
-            vector_push(&by_site[results->experiments.items[outcome->experiment].site], (uint32_t)(outcome - results->outcomes.items));
+            vector_push(&by_site[results->experiments.items[outcome->experiment].site],
+                        (uint32_t)(outcome - results->outcomes.items));
     for (uint32_t site = 0; site < results->sites.count; site++) {
         if (by_site[site].count)
             add_estimate(estimates, results, site, &by_site[site]);

@@ -13,8 +13,8 @@ typedef struct Gain {
 
 typedef struct Estimate {
     uint32_t site;
-    VECTOR(Gain) curve; /* from a speed-up of 0 */
-    Gain headline;      /* at the usual speed-up, or else the nearest that was tried */
+    VECTOR(Gain) curve;  /* from a speed-up of 0 */
+    Gain headline;       /* at the usual speed-up, or else the nearest that was tried */
     double active_share; /* of the runs, if that is clearly not all; the gains are scaled by it */
 } Estimate;
 

@@ -24,7 +24,8 @@ static double doubt_about(const Candidate *candidate, const Estimates *estimates
         return most;
     const Gain *own = &estimate->headline;
     vector_each(other, estimates)
-        if (other != estimate && fabs(other->headline.gain - own->gain) < other->headline.error + own->error)
+        if (other != estimate &&
+            fabs(other->headline.gain - own->gain) < other->headline.error + own->error)
             return fmin(own->error, most);
     return fmin(own->error, most) * WEIGHT_IF_APART;
 }
@@ -39,7 +40,8 @@ static uint32_t times_tried(const Estimate *estimate, uint32_t percent)
 
 /* The least tried part of the best sites' curves. At 100%, a thread that spins for another would
  * pause it for ever. */
-static void choose_for_curves(NextTrial *trial, const Candidates *candidates, const Estimates *estimates)
+static void choose_for_curves(NextTrial *trial, const Candidates *candidates,
+                              const Estimates *estimates)
 {
     static const uint32_t percents[] = {90, 25, 75, USUAL_SPEEDUP_PERCENT};
     uint32_t least = UINT32_MAX;
@@ -58,7 +60,9 @@ static void choose_for_curves(NextTrial *trial, const Candidates *candidates, co
 
 NextTrial planner_choose(const Candidates *candidates, const Estimates *estimates)
 {
-    NextTrial trial = {.speedup_percent = USUAL_SPEEDUP_PERCENT, .is_settled = estimates->count && !isnan(estimates->items[0].headline.error)};
+    NextTrial trial = {.speedup_percent = USUAL_SPEEDUP_PERCENT,
+                       .is_settled =
+                           estimates->count && !isnan(estimates->items[0].headline.error)};
     double most_doubt = 0;
     vector_each(candidate, candidates) {
         double doubt = doubt_about(candidate, estimates);

@@ -4,8 +4,8 @@
 #include "causal/estimate.h"
 
 typedef struct Candidate {
-    uint32_t number; /* on the board */
-    uint32_t site;   /* in the results */
+    uint32_t number;   /* on the board */
+    uint32_t site;     /* in the results */
     double busy_share; /* its time over the run's, which bounds its gain */
     bool is_active;
 } Candidate;

@@ -14,7 +14,8 @@ typedef struct Point {
 typedef VECTOR(Point) Points;
 
 /* `passed_ns` is the virtual time since the last call. */
-void points_update(Points *points, const Board *board, const Breakpoints *breakpoints, double passed_ns);
+void points_update(Points *points, const Board *board, const Breakpoints *breakpoints,
+                   double passed_ns);
 
 /* The one with the most departures, or null. */
 const Point *points_busiest(const Points *points);

@@ -14,14 +14,17 @@ static Binary *open_binary(const Programs *programs, const char *path)
         return binary_create(BINARY_VDSO, "[vdso]", OWN_ROOT, programs->search, file, problem);
     }
     AUTO_CLOSE int descriptor = root_open_file(OWN_ROOT, path, 0);
-    Error *problem = descriptor < 0 ? error_system(errno, "cannot open it") : elf_file_open(descriptor, &file);
+    Error *problem =
+        descriptor < 0 ? error_system(errno, "cannot open it") : elf_file_open(descriptor, &file);
     return binary_create(BINARY_FILE, path, OWN_ROOT, programs->search, file, problem);
 }
 
 Program *programs_open(Programs *programs, uint32_t pid, const char *named)
 {
-    AUTO_FREE char *near = string_format("/proc/%u/cwd/%s", pid, named), *own = string_format("/proc/%u/exe", pid);
-    AUTO_FREE char *real = realpath(*named == '/' ? named : near, NULL), *main_path = realpath(own, NULL);
+    AUTO_FREE char *near = string_format("/proc/%u/cwd/%s", pid, named),
+                   *own = string_format("/proc/%u/exe", pid);
+    AUTO_FREE char *real = realpath(*named == '/' ? named : near, NULL),
+                   *main_path = realpath(own, NULL);
     const char *path = real ? real : named;
     uint64_t key = XXH3_64bits(path, strlen(path));
     Program *program = map_get_pointer(&programs->by_path, key);
@@ -30,7 +33,8 @@ Program *programs_open(Programs *programs, uint32_t pid, const char *named)
         program->code = code_map_create(open_binary(programs, path));
     }
     /* A process that has gone is not there to ask. */
-    program->is_main |= main_path ? string_equals(path, main_path) : real && !strstr(basename(path), ".so");
+    program->is_main |=
+        main_path ? string_equals(path, main_path) : real && !strstr(basename(path), ".so");
     return program;
 }
 
@@ -92,10 +96,22 @@ bool programs_have_in_scope(const Programs *programs, const Program *program)
 
 bool programs_have_source_in_scope(const Programs *programs, const char *file, const char *function)
 {
-    static const char *const files[] = {"/usr/include/*", "/usr/lib/*", "*/include/c++/*", "/rustc/*", "/rust/deps/*",
-                                        "/usr/src/rustc-*", "*/library/core/*", "*/library/std/*", "*/library/alloc/*", "library/*/src/*",
-                                        "*/.cargo/registry/*", "*/sear.h", "*/coz.h", NULL};
-    static const char *const names[] = {"std::*", "core::*", "alloc::*", "<std::*", "<core::*", "<alloc::*", "_start", NULL};
+    static const char *const files[] = {"/usr/include/*",
+                                        "/usr/lib/*",
+                                        "*/include/c++/*",
+                                        "/rustc/*",
+                                        "/rust/deps/*",
+                                        "/usr/src/rustc-*",
+                                        "*/library/core/*",
+                                        "*/library/std/*",
+                                        "*/library/alloc/*",
+                                        "library/*/src/*",
+                                        "*/.cargo/registry/*",
+                                        "*/sear.h",
+                                        "*/coz.h",
+                                        NULL};
+    static const char *const names[] = {"std::*",   "core::*",   "alloc::*", "<std::*",
+                                        "<core::*", "<alloc::*", "_start",   NULL};
     if (programs->scope->sources.count)
         return file && matches_any(&programs->scope->sources, file);
     return file ? !has_any(file, files) : !has_any(function, names);

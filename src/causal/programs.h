@@ -33,7 +33,8 @@ DebugInfo *program_debug_info(Program *program);
 bool programs_have_in_scope(const Programs *programs, const Program *program);
 
 /* `file` is null for code with no lines, which goes by its demangled name. */
-bool programs_have_source_in_scope(const Programs *programs, const char *file, const char *function);
+bool programs_have_source_in_scope(const Programs *programs, const char *file,
+                                   const char *function);
 
 /* Whether a person who wrote `wanted`, such as "net/io.c", meant that file. */
 bool path_is_meant(const char *path, const char *wanted);

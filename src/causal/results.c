@@ -9,7 +9,8 @@
 
 enum { FIRST_LINES = 20 };
 
-const char *const run_figure_names[RUN_FIGURES] = {"time", "sampled", "unplaced", "owed", "excused"};
+const char *const run_figure_names[RUN_FIGURES] = {"time", "sampled", "unplaced", "owed",
+                                                   "excused"};
 
 /* A record is a JSON object either way. */
 static json_t *parse_record(char *line)
@@ -38,7 +39,8 @@ static double number_of(const json_t *record, const char *name)
 {
     const json_t *value = json_object_get(record, name);
     char *end = NULL;
-    double number = json_is_number(value) ? json_number_value(value) : strtod(text_of(record, name), &end);
+    double number =
+        json_is_number(value) ? json_number_value(value) : strtod(text_of(record, name), &end);
     return (end && (*end || end == text_of(record, name))) || !(number <= 0x1p64) ? -1 : number;
 }
 
@@ -49,14 +51,20 @@ static const char *kept(Results *results, const char *raw)
     return results->text.items[id];
 }
 
-uint32_t results_site(Results *results, const char *function, const char *line, bool is_whole_function, bool is_wait)
+uint32_t results_site(Results *results, const char *function, const char *line,
+                      bool is_whole_function, bool is_wait)
 {
     /* A function is the same one after lines have been added above it. */
     const char *colon = is_whole_function ? strrchr(line, ':') : NULL;
-    AUTO_FREE char *identity = string_format("%d%s\n%.*s", is_wait, is_whole_function ? function : "", colon ? (int)(colon - line) : INT_MAX, line);
+    AUTO_FREE char *identity =
+        string_format("%d%s\n%.*s", is_wait, is_whole_function ? function : "",
+                      colon ? (int)(colon - line) : INT_MAX, line);
     uint64_t key = XXH3_64bits(identity, strlen(identity));
     if (!map_get(&results->site_by_key, key)) {
-        vector_push(&results->sites, (ResultSite){kept(results, function), kept(results, string_equals(line, function) ? "" : line), .is_wait = is_wait});
+        vector_push(&results->sites,
+                    (ResultSite){kept(results, function),
+                                 kept(results, string_equals(line, function) ? "" : line),
+                                 .is_wait = is_wait});
         map_put(&results->site_by_key, key, results->sites.count);
     }
     return (uint32_t)map_get(&results->site_by_key, key) - 1;
@@ -65,22 +73,30 @@ uint32_t results_site(Results *results, const char *function, const char *line, 
 static uint32_t site_of(Results *results, const json_t *record, const char *line_field)
 {
     return results_site(results, text_of(record, "function"), text_of(record, line_field),
-                        string_equals(text_of(record, "extent"), "function"), string_equals(text_of(record, "kind"), "wait"));
+                        string_equals(text_of(record, "extent"), "function"),
+                        string_equals(text_of(record, "kind"), "wait"));
 }
 
 static bool add_experiment(Results *results, const json_t *record)
 {
     double speedup = number_of(record, "speedup"), duration = number_of(record, "duration");
-    double samples = fmax(fmax(number_of(record, "selected-samples"), number_of(record, "selected_samples")), 0);
-    results->has_open_experiment = speedup >= 0 && speedup <= 1 && duration >= 0 && *text_of(record, "selected");
+    double samples =
+        fmax(fmax(number_of(record, "selected-samples"), number_of(record, "selected_samples")), 0);
+    results->has_open_experiment =
+        speedup >= 0 && speedup <= 1 && duration >= 0 && *text_of(record, "selected");
     if (results->has_open_experiment)
-        vector_push(&results->experiments, (Experiment){site_of(results, record, "selected"), (uint32_t)lround(100 * speedup), duration < 0x1p63 ? duration : 0 /* Coz's can wrap round. */, samples * NS_PER_MS});
+        vector_push(&results->experiments,
+                    (Experiment){site_of(results, record, "selected"),
+                                 (uint32_t)lround(100 * speedup),
+                                 duration < 0x1p63 ? duration : 0 /* Coz's can wrap round. */,
+                                 samples * NS_PER_MS});
     return results->has_open_experiment;
 }
 
 static bool add_outcome(Results *results, const json_t *record, bool is_latency)
 {
-    double visits = number_of(record, is_latency ? "arrivals" : "delta"), items = is_latency ? number_of(record, "difference") : 1;
+    double visits = number_of(record, is_latency ? "arrivals" : "delta"),
+           items = is_latency ? number_of(record, "difference") : 1;
     if (!results->has_open_experiment || visits < 0 || items < 0)
         return false;
     const char *name = kept(results, text_of(record, "name"));
@@ -89,8 +105,10 @@ static bool add_outcome(Results *results, const json_t *record, bool is_latency)
         vector_push(&results->points, (ResultPoint){name, is_latency});
         map_put(&results->point_by_key, key, results->points.count);
     }
-    vector_push(&results->outcomes, (Outcome){(uint32_t)results->experiments.count - 1, (uint32_t)map_get(&results->point_by_key, key) - 1,
-                                              visits, items * vector_last(&results->experiments).duration_ns});
+    vector_push(&results->outcomes,
+                (Outcome){(uint32_t)results->experiments.count - 1,
+                          (uint32_t)map_get(&results->point_by_key, key) - 1, visits,
+                          items * vector_last(&results->experiments).duration_ns});
     return true;
 }
 
@@ -126,7 +144,8 @@ bool results_add_line(Results *results, char *line)
             results->this_run_ns[figure] = fmax(number_of(record, run_figure_names[figure]), 0);
     } else if (string_equals(type, "samples") && number_of(record, "count") >= 0) {
         vector_push(&results->sites_of_run, site_of(results, record, "location"));
-        results->sites.items[vector_last(&results->sites_of_run)].this_run_ns = number_of(record, "count") * NS_PER_MS;
+        results->sites.items[vector_last(&results->sites_of_run)].this_run_ns =
+            number_of(record, "count") * NS_PER_MS;
     } else {
         return string_equals(type, "shutdown");
     }
@@ -147,8 +166,11 @@ Error *results_read(Results *results, Input *input, Buffer *copy)
             break;
     }
     if (input->failure || lines.is_too_long)
-        return error_new("%s", input->failure ? input->failure : "it has a line that is far too long");
-    return taken_count || !results->refused_count ? NULL : error_new("it holds no causal experiments, of sear's or of Coz's");
+        return error_new("%s",
+                         input->failure ? input->failure : "it has a line that is far too long");
+    return taken_count || !results->refused_count
+               ? NULL
+               : error_new("it holds no causal experiments, of sear's or of Coz's");
 }
 
 void results_deinit(Results *results)

@@ -30,7 +30,14 @@ typedef struct Outcome {
     double visits, cost_ns;
 } Outcome;
 
-typedef enum RunFigure { RUN_TIME, RUN_SAMPLED, RUN_UNPLACED, RUN_OWED, RUN_EXCUSED, RUN_FIGURES } RunFigure;
+typedef enum RunFigure {
+    RUN_TIME,
+    RUN_SAMPLED,
+    RUN_UNPLACED,
+    RUN_OWED,
+    RUN_EXCUSED,
+    RUN_FIGURES
+} RunFigure;
 
 /* As fields of the record "runtime". The last four are the board's. */
 extern const char *const run_figure_names[RUN_FIGURES];
@@ -57,7 +64,8 @@ MUST_USE Error *results_read(Results *results, Input *input, Buffer *copy);
 void results_deinit(Results *results);
 
 /* Its index. `function` may be empty, and `line` is "file:line" or else the function again. */
-uint32_t results_site(Results *results, const char *function, const char *line, bool is_whole_function, bool is_wait);
+uint32_t results_site(Results *results, const char *function, const char *line,
+                      bool is_whole_function, bool is_wait);
 
 static inline double results_total(const Results *results, RunFigure figure)
 {

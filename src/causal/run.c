@@ -26,9 +26,15 @@ PRINTF_LIKE(2) static void record(Run *run, const char *format, ...)
 void run_init(Run *run, RunOptions *options, Board *board, Results *results, FILE *out)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    *run = (Run){options, board, results, out, {&options->search, .scope = &options->scope},
+    *run = (Run){options,
+                 board,
+                 results,
+                 out,
+                 {&options->search, .scope = &options->scope},
                  {board, &run->programs, .are_lines = options->are_lines},
-                 .started_ns = now_ns, .totals_due_ns = now_ns + TOTALS_NS, .chosen_ns = now_ns};
+                 .started_ns = now_ns,
+                 .totals_due_ns = now_ns + TOTALS_NS,
+                 .chosen_ns = now_ns};
     board->wants_greetings = options->breakpoints.count;
     board->lease_ns = now_ns + LEASE_NS;
     record(run, "startup\ttime=%" PRIu64, clock_ns(CLOCK_REALTIME));
@@ -59,29 +65,35 @@ static char *site_fields(const Run *run, uint32_t number)
 {
     const CodeSite *site = site_numbered(run, number);
     return string_format("%s\tfunction=%s\textent=%s\tkind=%s", location_of(site), site->function,
-                         run->options->are_lines ? "line" : "function", number & SITE_WAITS ? "wait" : "cpu");
+                         run->options->are_lines ? "line" : "function",
+                         number & SITE_WAITS ? "wait" : "cpu");
 }
 
 static void record_totals(Run *run)
 {
     const Board *board = run->board;
-    const uint64_t figures[RUN_FIGURES] = {run->virtual_ns, board->sampled_ns, board->unplaced_ns, board->owed_ns, board->excused_ns};
+    const uint64_t figures[RUN_FIGURES] = {run->virtual_ns, board->sampled_ns, board->unplaced_ns,
+                                           board->owed_ns, board->excused_ns};
     AUTO_VECTOR Buffer line = {0};
     for (RunFigure figure = 0; figure < RUN_FIGURES; figure++)
         buffer_format(&line, "\t%s=%" PRIu64, run_figure_names[figure], figures[figure]);
     record(run, "runtime%s", buffer_string(&line));
     for (uint32_t number = 2; number < 2 * run->atlas.sites.count; number++) {
-        AUTO_FREE char *fields = board->site_ns[number] >= NS_PER_MS / 2 ? site_fields(run, number) : NULL;
+        AUTO_FREE char *fields =
+            board->site_ns[number] >= NS_PER_MS / 2 ? site_fields(run, number) : NULL;
         if (fields)
-            record(run, "samples\tlocation=%s\tcount=%" PRIu64, fields, (board->site_ns[number] + NS_PER_MS / 2) / NS_PER_MS);
+            record(run, "samples\tlocation=%s\tcount=%" PRIu64, fields,
+                   (board->site_ns[number] + NS_PER_MS / 2) / NS_PER_MS);
     }
 }
 
 bool run_accepts_site(const Run *run, const CodeSite *site)
 {
     const char *function = run->options->fixed_function, *line = run->options->fixed_line;
-    size_t before = function ? strlen(site->function) - MIN(strlen(function), strlen(site->function)) : 0;
-    return (!function || (string_equals(site->function + before, function) && (!before || site->function[before - 1] == ':'))) &&
+    size_t before =
+        function ? strlen(site->function) - MIN(strlen(function), strlen(site->function)) : 0;
+    return (!function || (string_equals(site->function + before, function) &&
+                          (!before || site->function[before - 1] == ':'))) &&
            (!line || (site->line && path_is_meant(site->line, line)));
 }
 
@@ -94,8 +106,11 @@ static void list_candidates(Run *run, Candidates *candidates)
         vector_cover(&run->earlier_site_ns, number);
         double share = (double)ns / (double)MAX(run->virtual_ns, 1);
         if (ns && (is_fixed || share >= LEAST_BUSY_SHARE) && run_accepts_site(run, site))
-            vector_push(candidates, (Candidate){number, results_site(run->results, site->function, location_of(site), !run->options->are_lines, number & SITE_WAITS),
-                                                share, ns > run->earlier_site_ns.items[number]});
+            vector_push(candidates,
+                        (Candidate){number,
+                                    results_site(run->results, site->function, location_of(site),
+                                                 !run->options->are_lines, number & SITE_WAITS),
+                                    share, ns > run->earlier_site_ns.items[number]});
         run->earlier_site_ns.items[number] = ns;
     }
 }
@@ -120,7 +135,8 @@ static void estimate(Run *run, Estimates *estimates)
     const Estimate *best = estimates->items;
     free(run->leader);
     run->leader = best && estimate_has_enough_data(best)
-                      ? string_format("%s, %.0f%% ±%.0f", results->sites.items[best->site].function, 100 * best->headline.gain, 100 * best->headline.error)
+                      ? string_format("%s, %.0f%% ±%.0f", results->sites.items[best->site].function,
+                                      100 * best->headline.gain, 100 * best->headline.error)
                       : NULL;
 }
 
@@ -138,7 +154,9 @@ static bool choose_pair(Run *run)
     run->selected = trial.candidate->number;
     /* They take turns to go first, so that a drift in the machine's speed falls on both alike. */
     bool goes_first = run->pair_count++ % 2;
-    run->percents[!goes_first] = run->options->fixed_percent >= 0 ? (uint32_t)run->options->fixed_percent : trial.speedup_percent;
+    run->percents[!goes_first] = run->options->fixed_percent >= 0
+                                     ? (uint32_t)run->options->fixed_percent
+                                     : trial.speedup_percent;
     run->percents[goes_first] = run->turn = 0;
     return true;
 }
@@ -163,15 +181,21 @@ static void end_measuring(Run *run)
 {
     uint64_t duration_ns = run->virtual_ns - MIN(run->began_virtual_ns, run->virtual_ns);
     AUTO_FREE char *fields = site_fields(run, run->selected);
-    record(run, "experiment\tselected=%s\tspeedup=%.2f\tduration=%" PRIu64 "\tselected-samples=%" PRIu64, fields,
-           run->percents[run->turn] / 100.0, duration_ns, (run->board->site_ns[run->selected] - run->began_site_ns + NS_PER_MS / 2) / NS_PER_MS);
+    record(run,
+           "experiment\tselected=%s\tspeedup=%.2f\tduration=%" PRIu64 "\tselected-samples=%" PRIu64,
+           fields, run->percents[run->turn] / 100.0, duration_ns,
+           (run->board->site_ns[run->selected] - run->began_site_ns + NS_PER_MS / 2) / NS_PER_MS);
     for (size_t i = 0; i < run->began.count; i++) {
         const Point *now = &run->points.items[i], *then = &run->began.items[i];
         if (now->is_latency)
-            record(run, "latency-point\tname=%s\tarrivals=%" PRIu64 "\tdepartures=%" PRIu64 "\tdifference=%.5f", now->name, now->arrivals - then->arrivals,
-                   now->departures - then->departures, MAX(now->item_ns - then->item_ns, 0) / (double)MAX(duration_ns, 1));
+            record(run,
+                   "latency-point\tname=%s\tarrivals=%" PRIu64 "\tdepartures=%" PRIu64
+                   "\tdifference=%.5f",
+                   now->name, now->arrivals - then->arrivals, now->departures - then->departures,
+                   MAX(now->item_ns - then->item_ns, 0) / (double)MAX(duration_ns, 1));
         else
-            record(run, "throughput-point\tname=%s\tdelta=%" PRIu64, now->name, now->departures - then->departures);
+            record(run, "throughput-point\tname=%s\tdelta=%" PRIu64, now->name,
+                   now->departures - then->departures);
     }
     fflush(run->out);
     run->turn++;
@@ -185,7 +209,9 @@ static Stage next_stage(Run *run, uint64_t now_ns)
     switch (run->stage) {
     case STAGE_CHOOSING:
         run->visit_ns = run->visit_ns || !visits ? run->visit_ns : run->virtual_ns / visits;
-        return visits && now_ns >= run->chosen_ns + LEARNING_NS && choose_pair(run) ? STAGE_WARMING : STAGE_CHOOSING;
+        return visits && now_ns >= run->chosen_ns + LEARNING_NS && choose_pair(run)
+                   ? STAGE_WARMING
+                   : STAGE_CHOOSING;
     case STAGE_WARMING:
         return passed_ns >= WARMING_NS ? STAGE_STARTING : STAGE_WARMING;
     case STAGE_STARTING:
@@ -193,12 +219,15 @@ static Stage next_stage(Run *run, uint64_t now_ns)
             begin_measuring(run);
         return is_due ? STAGE_MEASURING : STAGE_STARTING;
     case STAGE_MEASURING:
-        return passed_ns >= MEASURING_NS && (visits - run->began_visits + 1 >= LEAST_VISITS || passed_ns > MAX(PATIENCE_NS, 8 * run->visit_ns))
-                   ? STAGE_ENDING : STAGE_MEASURING;
+        return passed_ns >= MEASURING_NS && (visits - run->began_visits + 1 >= LEAST_VISITS ||
+                                             passed_ns > MAX(PATIENCE_NS, 8 * run->visit_ns))
+                   ? STAGE_ENDING
+                   : STAGE_MEASURING;
     default:
         if (!is_due)
             return STAGE_ENDING;
-        run->visit_ns = (run->virtual_ns - MIN(run->began_virtual_ns, run->virtual_ns)) / MAX(visits - run->began_visits, 1);
+        run->visit_ns = (run->virtual_ns - MIN(run->began_virtual_ns, run->virtual_ns)) /
+                        MAX(visits - run->began_visits, 1);
         end_measuring(run);
         return run->turn < 2 || choose_pair(run) ? STAGE_WARMING : STAGE_CHOOSING;
     }
@@ -206,10 +235,12 @@ static Stage next_stage(Run *run, uint64_t now_ns)
 
 static uint64_t catch_up(Run *run)
 {
-    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), real_ns = now_ns - run->started_ns, former_ns = run->virtual_ns;
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC), real_ns = now_ns - run->started_ns,
+             former_ns = run->virtual_ns;
     run->board->lease_ns = now_ns + LEASE_NS;
     run->virtual_ns = real_ns - MIN(run->board->delay_ns, real_ns);
-    points_update(&run->points, run->board, &run->options->breakpoints, (double)run->virtual_ns - (double)former_ns);
+    points_update(&run->points, run->board, &run->options->breakpoints,
+                  (double)run->virtual_ns - (double)former_ns);
     return now_ns;
 }
 
@@ -233,7 +264,8 @@ uint64_t run_tend(Run *run)
     if (stage == STAGE_STARTING || stage == STAGE_ENDING)
         return MIN(MAX(run->visit_ns / 64, QUICKEST_TICK_NS), TICK_NS);
     /* Latency is how many are under way, sampled here at times that keep in step with nothing. */
-    return paced && paced->is_latency ? QUICKEST_TICK_NS + (uint64_t)(drand48() * (double)NS_PER_MS) : TICK_NS;
+    return paced && paced->is_latency ? QUICKEST_TICK_NS + (uint64_t)(drand48() * (double)NS_PER_MS)
+                                      : TICK_NS;
 }
 
 void run_begin_command(Run *run)
@@ -242,7 +274,10 @@ void run_begin_command(Run *run)
         vector_push(&run->points, (Point){.name = string_copy("end-to-end")});
     run->options->point = run->points.items[0].name;
     /* The first run only shows where the time goes. */
-    run->stage = run->points.items[0].departures && ((run->pair_count && run->turn < 2) || choose_pair(run)) ? STAGE_WARMING : STAGE_CHOOSING;
+    run->stage =
+        run->points.items[0].departures && ((run->pair_count && run->turn < 2) || choose_pair(run))
+            ? STAGE_WARMING
+            : STAGE_CHOOSING;
     post_experiment(run, run->stage != STAGE_CHOOSING);
     catch_up(run);
     begin_measuring(run);

@@ -2,9 +2,9 @@
  * Each starts and ends just as a progress point is passed, so that few visits are enough. */
 #pragma once
 
+#include "causal/atlas.h"
 #include "causal/planner.h"
 #include "causal/points.h"
-#include "causal/atlas.h"
 
 typedef struct RunOptions {
     CodeScope scope;
@@ -15,7 +15,13 @@ typedef struct RunOptions {
     bool are_lines, is_end_to_end;
 } RunOptions;
 
-typedef enum Stage { STAGE_CHOOSING, STAGE_WARMING, STAGE_STARTING, STAGE_MEASURING, STAGE_ENDING } Stage;
+typedef enum Stage {
+    STAGE_CHOOSING,
+    STAGE_WARMING,
+    STAGE_STARTING,
+    STAGE_MEASURING,
+    STAGE_ENDING
+} Stage;
 
 typedef struct Run {
     RunOptions *options;

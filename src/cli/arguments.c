@@ -126,7 +126,8 @@ char **arguments_take_command(struct argp_state *state)
 size_t arguments_take_action(int argc, char **argv, const char *const *actions)
 {
     static char title[24];
-    for (int at = 1; at < argc && !string_equals(argv[at], "--") && !string_equals(argv[at], "---"); at++) {
+    for (int at = 1; at < argc && !string_equals(argv[at], "--") && !string_equals(argv[at], "---");
+         at++) {
         for (size_t action = 0; actions[action]; action++) {
             if (!string_equals(argv[at], actions[action]))
                 continue;

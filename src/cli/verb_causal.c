@@ -15,8 +15,10 @@ typedef struct CausalReading {
 enum { OPTION_JSON = 0x300, OPTION_FULL, OPTION_POINT };
 
 static const struct argp_option options[] = {
-    {"input", 'i', "FILE", 0, "Experiments, sear's or Coz's (" DEFAULT_EXPERIMENTS "); several add up", 0},
-    {"output", 'o', "FILE", 0, "Where to write; a name that ends in .html gets a page with every curve", 0},
+    {"input", 'i', "FILE", 0,
+     "Experiments, sear's or Coz's (" DEFAULT_EXPERIMENTS "); several add up", 0},
+    {"output", 'o', "FILE", 0,
+     "Where to write; a name that ends in .html gets a page with every curve", 0},
     {"point", OPTION_POINT, "NAME", 0, "The progress point (the busiest)", 0},
     {"full", OPTION_FULL, NULL, 0, "Every site and curve", 0},
     {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
@@ -47,7 +49,9 @@ static Error *load(CausalReading *reading, Results *results)
         vector_push(&reading->inputs, string_copy(DEFAULT_EXPERIMENTS));
     vector_each(path, &reading->inputs)
         TRY(causal_load(*path, reading->output, results, NULL));
-    return results->points.count ? NULL : error_new("there are no experiments with a progress point in %s", reading->inputs.items[0]);
+    return results->points.count ? NULL
+                                 : error_new("there are no experiments with a progress point in %s",
+                                             reading->inputs.items[0]);
 }
 
 static Error *report(CausalReading *reading)
@@ -56,11 +60,13 @@ static Error *report(CausalReading *reading)
     TRY(load(reading, &results));
     uint32_t point = estimates_point_named(&results, reading->point);
     if (point == results.points.count)
-        return error_new("there is no point named '%s'; the busiest is %s", reading->point, results.points.items[estimates_point_named(&results, NULL)].name);
+        return error_new("there is no point named '%s'; the busiest is %s", reading->point,
+                         results.points.items[estimates_point_named(&results, NULL)].name);
     AUTO(causal_report_deinit) CausalReport report;
     causal_report_init(&report, &results, point);
     if (!report.estimates.count)
-        return error_advise(error_new("no site has been tried both with a speed-up and without"), "Run for longer; runs add up.");
+        return error_advise(error_new("no site has been tried both with a speed-up and without"),
+                            "Run for longer; runs add up.");
     AUTO(output_file_close) OutputFile file;
     TRY(output_file_open(&file, reading->output, 0666));
     if (reading->is_json)
@@ -76,7 +82,9 @@ static Error *report(CausalReading *reading)
 int verb_causal(int argc, char **argv)
 {
     static const char *const actions[] = {"run", "report", NULL};
-    static const struct argp argp = {options, parse_option, "[FILE...]", "Rank the sites by what speeding each up would gain.", .children = NULL};
+    static const struct argp argp = {options, parse_option, "[FILE...]",
+                                     "Rank the sites by what speeding each up would gain.",
+                                     .children = NULL};
     if (!arguments_take_action(argc, argv, actions))
         return causal_run(argc - 1, argv + 1);
     CausalReading reading = {.output = "-"};

@@ -75,7 +75,8 @@ Type *check_variable(Checker *checker, Expr *expr)
 static Type *learn_variable(Checker *checker, Expr *target, Type *type)
 {
     Variable *variable = target->variable;
-    if (variable->has_fixed_type && variable->type && type_is_number(type) && type_is_number(variable->type))
+    if (variable->has_fixed_type && variable->type && type_is_number(type) &&
+        type_is_number(variable->type))
         return target->type = variable->type;
     return target->type = check_learn(checker, &variable->type, type, target, target->text);
 }

@@ -109,8 +109,7 @@ static Type *check_equality(Checker *checker, Expr *expr, Type *left, Type *righ
 {
     if ((expr->op != OP_EQUAL && expr->op != OP_UNEQUAL) || type_holds_ticket(left) ||
         left->kind == TYPE_KERNEL_SYMBOL || !type_merge(checker->source, left, right)) {
-        bool lacks_str = expr->op >= OP_EQUAL &&
-                         (type_is_number(left) || type_is_number(right)) &&
+        bool lacks_str = expr->op >= OP_EQUAL && (type_is_number(left) || type_is_number(right)) &&
                          (left->kind == TYPE_STRING || right->kind == TYPE_STRING);
         CHECK_FAIL_ADVISING(checker, expr, lacks_str ? "str() reads the string at an address." : "",
                             "this operator cannot take %s and %s", check_type_name(checker, left),

@@ -170,8 +170,8 @@ static Operand lower_argument(Lowerer *lowerer, const Argument *argument, const 
     if (argument->kind == ARGUMENT_CONSTANT)
         return ir_constant((uint64_t)argument->number);
     if (argument->kind == ARGUMENT_OF_CALL)
-        return ir_extend(ir, lower_call_register(lowerer, argument->number, type->size), type->size * 8,
-                         type->is_signed);
+        return ir_extend(ir, lower_call_register(lowerer, argument->number, type->size),
+                         type->size * 8, type->is_signed);
     if (argument->kind != ARGUMENT_IN_CONTEXT || !is_aligned)
         return lower_read_integer(lowerer, argument_place(lowerer, argument), type->size,
                                   type->is_signed);

@@ -258,7 +258,8 @@ void session_losses(const Session *session, StringList *lines)
         uint64_t count =
             loss->map ? session_updates_lost(session, loss->map) : count_of(session, loss);
         if (count)
-            vector_push(lines, loss->map ? describe_lost_updates(loss->map, count) : describe_loss(session, loss, count));
+            vector_push(lines, loss->map ? describe_lost_updates(loss->map, count)
+                                         : describe_loss(session, loss, count));
     }
     uint64_t stacks = session->user_stacks ? user_stacks_lost(session->user_stacks) : 0;
     if (stacks)

@@ -18,7 +18,12 @@
 /* A uprobe can fill 8 MB with stacks in a millisecond. */
 enum { LARGEST_RING = 32 << 20, ALL_RINGS = 256 << 20 };
 
-enum { RECENT_TICKETS = 1 << 17, TASK_RING_SIZE = 1 << 20, NUDGE_NS = 2000000, FARTHEST_SAVED_RETURN = 64 << 10 };
+enum {
+    RECENT_TICKETS = 1 << 17,
+    TASK_RING_SIZE = 1 << 20,
+    NUDGE_NS = 2000000,
+    FARTHEST_SAVED_RETURN = 64 << 10
+};
 
 /* A stack is its innermost link. Rows 0 and 1 stand for TICKET_NONE and TICKET_LOST. */
 typedef struct Link {

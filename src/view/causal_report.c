@@ -11,17 +11,27 @@ enum { MOST_ROWS = 15, MOST_CURVES = 3, BAR_WIDTH = 40, LOSS_WIDTH = 10, NOTABLE
 static void add_warnings(CausalReport *report)
 {
     const Results *results = report->results;
-    double excused = results_total(results, RUN_EXCUSED), unplaced = results_total(results, RUN_UNPLACED);
+    double excused = results_total(results, RUN_EXCUSED),
+           unplaced = results_total(results, RUN_UNPLACED);
     double excused_percent = 100 * excused / (excused + results_total(results, RUN_OWED));
     if (excused_percent > NOTABLE_PERCENT)
-        vector_push(&report->warnings, string_format("%.0f%% of the delays fell in waits of unknown cause, which were taken to be for another thread", excused_percent));
+        vector_push(&report->warnings,
+                    string_format("%.0f%% of the delays fell in waits of unknown cause, which were "
+                                  "taken to be for another thread",
+                                  excused_percent));
     if (100 * unplaced / report->cpu_ns > NOTABLE_PERCENT)
-        vector_push(&report->warnings, string_format("%.0f%% of the samples came before sear had read their code, so gains are too low; run for longer", 100 * unplaced / report->cpu_ns));
+        vector_push(&report->warnings,
+                    string_format("%.0f%% of the samples came before sear had read their code, so "
+                                  "gains are too low; run for longer",
+                                  100 * unplaced / report->cpu_ns));
     if (results->refused_count)
-        vector_push(&report->warnings, string_format("%s lines of the file could not be read", figure_count(results->refused_count).text));
+        vector_push(&report->warnings, string_format("%s lines of the file could not be read",
+                                                     figure_count(results->refused_count).text));
     vector_each(point, &results->points)
-        if (point != &results->points.items[report->point] && point - results->points.items < MOST_ROWS)
-            vector_push(&report->warnings, string_format("there is also the point %s; --point picks it", point->name));
+        if (point != &results->points.items[report->point] &&
+            point - results->points.items < MOST_ROWS)
+            vector_push(&report->warnings,
+                        string_format("there is also the point %s; --point picks it", point->name));
 }
 
 void causal_report_init(CausalReport *report, const Results *results, uint32_t point)
@@ -32,9 +42,11 @@ void causal_report_init(CausalReport *report, const Results *results, uint32_t p
     vector_each(site, &results->sites)
         report->cpu_ns += has_total ? 0 : site->ns + site->this_run_ns;
     const ResultPoint *chosen = &results->points.items[point];
-    report->heading = string_format("What faster code would gain in %s %s, by %s experiments in %s run%s",
-                                    chosen->is_latency ? "the latency of" : "the time for each", chosen->name,
-                                    figure_count(results->experiments.count).text, figure_count(MAX(results->run_count, 1)).text, results->run_count > 1 ? "s" : "");
+    report->heading = string_format(
+        "What faster code would gain in %s %s, by %s experiments in %s run%s",
+        chosen->is_latency ? "the latency of" : "the time for each", chosen->name,
+        figure_count(results->experiments.count).text,
+        figure_count(MAX(results->run_count, 1)).text, results->run_count > 1 ? "s" : "");
     add_warnings(report);
 }
 
@@ -49,8 +61,9 @@ char *causal_site_name(const CausalReport *report, const Estimate *estimate)
 {
     const ResultSite *site = &report->results->sites.items[estimate->site];
     const char *lead = site->is_wait ? "waiting in " : "";
-    return *site->function && *site->line ? string_format("%s%s (%s)", lead, site->function, basename(site->line))
-                                          : string_format("%s%s%s", lead, site->function, basename(site->line));
+    return *site->function && *site->line
+               ? string_format("%s%s (%s)", lead, site->function, basename(site->line))
+               : string_format("%s%s%s", lead, site->function, basename(site->line));
 }
 
 char *causal_site_remarks(const Estimate *estimate)
@@ -61,14 +74,16 @@ char *causal_site_remarks(const Estimate *estimate)
     else if (estimate_shows_contention(estimate))
         buffer_append_string(&text, "contention: faster would be slower");
     if (estimate->active_share < 1)
-        buffer_format(&text, "%sactive for %.0f%% of the run", text.count ? "; " : "", 100 * estimate->active_share);
+        buffer_format(&text, "%sactive for %.0f%% of the run", text.count ? "; " : "",
+                      100 * estimate->active_share);
     return buffer_string(&text);
 }
 
 char *causal_gain_text(const Gain *gain)
 {
     double shown = fabs(gain->gain) < 0.0005 ? 0 : 100 * gain->gain;
-    return isnan(gain->error) ? string_format("%5.1f%% ±?   ", shown) : string_format("%5.1f%% ±%-4.1f", shown, 100 * gain->error);
+    return isnan(gain->error) ? string_format("%5.1f%% ±?   ", shown)
+                              : string_format("%5.1f%% ±%-4.1f", shown, 100 * gain->error);
 }
 
 double causal_site_share(const CausalReport *report, const Estimate *estimate)
@@ -80,19 +95,25 @@ double causal_site_share(const CausalReport *report, const Estimate *estimate)
 
 static void print_row(FILE *out, const CausalReport *report, const Estimate *estimate)
 {
-    AUTO_FREE char *name = causal_site_name(report, estimate), *remarks = causal_site_remarks(estimate);
+    AUTO_FREE char *name = causal_site_name(report, estimate),
+                   *remarks = causal_site_remarks(estimate);
     AUTO_FREE char *gain = causal_gain_text(&estimate->headline);
     double share = causal_site_share(report, estimate);
     fprintf(out, "%s %8.0f%% ", gain, 100 * estimate->headline.speedup);
-    fprintf(out, isnan(share) || report->results->sites.items[estimate->site].is_wait ? "      -" : "%6.1f%%", 100 * share);
+    fprintf(out,
+            isnan(share) || report->results->sites.items[estimate->site].is_wait ? "      -"
+                                                                                 : "%6.1f%%",
+            100 * share);
     fprintf(out, "  %s%s%s\n", name, *remarks ? "; " : "", remarks);
 }
 
-static void print_curve(FILE *out, const CausalReport *report, const Estimate *estimate, double longest)
+static void print_curve(FILE *out, const CausalReport *report, const Estimate *estimate,
+                        double longest)
 {
     AUTO_FREE char *name = causal_site_name(report, estimate);
     fprintf(out, "\n%s\n", name);
-    for (const Gain *gain = estimate->curve.items + 1; gain <= &vector_last(&estimate->curve); gain++) {
+    for (const Gain *gain = estimate->curve.items + 1; gain <= &vector_last(&estimate->curve);
+         gain++) {
         AUTO_FREE char *text = causal_gain_text(gain);
         fprintf(out, "%4.0f%% faster %s ", 100 * gain->speedup, text);
         long length = lround(fmax(fmin(gain->gain / longest, 1), -1) * BAR_WIDTH);
@@ -117,7 +138,8 @@ void causal_report_print(FILE *out, const CausalReport *report, bool is_full)
     if (shown < estimates->count)
         fprintf(out, "and others; --full shows all %zu\n", estimates->count);
     vector_each(estimate, estimates)
-        if (estimate->curve.count > 2 && estimate_has_enough_data(estimate) && (curves++ < MOST_CURVES || is_full))
+        if (estimate->curve.count > 2 && estimate_has_enough_data(estimate) &&
+            (curves++ < MOST_CURVES || is_full))
             print_curve(out, report, estimate, longest);
     vector_each(warning, &report->warnings)
         fprintf(out, "%sNote: %s\n", warning == report->warnings.items ? "\n" : "", *warning);
@@ -130,8 +152,9 @@ static json_t *real_or_null(double value)
 
 static json_t *gain_json(const Gain *gain)
 {
-    return json_pack("{sf so so so}", "speedup", gain->speedup, "gain", real_or_null(gain->gain), "error", real_or_null(gain->error),
-                     "experiments", json_count(gain->experiment_count));
+    return json_pack("{sf so so so}", "speedup", gain->speedup, "gain", real_or_null(gain->gain),
+                     "error", real_or_null(gain->error), "experiments",
+                     json_count(gain->experiment_count));
 }
 
 json_t *causal_report_json(const CausalReport *report)
@@ -142,13 +165,18 @@ json_t *causal_report_json(const CausalReport *report)
         json_t *curve = json_array();
         vector_each(gain, &estimate->curve)
             json_array_append_new(curve, gain_json(gain));
-        json_array_append_new(sites, json_pack("{ss? ss? sb so sf sb sb so so}", "function", *site->function ? site->function : NULL,
-                                               "line", *site->line ? site->line : NULL, "waits", site->is_wait,
-                                               "share", real_or_null(causal_site_share(report, estimate)), "active_share", estimate->active_share,
-                                               "enough_data", estimate_has_enough_data(estimate), "contention", estimate_shows_contention(estimate),
-                                               "headline", gain_json(&estimate->headline), "curve", curve));
+        json_array_append_new(sites,
+                              json_pack("{ss? ss? sb so sf sb sb so so}", "function",
+                                        *site->function ? site->function : NULL, "line",
+                                        *site->line ? site->line : NULL, "waits", site->is_wait,
+                                        "share", real_or_null(causal_site_share(report, estimate)),
+                                        "active_share", estimate->active_share, "enough_data",
+                                        estimate_has_enough_data(estimate), "contention",
+                                        estimate_shows_contention(estimate), "headline",
+                                        gain_json(&estimate->headline), "curve", curve));
     }
     const ResultPoint *point = &report->results->points.items[report->point];
-    return json_pack("{ss sb so so so}", "point", point->name, "latency", point->is_latency, "experiments", json_count(report->results->experiments.count),
-                     "warnings", json_strings(&report->warnings), "sites", sites);
+    return json_pack("{ss sb so so so}", "point", point->name, "latency", point->is_latency,
+                     "experiments", json_count(report->results->experiments.count), "warnings",
+                     json_strings(&report->warnings), "sites", sites);
 }

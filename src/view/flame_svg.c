@@ -1,8 +1,8 @@
 #include "view/flame_svg.h"
 
-#include "view/markup.h"
 #include "base/text.h"
 #include "view/caption.h"
+#include "view/markup.h"
 
 #include "flame_svg.css.h"
 #include "flame_svg.js.h"

@@ -11,6 +11,9 @@ static inline void markup_append(Buffer *out, const char *text, size_t length)
         buffer_append(out, text, plain);
         if ((text += plain) == end)
             break;
-        BUFFER_PUT(out, *text == '<' ? "&lt;" : *text == '>' ? "&gt;" : *text == '&' ? "&amp;" : "&quot;");
+        BUFFER_PUT(out, *text == '<'   ? "&lt;"
+                        : *text == '>' ? "&gt;"
+                        : *text == '&' ? "&amp;"
+                                       : "&quot;");
     }
 }

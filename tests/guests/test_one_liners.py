@@ -36,7 +36,8 @@ for name in blocklat execs opens tcpspans queuelat; do bpf $name -c chores $name
 bpf untouched -c 'probed texts' opens
 bpf trampolines -c probed -e '
     kfunc:ksys_write /pid == cpid/ { @ = sum(args->count); }
-    fexit:do_filp_open /pid == cpid && (int64)retval == -ENOENT/ { print(str(args.pathname->name)); }'
+    fexit:do_filp_open /pid == cpid && (int64)retval == -ENOENT/ {
+        print(str(args.pathname->name)); }'
 bpf timers -c 'probed calls 3000000' -e 'profile:hz:199 /pid == cpid/ { @[ustack] = count(); }
     software:faults:1 /pid == cpid/ { @faults = count(); }'
 sear bpf -e 'u:/bin/probed:leaf { @[ustack] = count(); exit(); }' > anyone.out 2> anyone.err &
@@ -94,8 +95,8 @@ class TestOnBothMachines:
         assert frames[:6] == ["leaf", *["descend"] * 4, "main"] and frames[-1] == "_start"
 
     def test_kprobes(self, guest):
-        assert re.fullmatch(r"\s*@\[ksys_write\]: 21\n@by\[\n    ksys_write\+\d\n(    \S+\n)+\]: 6\n"
-                            r"@failed\[-9\]: 6\n", output(guest, "kprobes"))
+        assert re.fullmatch(r"\s*@\[ksys_write\]: 21\n@by\[\n    ksys_write\+\d\n(    \S+\n)+"
+                            r"\]: 6\n@failed\[-9\]: 6\n", output(guest, "kprobes"))
         assert "cannot attach to kprobe:no_such_function" in outcome(guest, "kprobes")
 
     def test_loops_without_the_kernels_help(self, guest):

@@ -80,7 +80,8 @@ int main(int argc, char **argv)
         pthread_create(&thread, NULL, work, NULL), look_for_traces();
     for (int i = 0; i < 2 && (!strcmp(mode, "fork") || !strcmp(mode, "exec")); i++)
         if (!fork())
-            return *mode == 'f' ? work(NULL) != NULL : execl(argv[0], argv[0], "plain", argv[2], NULL);
+            return *mode == 'f' ? work(NULL) != NULL
+                                : execl(argv[0], argv[0], "plain", argv[2], NULL);
     for (; !strcmp(mode, "library") && wall_seconds() < end; in_library())
         SEAR_PROGRESS("item");
     for (; !strcmp(mode, "latency") && wall_seconds() < end; tidy()) {
