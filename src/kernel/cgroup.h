@@ -16,6 +16,9 @@ char *cgroup_of_process(uint32_t pid);
 /* For how long its limit on CPU time, or an ancestor's, has held it back so far. */
 uint64_t cgroup_throttled_ns(const char *directory);
 
+/* The path of the version 2 cgroup with that id, as a new string; or null. */
+char *cgroup_with_id(uint64_t id);
+
 /* Appends the processes in it and below it. */
 void cgroup_processes(const char *directory, IdList *pids);
 
