@@ -17,7 +17,8 @@ static bool is_own_code(const Profile *profile, const Function *function)
     array_each(library, libraries)
         if (string_starts_with(basename(profile_string(profile, module->path)), *library))
             return false;
-    return (module->kind == BINARY_FILE || module->kind == BINARY_ANONYMOUS) &&
+    return (module->kind == BINARY_FILE || module->kind == BINARY_ANONYMOUS ||
+            module->kind == BINARY_SCRIPT) &&
            !string_equals(profile_string(profile, function->symbol), "_start");
 }
 

@@ -31,6 +31,9 @@ void trust_add(Trust *trust, const Profile *profile, const Sample *sample)
     trust->incomplete += stack_end_is_incomplete(sample->end);
     trust->guessed += sample->flags & SAMPLE_GUESSED;
     trust->ambiguous += (sample->flags & SAMPLE_AMBIGUOUS) != 0;
+    trust->with_script += (sample->flags & SAMPLE_HAS_SCRIPT) != 0;
+    trust->lacking_script += (sample->flags & SAMPLE_LACKS_SCRIPT) != 0;
+    trust->nearby_script += (sample->flags & SAMPLE_SCRIPT_NEARBY) != 0;
     trust->unnamed += !function->symbol;
     trust->in_kernel += profile->modules.items[function->module].kind == BINARY_KERNEL;
     trust->sampled_cpu_ns += trust_running_ns(profile, sample);

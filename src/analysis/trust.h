@@ -14,6 +14,7 @@ typedef struct Trust {
     uint64_t ambiguous;     /* in generated code whose address has had several names */
     uint64_t summed, blind; /* of events whose formats hide how many they were, or what was lost */
     uint64_t in_kernel;
+    uint64_t with_script, lacking_script, nearby_script; /* see SAMPLE_HAS_SCRIPT */
     uint64_t sampled_cpu_ns; /* the running time that the samples stand for */
 } Trust;
 

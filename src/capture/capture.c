@@ -30,7 +30,8 @@ static Error *open_everything(Capture *capture, CaptureOptions *options, StringL
     TRY(attachment_init(&capture->attachment, &options->target, &capture->probes, notices));
     Plan *plan = &capture->plan;
     if (plan->polls_waits)
-        TRY(wait_poller_create(&capture->rings, plan->wait_period_ns, &plan->side));
+        TRY(wait_poller_create(&capture->rings, plan->wait_period_ns, plan->interpreters,
+                               &plan->side));
     if (plan->side)
         plan->side->event_index = (uint16_t)plan->events.count;
     return drain_start(&capture->drain, &capture->rings, &capture->probes);

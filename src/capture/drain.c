@@ -95,6 +95,7 @@ static uint64_t read_rings(Round *round)
             copier_end_cpu(copier);
     }
     pthread_mutex_unlock(&probes->layout_lock);
+    script_poller_collect(round->drain->scripts, (EventSink){take_event, round});
     SideSource *side = probes->plan->side;
     return side ? side->collect(side, (EventSink){take_event, round}) : UINT64_MAX;
 }
@@ -193,6 +194,7 @@ Error *drain_start(Drain *drain, Rings *rings, Probes *probes)
     channel_init(&drain->empty);
     if (drain->stop_signal < 0)
         return error_system(errno, "cannot start the thread that drains samples");
+    TRY(script_poller_create(probes, &drain->scripts));
     return thread_start(&drain->thread, "sear-drain", run, drain);
 }
 
@@ -232,6 +234,7 @@ void drain_deinit(Drain *drain)
 {
     if (!drain->rings)
         return;
+    script_poller_destroy(drain->scripts);
     for (Haul *haul;
          (haul = channel_try_receive(&drain->full)) || (haul = channel_try_receive(&drain->empty));)
         destroy_haul(haul);

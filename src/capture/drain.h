@@ -7,7 +7,7 @@
 
 #include "base/channel.h"
 #include "base/thread.h"
-#include "capture/probes.h"
+#include "capture/script_poller.h"
 #include "event/order.h"
 
 #include <stdatomic.h>
@@ -21,6 +21,7 @@ typedef struct Haul {
 typedef struct Drain {
     Rings *rings;
     Probes *probes;
+    ScriptPoller *scripts; /* may be null */
     Channel full, empty;
     atomic_size_t backlog_size;
     uint64_t ring_losses; /* as the rings reported them; final once the last haul is out */

@@ -1,14 +1,13 @@
 #include "capture/glimpse.h"
 
 #include "base/clock.h"
-#include "capture/side_source.h"
 #include "kernel/perf_event.h"
 #include "kernel/procfs.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-enum { COPY_SIZE = 64 << 10, ARGUMENT_COUNT = 6 };
+enum { ARGUMENT_COUNT = 6 };
 
 static void set_registers(Glimpse *glimpse, const Registers *known)
 {
@@ -37,7 +36,7 @@ static WaitClass classify(uint32_t tid, int64_t call, const uint64_t *arguments)
 }
 
 /* The file holds the call's number and arguments, or -1; and then the stack pointer and the pc. */
-bool glimpse_take(Glimpse *glimpse, uint32_t tid)
+bool glimpse_take(Glimpse *glimpse, SideSource *source, uint32_t pid, uint32_t tid)
 {
     errno = 0;
     AUTO_FREE char *text = procfs_read("/proc/%u/syscall", tid);
@@ -57,14 +56,14 @@ bool glimpse_take(Glimpse *glimpse, uint32_t tid)
     known.value[arch->pc] = strtoull(at, &at, 16);
     set_registers(glimpse, &known);
     glimpse->class = classify(tid, call, arguments);
-    glimpse->is_refused = read_still_stack(tid, sp, sp + COPY_SIZE, &glimpse->stack) == EPERM;
+    glimpse->is_refused = still_copy_read(&glimpse->stack, source, pid, tid, sp, 0) == EPERM;
     glimpse->ended_ns = clock_ns(CLOCK_MONOTONIC);
     return true;
 }
 
 void glimpse_deinit(Glimpse *glimpse)
 {
-    free((void *)glimpse->stack.bytes.data);
+    still_copy_deinit(&glimpse->stack);
     *glimpse = (Glimpse){0};
 }
 
@@ -74,6 +73,5 @@ void glimpse_lend(const Glimpse *glimpse, SampleEvent *sample)
     sample->registers =
         (Bytes){(const uint8_t *)glimpse->registers,
                 (size_t)__builtin_popcountll(glimpse->register_mask) * sizeof(uint64_t)};
-    sample->stack =
-        (StackCopy){&glimpse->stack, 1, .is_cut_at_limit = glimpse->stack.bytes.size == COPY_SIZE};
+    sample->stack = still_copy_lend(&glimpse->stack);
 }

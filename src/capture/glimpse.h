@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "event/event.h"
+#include "capture/side_source.h"
 
 /* A zeroed one has seen nothing. */
 typedef struct Glimpse {
@@ -11,11 +11,11 @@ typedef struct Glimpse {
     bool is_refused;
     uint64_t register_mask,
         registers[REGISTER_COUNT]; /* the few that /proc shows, as perf has them */
-    StackPiece stack;
+    StillCopy stack;
 } Glimpse;
 
 /* False if the thread is not blocked after all. */
-bool glimpse_take(Glimpse *glimpse, uint32_t tid);
+bool glimpse_take(Glimpse *glimpse, SideSource *source, uint32_t pid, uint32_t tid);
 void glimpse_deinit(Glimpse *glimpse);
 
 /* Lends it to a sample. */

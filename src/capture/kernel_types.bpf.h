@@ -5,7 +5,7 @@
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct mm_struct {
-    unsigned long start_stack;
+    unsigned long start_stack, end_code;
 };
 struct thread_struct {
     unsigned long fsbase;

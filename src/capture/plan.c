@@ -190,6 +190,17 @@ static void plan_waits(Plan *plan, const CaptureOptions *options, uint64_t frequ
     plan->polls_waits = !plan->side;
 }
 
+static void plan_scripts(Plan *plan)
+{
+    plan->interpreters = interpreters_create();
+    if (plan->copier)
+        interpreters_serve(plan->interpreters, copier_rings(plan->copier)->object);
+    if (plan->side && plan->side->object)
+        interpreters_serve(plan->interpreters, plan->side->object);
+    if (plan->side)
+        plan->side->interpreters = plan->interpreters;
+}
+
 static void estimate_flow(Plan *plan)
 {
     bool is_bounded = true;
@@ -240,6 +251,8 @@ Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
     use_bpf_if_permitted(plan, options, notices);
     if (options->records_waits)
         plan_waits(plan, options, settling.frequency_hz, notices);
+    if (options->stacks == STACKS_WHOLE)
+        plan_scripts(plan);
     estimate_flow(plan);
     return NULL;
 }
@@ -255,4 +268,5 @@ void plan_deinit(Plan *plan)
     copier_destroy(plan->copier);
     if (plan->side && plan->side->destroy)
         plan->side->destroy(plan->side);
+    interpreters_destroy(plan->interpreters);
 }

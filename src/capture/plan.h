@@ -22,8 +22,9 @@ typedef struct Plan {
     uint64_t wait_period_ns;        /* 0 unless waits are recorded */
     bool polls_waits; /* for want of BPF. Their source then comes once there are rings. */
     SideSource *side;
-    size_t sample_size;        /* the most room that one takes in a ring */
-    uint64_t bytes_per_second; /* the most for one CPU; 0 if events can come at any rate */
+    Interpreters *interpreters; /* null where stacks are not copied */
+    size_t sample_size;         /* the most room that one takes in a ring */
+    uint64_t bytes_per_second;  /* the most for one CPU; 0 if events can come at any rate */
 } Plan;
 
 /* Takes over the options' events. Whatever it settles for, short of what was asked, is explained

@@ -7,6 +7,12 @@
 
 enum { COPY_WITH_NO_BOUND = 64 << 10 };
 
+void side_source_deinit(SideSource *source)
+{
+    batch_deinit(&source->posted);
+    outside_destroy(source->outside);
+}
+
 void side_source_post(void *context, const Event *event)
 {
     SideSource *source = context;
@@ -59,7 +65,28 @@ int read_still_memory(uint32_t tid, uint64_t start, uint64_t end, StackPiece *pi
     return number;
 }
 
-int read_still_stack(uint32_t tid, uint64_t sp, uint64_t top, StackPiece *piece)
+int still_copy_read(StillCopy *copy, SideSource *source, uint32_t pid, uint32_t tid, uint64_t sp,
+                    uint64_t top)
 {
-    return read_still_memory(tid, sp, top > sp ? top : sp + COPY_WITH_NO_BOUND, piece);
+    *copy = (StillCopy){0};
+    int number = read_still_memory(tid, sp, top > sp ? top : sp + COPY_WITH_NO_BOUND, copy->pieces);
+    size_t size = copy->pieces[0].bytes.size;
+    copy->is_cut_at_limit = !size || (top <= sp && size == COPY_WITH_NO_BOUND);
+    if (size)
+        copy->pieces[1] = interpreters_read(source->interpreters, &source->outside, pid, tid, sp);
+    return number;
+}
+
+void still_copy_deinit(StillCopy *copy)
+{
+    array_each(piece, copy->pieces)
+        free((void *)piece->bytes.data);
+    *copy = (StillCopy){0};
+}
+
+StackCopy still_copy_lend(const StillCopy *copy)
+{
+    return (StackCopy){copy->pieces,
+                       (copy->pieces[0].bytes.size > 0) + (copy->pieces[1].bytes.size > 0),
+                       .is_cut_at_limit = copy->is_cut_at_limit};
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/vector.h"
 #include "event/order.h"
+#include "script/interpreters.h"
 
 #include <pthread.h>
 
@@ -27,10 +28,16 @@ struct SideSource {
 
     void (*tend)(SideSource *source); /* the main thread's, a few times a second; may be null */
 
+    const struct bpf_object *object; /* if it copies stacks with BPF */
+    Interpreters *interpreters;      /* the plan lends them; null where stacks are not copied */
+    Outside *outside;
+
     uint16_t event_index;
     pthread_mutex_t lock;
     Batch posted;
 };
+
+void side_source_deinit(SideSource *source);
 
 /* For events that another thread makes: they are kept until the next collection. */
 void side_source_post(void *source, const Event *event);
@@ -49,5 +56,14 @@ void side_source_add_stack(SampleEvent *sample, const uint64_t *saved, StackCopy
  * It is read from outside, and the thread is not disturbed. Gives 0 or an errno. */
 int read_still_memory(uint32_t tid, uint64_t start, uint64_t end, StackPiece *piece);
 
-/* The same for its stack, whose `top` is 0 if that is not known. */
-int read_still_stack(uint32_t tid, uint64_t sp, uint64_t top, StackPiece *piece);
+/* Such a thread's stack, and then its interpreter's frames. A zeroed one is empty. */
+typedef struct StillCopy {
+    StackPiece pieces[2];
+    bool is_cut_at_limit;
+} StillCopy;
+
+/* `top` is 0 if that is not known. Gives 0 or an errno. One thread at a time may call it. */
+int still_copy_read(StillCopy *copy, SideSource *source, uint32_t pid, uint32_t tid, uint64_t sp,
+                    uint64_t top);
+void still_copy_deinit(StillCopy *copy);
+StackCopy still_copy_lend(const StillCopy *copy);

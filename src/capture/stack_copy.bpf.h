@@ -189,8 +189,10 @@ static __always_inline __u64 interrupted_sp(__u64 bottom, __u64 top)
     return sp;
 }
 
-static __always_inline void copy_user_stack(StackRing *ring, CopyHead *head,
-                                            struct task_struct *task)
+#include "capture/script_copy.bpf.h"
+
+static __always_inline void copy_native_stack(StackRing *ring, CopyHead *head,
+                                              struct task_struct *task)
 {
     __u64 sp = head->sp, bottom = task->sas_ss_sp, size = task->sas_ss_size;
     if (sp - bottom < size) {
@@ -202,4 +204,11 @@ static __always_inline void copy_user_stack(StackRing *ring, CopyHead *head,
     __u64 top = stack_top(task, sp);
     head->is_cut_at_limit |= !top;
     copy_range(ring, sp, top ? top : sp + COPY_WITH_NO_BOUND);
+}
+
+static __always_inline void copy_user_stack(StackRing *ring, CopyHead *head,
+                                            struct task_struct *task)
+{
+    copy_native_stack(ring, head, task);
+    copy_script_frames();
 }

@@ -230,7 +230,8 @@ static void look_at_blocked(Poller *poller, size_t most)
         if (thread->clock.state != THREAD_BLOCKED || thread->has_glimpse)
             continue;
         glimpse_deinit(&thread->glimpse);
-        thread->has_glimpse = glimpse_take(&thread->glimpse, thread->tid);
+        thread->has_glimpse =
+            glimpse_take(&thread->glimpse, &poller->source, thread->pid, thread->tid);
         most--;
     }
 }
@@ -310,14 +311,16 @@ static void destroy(SideSource *source)
     vector_free(&poller->unseen);
     vector_free(&poller->changes);
     vector_free(&poller->scratch);
-    batch_deinit(&source->posted);
+    side_source_deinit(source);
     free(poller);
 }
 
-Error *wait_poller_create(Rings *rings, uint64_t period_ns, SideSource **source)
+Error *wait_poller_create(Rings *rings, uint64_t period_ns, Interpreters *interpreters,
+                          SideSource **source)
 {
     Poller *poller = NEW(Poller);
-    *poller = (Poller){{adopt, finish, destroy, collect, -1, .lock = PTHREAD_MUTEX_INITIALIZER},
+    *poller = (Poller){{adopt, finish, destroy, collect, -1, .interpreters = interpreters,
+                        .lock = PTHREAD_MUTEX_INITIALIZER},
                        rings,
                        period_ns,
                        .lock = PTHREAD_MUTEX_INITIALIZER};

@@ -152,12 +152,12 @@ static void adopt(SideSource *source, uint32_t id, Adoption how)
 }
 
 typedef struct StillStack {
-    StackPiece piece;
+    StillCopy copy;
     uint64_t since_ns;
     bool is_refused;
 } StillStack;
 
-static void read_open_waits(const Tracer *tracer, Map *stacks)
+static void read_open_waits(Tracer *tracer, Map *stacks)
 {
     AUTO_FCLOSE FILE *output = bpf_walk_tasks(tracer->rings.object, "sear_survey", 0, 0);
     for (WaitRecord record; next_record(output, &record);) {
@@ -166,8 +166,8 @@ static void read_open_waits(const Tracer *tracer, Map *stacks)
         StillStack *stack = NEW(StillStack);
         uint64_t sp = record.registers[arch_native()->saved.sp];
         stack->since_ns = record.since_ns;
-        stack->is_refused =
-            read_still_stack(record.tid, sp, record.stack_top, &stack->piece) == EPERM;
+        stack->is_refused = still_copy_read(&stack->copy, &tracer->source, record.pid, record.tid,
+                                            sp, record.stack_top) == EPERM;
         map_put_pointer(stacks, record.tid, stack);
     }
 }
@@ -184,12 +184,11 @@ static void finish(SideSource *source)
         const StillStack *stack = map_get_pointer(&stacks, record.tid);
         bool is_valid = stack && stack->since_ns == record.since_ns && !stack->is_refused;
         send_record(tracer, &record,
-                    is_valid ? (StackCopy){&stack->piece, 1, .is_cut_at_limit = !record.stack_top}
-                             : (StackCopy){.is_cut_at_limit = true},
+                    is_valid ? still_copy_lend(&stack->copy) : (StackCopy){.is_cut_at_limit = true},
                     (EventSink){side_source_post, source});
     }
     map_each(entry, &stacks) {
-        free((void *)((StillStack *)entry->pointer)->piece.bytes.data);
+        still_copy_deinit(&((StillStack *)entry->pointer)->copy);
         free(entry->pointer);
     }
     bpf_links_close(&tracer->links);
@@ -203,7 +202,7 @@ static void destroy(SideSource *source)
         munmap(tracer->settings, sizeof *tracer->settings);
     perf_buffer__free(tracer->knocker);
     stack_rings_deinit(&tracer->rings);
-    batch_deinit(&source->posted);
+    side_source_deinit(source);
     free(tracer);
 }
 
@@ -258,6 +257,7 @@ Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_
         return error;
     }
     tracer->source.doorbell = stack_rings_doorbell(&tracer->rings);
+    tracer->source.object = tracer->rings.object;
     *source = &tracer->source;
     return NULL;
 }

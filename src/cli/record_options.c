@@ -11,6 +11,7 @@ enum {
     OPTION_SYMBOLS,
     OPTION_NO_COMMAND_LINE,
     OPTION_OFF_CPU,
+    OPTION_NATIVE_INTERPRETER,
     OPTION_KEEP_CODE
 };
 
@@ -32,6 +33,8 @@ static const struct argp_option options[] = {
     {NULL, 'g', NULL, 0, "Whole call stacks, which is the default", 0},
     {"call-graph", OPTION_CALL_GRAPH, "MODE", 0,
      "dwarf for whole stacks, dwarf,BYTES to copy less, fp for frame pointers, lbr, or none", 0},
+    {"native-interpreter", OPTION_NATIVE_INTERPRETER, NULL, 0,
+     "Keep the interpreter's own native frames among Python's", 0},
     {"mmap-pages", 'm', "PAGES", 0, "The buffer of each CPU, in pages or as a size such as 8M", 0},
     {"symbols", OPTION_SYMBOLS, "DIR", 0, "Look for debug files here too", 0},
     {"keep-code", OPTION_KEEP_CODE, NULL, 0,
@@ -123,6 +126,9 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         break;
     case OPTION_KEEP_CODE:
         record->recorder.keeps_code = true;
+        break;
+    case OPTION_NATIVE_INTERPRETER:
+        record->recorder.shows_interpreter = true;
         break;
     case 'D':
         capture->delay_ms = arguments_number("-D", text, 0, INT32_MAX);

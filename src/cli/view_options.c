@@ -10,7 +10,8 @@ static const struct argp_option view_options[] = {
     {NULL, 0, NULL, 0, "For a recording made with --off-cpu:", 6},
     {"view", OPTION_VIEW, "WHAT", 0, "Weigh by cpu, off-cpu, wall (the default) or waker", 0},
     {"class", OPTION_CLASS, "NAME,...", 0,
-     "Only these waits: lock, sleep, disk, network, pipe, poll, child, page-fault, other, or cpu",
+     "Only these waits: lock, gil, sleep, disk, network, pipe, poll, child, page-fault, other, or "
+     "cpu",
      0},
     {"min-wait", OPTION_LEAST, "TIME", 0, "Only waits of at least this long, such as 500us or 2ms",
      0},
@@ -36,7 +37,7 @@ static unsigned parse_classes(const char *text)
         WaitClass class = string_equals(word, "cpu") ? WAIT_FOR_CPU : wait_class_named(name);
         if (class == WAIT_CLASS_COUNT)
             arguments_check(
-                error_new("--class takes lock, sleep, disk, network, pipe, poll, child, "
+                error_new("--class takes lock, gil, sleep, disk, network, pipe, poll, child, "
                           "page-fault, other or cpu, not '%s'",
                           word));
         classes |= 1U << class | (class == WAIT_FOR_CPU ? 1U << WAIT_PREEMPTED : 0);

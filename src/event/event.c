@@ -15,7 +15,8 @@ Event *event_copy(const Event *event, Arena *arena)
     }
     if (event->kind == EVENT_THREAD_TIMES)
         copy->times = arena_copy(arena, event->times, sizeof *event->times);
-    if (event->kind != EVENT_SAMPLE && event->kind != EVENT_USER_FRAMES)
+    if (event->kind != EVENT_SAMPLE && event->kind != EVENT_USER_FRAMES &&
+        event->kind != EVENT_SCRIPT_FRAMES)
         return copy;
     SampleEvent *sample = &copy->sample;
     if (sample->wait)

@@ -11,6 +11,7 @@ typedef enum EventKind {
     EVENT_SAMPLE,
     EVENT_MAPPING,
     EVENT_DATA_MAPPING,
+    EVENT_SCRIPT_FRAMES, /* read from outside: a `sample` with just a stack of script/record.h */
     EVENT_NAME,
     EVENT_FORK,
     EVENT_THREAD_TIMES,

@@ -7,6 +7,7 @@
 
 const char *const wait_class_names[WAIT_CLASS_COUNT] = {
     [WAIT_LOCK] = "[lock]",
+    [WAIT_GIL] = "[GIL]",
     [WAIT_SLEEP] = "[sleep]",
     [WAIT_DISK] = "[disk]",
     [WAIT_NETWORK] = "[network]",

@@ -9,6 +9,7 @@ enum { THREAD_NAME_SIZE = 16 };
 
 typedef enum WaitClass {
     WAIT_LOCK,
+    WAIT_GIL,
     WAIT_SLEEP,
     WAIT_DISK,
     WAIT_NETWORK,

@@ -115,13 +115,30 @@ char procfs_state(uint32_t tid)
     return name_end && name_end[1] ? name_end[2] : 0;
 }
 
+/* By its number in proc(5), in the text of a stat file; or null. */
+static const char *stat_field(const char *text, int number)
+{
+    const char *field = text ? strrchr(text, ')') : NULL;
+    for (int i = 2; field && i < number; i++)
+        field = strchr(field + 1, ' ');
+    return field;
+}
+
+bool procfs_layout(uint32_t pid, uint64_t *start_stack, uint64_t *end_code)
+{
+    enum { END_CODE = 27, START_STACK = 28 };
+    AUTO_FREE char *text = procfs_read("/proc/%u/stat", pid);
+    const char *code = stat_field(text, END_CODE), *stack = stat_field(text, START_STACK);
+    *end_code = code ? strtoull(code, NULL, 10) : 0;
+    *start_stack = stack ? strtoull(stack, NULL, 10) : 0;
+    return *start_stack != 0;
+}
+
 double procfs_start_time(uint32_t pid)
 {
-    enum { FIELDS_AFTER_NAME = 20 };
+    enum { START_TIME = 22 };
     AUTO_FREE char *text = procfs_read("/proc/%u/stat", pid);
-    const char *field = text ? strrchr(text, ')') : NULL;
-    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
-        field = strchr(field + 1, ' ');
+    const char *field = stat_field(text, START_TIME);
     double booted = (double)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME)) / 1e9;
     return field ? booted + strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK) : 0;
 }

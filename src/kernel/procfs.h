@@ -39,6 +39,9 @@ char procfs_state(uint32_t tid);
 /* When a process started, in seconds since 1970; 0 if it is gone. */
 double procfs_start_time(uint32_t pid);
 
+/* Two fields of the kernel's mm_struct. False if the process is gone, or is not ours to see. */
+bool procfs_layout(uint32_t pid, uint64_t *start_stack, uint64_t *end_code);
+
 void procfs_processes(IdList *pids);
 void procfs_threads(uint32_t pid, IdList *tids);
 

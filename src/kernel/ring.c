@@ -28,13 +28,30 @@ void ring_unmap(Ring *ring)
 static Bytes record_at(const Ring *ring, uint64_t position, Buffer *scratch)
 {
     size_t offset = position & (ring->size - 1), before_end = ring->size - offset;
-    size_t size = ((const struct perf_event_header *)(ring->data + offset))->size;
+    size_t size = MIN(((const struct perf_event_header *)(ring->data + offset))->size, ring->size);
     if (size <= before_end)
         return (Bytes){ring->data + offset, size};
     scratch->count = 0;
     buffer_append(scratch, ring->data + offset, before_end);
     buffer_append(scratch, ring->data, size - before_end);
     return buffer_bytes(scratch);
+}
+
+void ring_peek(const Ring *ring, uint64_t *position, Buffer *scratch, RingVisitor *visit,
+               void *context)
+{
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+    uint64_t at = *position;
+    if (head - at > ring->size / 2)
+        at = MAX(at, __atomic_load_n(&ring->control->data_tail, __ATOMIC_RELAXED));
+    while (at < head) {
+        Bytes record = record_at(ring, at, scratch);
+        if (!record.size || record.size % 8)
+            break;
+        visit(context, record);
+        at += record.size;
+    }
+    *position = head;
 }
 
 size_t ring_drain(Ring *ring, Buffer *scratch, RingVisitor *visit, void *context)

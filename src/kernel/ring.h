@@ -21,3 +21,8 @@ typedef void RingVisitor(void *context, Bytes record);
 /* Visits each waiting record, whose bytes last until the visit returns. One that wraps around is
  * joined in `scratch`. Gives the least room that the kernel had left meanwhile. */
 size_t ring_drain(Ring *ring, Buffer *scratch, RingVisitor *visit, void *context);
+
+/* For a second thread: visits the records from `position` on, and moves it past them. It holds
+ * nothing back from the kernel, so if it is slow it misses records, or sees them overwritten. */
+void ring_peek(const Ring *ring, uint64_t *position, Buffer *scratch, RingVisitor *visit,
+               void *context);

@@ -18,7 +18,8 @@ typedef enum BinaryKind {
     BINARY_VDSO,
     BINARY_ANONYMOUS, /* code that a process made for itself */
     BINARY_KERNEL,
-    BINARY_WAIT, /* no code: what a thread waited for, or who woke it */
+    BINARY_WAIT,   /* no code: what a thread waited for, or who woke it */
+    BINARY_SCRIPT, /* a source file that an interpreter runs; its addresses are lines */
 } BinaryKind;
 
 #define KERNEL_NAME "[kernel.kallsyms]"

@@ -87,7 +87,10 @@ typedef struct Rename {
 enum {
     SAMPLE_GUESSED = 1,
     SAMPLE_AMBIGUOUS = 2,
-    SAMPLE_DERIVED = 4, /* another event's value, from the same record as the sample before */
+    SAMPLE_DERIVED = 4,       /* another event's value, from the same record as the sample before */
+    SAMPLE_HAS_SCRIPT = 8,    /* it has an interpreter's frames */
+    SAMPLE_LACKS_SCRIPT = 16, /* it should have some, or more */
+    SAMPLE_SCRIPT_NEARBY = 32, /* they are those of a moment close by */
 };
 
 typedef struct Sample {

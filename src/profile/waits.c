@@ -21,7 +21,7 @@ const char *wait_frame_name(const Profile *profile, FrameId frame)
 WaitClass wait_class_named(const char *name)
 {
     WaitClass class = 0;
-    while (class < WAIT_CLASS_COUNT && !string_equals(name, wait_class_names[class]))
+    while (class < WAIT_CLASS_COUNT && strcasecmp(name, wait_class_names[class]) != 0)
         class ++;
     return class;
 }

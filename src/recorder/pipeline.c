@@ -83,6 +83,7 @@ static void retire_sites(Pipeline *pipeline)
         count += (*code)->sites.count;
     if (count < MOST_SITES_HELD)
         return;
+    lock_holders_deinit(&pipeline->resolver.holders);
     vector_each(code, &pipeline->resolver.code.all)
         vector_push(&pipeline->filling.retired_sites, code_map_retire_sites(*code));
 }
@@ -211,6 +212,12 @@ void pipeline_keep_code(Pipeline *pipeline)
     pipeline->builder.keeps_code = true;
 }
 
+void pipeline_show_scripts(Pipeline *pipeline, Interpreters *interpreters, bool with_machinery)
+{
+    pipeline->resolver.scripts.codes.interpreters = interpreters;
+    pipeline->resolver.scripts.shows_machinery = with_machinery;
+}
+
 void pipeline_divert(Pipeline *pipeline, Diversion diversion)
 {
     pipeline->diversion = diversion;
@@ -270,6 +277,7 @@ void pipeline_stop(Pipeline *pipeline)
     channel_close(&pipeline->parcels);
     thread_join(&pipeline->writing_thread);
     pipeline->profile.totals.duration_ns = stopped_ns - pipeline->started_ns;
+    scripts_add_warnings(&pipeline->resolver.scripts, &pipeline->profile);
 }
 
 Error *pipeline_finish(Pipeline *pipeline)

@@ -28,6 +28,7 @@ typedef struct Diversion {
 } Diversion;
 
 typedef struct Pipeline Pipeline;
+struct Interpreters;
 
 /* Both must outlive it. With no file, its samples wait to be borrowed. */
 Pipeline *pipeline_create(const DebugSearch *search, OutputFile *file);
@@ -44,6 +45,10 @@ void pipeline_keep_code(Pipeline *pipeline);
 
 /* Before the start: drops accesses of the `skipped` kind, and estimates them for timer samples. */
 MUST_USE Error *pipeline_keep_accesses(Pipeline *pipeline, unsigned skipped, bool estimates);
+
+/* Before the start: has it show interpreters' frames, with or without their own native ones. */
+void pipeline_show_scripts(Pipeline *pipeline, struct Interpreters *interpreters,
+                           bool with_machinery);
 
 /* Before the start. A zeroed one does nothing. */
 void pipeline_divert(Pipeline *pipeline, Diversion diversion);

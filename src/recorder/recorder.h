@@ -15,7 +15,7 @@ typedef struct EventFilter {
 typedef struct RecorderOptions {
     CaptureOptions capture;
     DebugSearch search;
-    bool keeps_code;
+    bool keeps_code, shows_interpreter;
     EventFilter *filter; /* may be null */
     Diversion diversion;
 } RecorderOptions;

@@ -109,7 +109,8 @@ static void keep_code(Builder *builder, const Trace *trace, const Sample *sample
     FunctionId function = profile->locations.items[location].function;
     if (is_generated(site)) {
         generated_keep_code(&builder->generated, profile, site, sample->time_ns, function);
-    } else if (builder->keeps_code && !map_get(&builder->with_code, function)) {
+    } else if (builder->keeps_code && site->binary->kind != BINARY_SCRIPT &&
+               !map_get(&builder->with_code, function)) {
         map_put(&builder->with_code, function, true);
         code_finder_keep(&builder->finder, profile, function, site->binary);
     }

@@ -15,6 +15,8 @@ void resolver_deinit(Resolver *resolver)
 {
     tasks_deinit(&resolver->tasks);
     data_objects_deinit(&resolver->data);
+    scripts_deinit(&resolver->scripts);
+    lock_holders_deinit(&resolver->holders);
     stalls_deinit(&resolver->stalls);
     code_set_deinit(&resolver->code);
     address_space_deinit(&resolver->kernel_extras);
@@ -46,6 +48,7 @@ static void apply_mapping(Resolver *resolver, const Event *event)
         mapping.file_offset = mapping.start;
     }
     address_space_map(&process->space, mapping);
+    scripts_see_mapping(&resolver->scripts, process, &mapping);
 }
 
 static void apply_kernel_code(Resolver *resolver, const Event *event)
@@ -165,12 +168,14 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     arch_registers_from_perf(arch, sample->register_mask, sample->registers, &registers);
     if (!registers_have(&registers, arch->pc) || !registers_have(&registers, arch->sp))
         return STACK_NOT_COPIED;
+    StackCopy stack = scripts_native_part(sample->stack);
     Walk walk = {arch,
                  address_space_locate,
                  &process->space,
-                 &sample->stack,
+                 &stack,
                  process->space.mappings.count ? vector_last(&process->space.mappings).end - 1 : 0,
-                 false};
+                 false,
+                 process->script.engine ? &resolver->scripts.registers : NULL};
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */
@@ -308,15 +313,23 @@ static void resolve_sample(Resolver *resolver, const Event *event)
                    .wait = sample->wait};
     const char *name = name_of(task, tid, sample);
     memcpy(trace.thread_name, name, strlen(name));
-    resolver->sites.count = 0;
+    resolver->sites.count = resolver->scripts.registers.count = 0;
     if (sample->in_kernel)
         add_kernel_frames(resolver, sample);
     trace.sample.end = add_user_frames(resolver, task->process, sample, &trace.sample);
-    trace.sites = resolver->sites.items;
-    trace.depth = (uint32_t)resolver->sites.count;
     add_branches(resolver, task->process, sample, &trace);
     add_fields(resolver, task->process, sample, &trace);
-    resolver->sink.accept(resolver->sink.context, &trace);
+    ScriptThread thread = {0};
+    if (resolver->scripts.registers.count)
+        thread = scripts_weave(&resolver->scripts, task->process, event, &resolver->sites,
+                               &trace.sample);
+    trace.sites = resolver->sites.items;
+    trace.depth = (uint32_t)resolver->sites.count;
+    if (thread.lock)
+        lock_holders_send(&resolver->holders, task->process->script.engine, thread, sample, &trace,
+                          resolver->sink);
+    else
+        resolver->sink.accept(resolver->sink.context, &trace);
 }
 
 static void pass_on_times(Resolver *resolver, const Event *event)
@@ -357,6 +370,11 @@ void resolver_accept(void *context, const Event *event)
     case EVENT_FORK:
     case EVENT_EXIT:
         tasks_apply(&resolver->tasks, event);
+        scripts_see_task(&resolver->scripts, &resolver->tasks, event);
+        break;
+    case EVENT_SCRIPT_FRAMES:
+        scripts_see_frames(&resolver->scripts,
+                           tasks_get(&resolver->tasks, event->pid, event->tid)->process, event);
         break;
     case EVENT_LOST:
         resolver->lost += event->lost_count;

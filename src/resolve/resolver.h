@@ -4,6 +4,8 @@
 
 #include "resolve/code_set.h"
 #include "resolve/data_space.h"
+#include "resolve/lock_holders.h"
+#include "resolve/scripts.h"
 #include "resolve/stalls.h"
 #include "resolve/trace.h"
 #include "unwind/walk.h"
@@ -18,6 +20,8 @@ typedef struct Resolver {
     DataObjects data;
     unsigned skipped_accesses; /* ACCESS_READS, ACCESS_WRITES or neither */
     Stalls stalls;             /* initialised if accesses are to be estimated */
+    Scripts scripts;
+    LockHolders holders;
     /* Of the sample in hand: */
     SiteList sites;
     FieldValues fields;

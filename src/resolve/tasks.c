@@ -51,6 +51,7 @@ static void apply_fork(Tasks *tasks, const Event *event)
         return;
     address_space_copy(&child->process->space, &parent->process->space);
     address_space_copy(&child->process->data, &parent->process->data);
+    child->process->script = parent->process->script;
 }
 
 static void apply_name(Tasks *tasks, const Event *event)
@@ -62,6 +63,7 @@ static void apply_name(Tasks *tasks, const Event *event)
         address_space_deinit(&task->process->space);
         address_space_deinit(&task->process->data);
         task->process->anonymous_code = NULL;
+        task->process->script = (ScriptProcess){0};
         task->process->is_in_exec = true;
     }
 }

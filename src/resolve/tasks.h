@@ -4,12 +4,20 @@
 #include "event/event.h"
 #include "resolve/address_space.h"
 
+/* Its interpreter: see resolve/scripts.h. */
+typedef struct ScriptProcess {
+    const struct Engine *engine; /* borrowed; null if it has none */
+    uint64_t bias, announced_ns;
+    bool was_read;
+} ScriptProcess;
+
 typedef struct Process {
     uint32_t pid;
     uint32_t thread_count;
     AddressSpace space, data;
     CodeMap *anonymous_code; /* borrowed */
-    bool is_in_exec;         /* the old program is gone, and the new one has not been seen to run */
+    ScriptProcess script;
+    bool is_in_exec; /* the old program is gone, and the new one has not been seen to run */
 } Process;
 
 typedef struct Task {

@@ -97,15 +97,12 @@ static void survey(Tracer *tracer)
     for (CallRecord record;
          output && fread(&record, offsetof(CallRecord, copies), 1, output) == 1;) {
         open_call_add_copies(&record, tracer->settings);
-        StackPiece piece = {0};
+        AUTO(still_copy_deinit) StillCopy copy = {0};
         if (tracer->settings->takes_stacks)
-            read_still_stack(record.call.tid, record.registers[arch_native()->saved.sp],
-                             record.stack_top, &piece);
-        send_with_stack(tracer, &record,
-                        (StackCopy){&piece, piece.bytes.size > 0,
-                                    .is_cut_at_limit = !record.stack_top || !piece.bytes.size},
+            still_copy_read(&copy, &tracer->side, record.call.pid, record.call.tid,
+                            record.registers[arch_native()->saved.sp], record.stack_top);
+        send_with_stack(tracer, &record, still_copy_lend(&copy),
                         (EventSink){side_source_post, &tracer->side});
-        free((void *)piece.bytes.data);
     }
 }
 
@@ -162,7 +159,7 @@ static void destroy(CallSource *source)
         munmap(tracer->settings, sizeof *tracer->settings);
     perf_buffer__free(tracer->output);
     stack_rings_deinit(&tracer->rings);
-    batch_deinit(&tracer->side.posted);
+    side_source_deinit(&tracer->side);
     free(tracer);
 }
 
@@ -226,6 +223,7 @@ Error *call_tracer_create(const Catalog *catalog, const CallSettings *settings,
         destroy(&tracer->source);
         return error;
     }
+    tracer->side.object = tracer->rings.object;
     recorder->capture.side = &tracer->side;
     *source = &tracer->source;
     return NULL;

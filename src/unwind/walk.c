@@ -48,6 +48,8 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         if (!site)
             return STACK_UNMAPPED;
         vector_push(sites, site);
+        if (walk->frames)
+            vector_push(walk->frames, *frame);
         const Rule *rule = site->rule;
         if (rule && rule->is_entry)
             return STACK_WHOLE;

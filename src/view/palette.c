@@ -10,6 +10,7 @@ const CodeClassStyle code_classes[CODE_CLASS_COUNT] = {
     [CODE_INLINED] = {"inlined", 0xf9e08c, 0xf6d170},
     [CODE_USER] = {"user", 0xf6a55b, 0xee8468},
     [CODE_GENERATED] = {"generated at run time", 0x97d28b, 0x7cc49a},
+    [CODE_SCRIPT] = {"Python", 0xb9d96f, 0x9fd07a},
     [CODE_KERNEL] = {"kernel", 0x92bdee, 0x7fcbe0},
     [CODE_UNNAMED] = {"no name", 0xd5b9a4, 0xc7ab9e},
     [CODE_BLOCKED] = {"blocked", 0x8e9bd8, 0x8e9bd8},
@@ -123,11 +124,11 @@ uint32_t palette_change_colour(double change)
 static Hue hue_in(const ColourScheme *scheme, CodeClass class, const char *name)
 {
     bool is_class_path = name[0] != '[' && strchr(name, '/');
-    Hue hue = class == CODE_KERNEL                       ? scheme->kernel
-              : class == CODE_INLINED                    ? scheme->inlined
-              : class == CODE_GENERATED || is_class_path ? scheme->generated
-              : strstr(name, "::")                       ? scheme->cpp
-                                                         : scheme->usual;
+    Hue hue = class == CODE_KERNEL                                               ? scheme->kernel
+              : class == CODE_INLINED                                            ? scheme->inlined
+              : class == CODE_GENERATED || class == CODE_SCRIPT || is_class_path ? scheme->generated
+              : strstr(name, "::")                                               ? scheme->cpp
+                                                                                 : scheme->usual;
     return hue.near ? hue : scheme->usual;
 }
 
@@ -145,6 +146,7 @@ static CodeClass class_of(const Profile *profile, const Location *location)
     }
     return kind == BINARY_KERNEL      ? CODE_KERNEL
            : kind == BINARY_ANONYMOUS ? CODE_GENERATED
+           : kind == BINARY_SCRIPT    ? CODE_SCRIPT
            : location->inlined_into   ? CODE_INLINED
            : function->symbol         ? CODE_USER
                                       : CODE_UNNAMED;

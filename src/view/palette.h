@@ -10,6 +10,7 @@ typedef enum CodeClass {
     CODE_INLINED,
     CODE_USER,
     CODE_GENERATED,
+    CODE_SCRIPT,
     CODE_KERNEL,
     CODE_UNNAMED,
     CODE_BLOCKED,

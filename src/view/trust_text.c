@@ -147,6 +147,14 @@ void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all
                                     "pointer, where the caller "
                                     "is a checked guess",
                                     figure_share(shown->guessed, shown->samples).text));
+    if (percent(shown->lacking_script, shown->samples) >= NOTABLE_PERCENT)
+        add(warnings, string_format("%s of stacks keep native frames in place of some or all "
+                                    "Python frames, as no read of those agreed with the stack",
+                                    figure_share(shown->lacking_script, shown->samples).text));
+    if (percent(shown->nearby_script, shown->samples) >= LARGE_PERCENT)
+        add(warnings, string_format("%s of stacks have the Python frames of a moment close to "
+                                    "their sample; as root, sear reads them at its instant",
+                                    figure_share(shown->nearby_script, shown->samples).text));
     if (shown->ambiguous)
         add(warnings,
             string_format("%s samples are in generated code whose address has had several "

@@ -1,0 +1,204 @@
+#include "resolve/script_codes.h"
+
+#include "base/intern.h"
+#include "kernel/root.h"
+
+enum { MOST_LOADED_CODES = 1 << 17, LARGEST_TOTAL = 256 << 20 };
+enum { TEXT_NAME, TEXT_FILE, TEXT_LINES };
+
+struct ScriptFunction {
+    const Engine *engine;
+    const char *name;
+    Binary *file;
+    Bytes lines;
+    uint32_t first_line;
+    Map sites; /* by offset */
+};
+
+void script_codes_deinit(ScriptCodes *codes)
+{
+    map_each(entry, &codes->functions)
+        map_deinit(&((ScriptFunction *)entry->pointer)->sites);
+    map_each(entry, &codes->files)
+        binary_destroy(entry->pointer);
+    map_deinit(&codes->loaded);
+    map_deinit(&codes->functions);
+    map_deinit(&codes->files);
+    arena_deinit(&codes->loaded_memory);
+    arena_deinit(&codes->memory);
+    array_each(text, codes->texts)
+        vector_free(text);
+}
+
+bool script_codes_trim(ScriptCodes *codes)
+{
+    if (codes->loaded.count < MOST_LOADED_CODES)
+        return false;
+    interpreters_forget_codes(codes->interpreters);
+    map_deinit(&codes->loaded);
+    arena_reset(&codes->loaded_memory);
+    return true;
+}
+
+static void append_utf8(Buffer *text, Bytes characters, size_t width)
+{
+    enum { FIRST_ESCAPED_BYTE = 0xdc80 }; /* how Python holds a path that is not UTF-8 */
+    for (Cursor cursor = cursor_over(characters); width && width <= 4 && cursor.left;) {
+        uint32_t character = (uint32_t)cursor_unsigned(&cursor, width) & 0x1fffff;
+        unsigned extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+        if (!extra || character - FIRST_ESCAPED_BYTE < 0x80) {
+            vector_push(text, (uint8_t)character);
+            continue;
+        }
+        vector_push(text, (uint8_t)(0xff80 >> extra | character >> 6 * extra));
+        while (extra--)
+            vector_push(text, (uint8_t)(0x80 | (character >> 6 * extra & 63)));
+    }
+}
+
+static Binary *file_named(ScriptCodes *codes, const char *path)
+{
+    uint64_t key = XXH3_64bits(path, strlen(path));
+    if (!map_get(&codes->files, key))
+        map_put_pointer(&codes->files, key,
+                        binary_create(BINARY_SCRIPT, path, OWN_ROOT, NULL, NULL, NULL));
+    return map_get_pointer(&codes->files, key);
+}
+
+/* Processes that run the same function share it. Null if there is no room for more. */
+static ScriptFunction *function_described(ScriptCodes *codes, const Engine *engine,
+                                          uint32_t first_line)
+{
+    uint64_t key = (uintptr_t)engine + first_line;
+    size_t size = sizeof(ScriptFunction) + sizeof(Binary);
+    array_each(text, codes->texts) {
+        key = XXH3_64bits_withSeed(buffer_string(text), text->count, key);
+        size += text->count;
+    }
+    ScriptFunction *function = map_get_pointer(&codes->functions, key);
+    if (function || codes->size > LARGEST_TOTAL)
+        return function;
+    codes->size += size;
+    Buffer *name = &codes->texts[TEXT_NAME], *lines = &codes->texts[TEXT_LINES];
+    function = arena_allocate(&codes->memory, sizeof *function);
+    *function =
+        (ScriptFunction){engine,
+                         arena_string(&codes->memory, buffer_string(name), name->count),
+                         file_named(codes, buffer_string(&codes->texts[TEXT_FILE])),
+                         {arena_copy(&codes->memory, lines->items, lines->count), lines->count},
+                         .first_line = first_line};
+    map_put_pointer(&codes->functions, key, function);
+    return function;
+}
+
+static void learn(ScriptCodes *codes, const Engine *engine, const ScriptCode *described)
+{
+    if (!map_get(&codes->loaded, described->key)) {
+        const char *name = buffer_string(&codes->texts[TEXT_NAME]);
+        LoadedCode code = {NULL, described->bytecode, described->bytecode_size};
+        if (!*name || (!engine->is_shim(name, buffer_string(&codes->texts[TEXT_FILE])) &&
+                       !(code.function = function_described(codes, engine, described->first_line))))
+            return;
+        map_put_pointer(&codes->loaded, described->key,
+                        arena_copy(&codes->loaded_memory, &code, sizeof code));
+    }
+    interpreters_know_code(codes->interpreters, described->key);
+}
+
+typedef struct Decoding {
+    ScriptCodes *codes;
+    const Engine *engine;
+    Reading *reading;
+    ScriptCode described;
+    unsigned parts; /* a bit for each kind of record that has come with it */
+    bool is_broken;
+} Decoding;
+
+static void take_frame(Decoding *work, const ScriptFrame *frame)
+{
+    enum { ALL_PARTS = 1 << SCRIPT_CODE | 1 << SCRIPT_NAME | 1 << SCRIPT_FILE };
+    if ((work->parts & ALL_PARTS) == ALL_PARTS)
+        learn(work->codes, work->engine, &work->described);
+    work->parts = 0;
+    const LoadedCode *code = map_get_pointer(&work->codes->loaded, frame->code_key);
+    /* A frame that has not started is just before its first instruction. */
+    if (!code || frame->offset < -2 || frame->offset > (int64_t)code->bytecode_size)
+        work->is_broken = true;
+    else
+        vector_push(&work->reading->frames,
+                    (ReadFrame){frame->address, code, .offset = (uint32_t)MAX(frame->offset, 0),
+                                .is_running = frame->is_running});
+}
+
+static void take_record(Decoding *work, ScriptRecord record, Bytes body)
+{
+    ScriptValue value = {0};
+    if (body.size)
+        memcpy(&value, body.data, MIN(body.size, sizeof value));
+    Reading *reading = work->reading;
+    Buffer *texts = work->codes->texts;
+    work->parts |= 1U << record.kind % 32;
+    switch (record.kind) {
+    case SCRIPT_THREAD:
+        reading->thread = value.thread;
+        break;
+    case SCRIPT_FRAME:
+        take_frame(work, &value.frame);
+        break;
+    case SCRIPT_ENTRY:
+        if (reading->frames.count && !vector_last(&reading->frames).ends_run) {
+            vector_last(&reading->frames).ends_run = true;
+            vector_last(&reading->frames).anchor = value.word;
+        }
+        break;
+    case SCRIPT_END:
+        reading->end = (ScriptEnd)value.word;
+        break;
+    case SCRIPT_CODE:
+        work->described = value.code;
+        texts[TEXT_NAME].count = texts[TEXT_FILE].count = texts[TEXT_LINES].count = 0;
+        break;
+    case SCRIPT_LINES:
+        buffer_append(&texts[TEXT_LINES], body.data, body.size);
+        break;
+    default:
+        append_utf8(&texts[record.kind == SCRIPT_NAME ? TEXT_NAME : TEXT_FILE], body, record.width);
+    }
+}
+
+void script_codes_read(ScriptCodes *codes, const Engine *engine, StackCopy records,
+                       Reading *reading)
+{
+    reading->frames.count = 0;
+    reading->thread = (ScriptThread){0};
+    reading->end = SCRIPT_BROKEN;
+    Decoding work = {codes, engine, .reading = reading};
+    for (uint32_t i = 0; i < records.count; i++) {
+        for (Cursor cursor = cursor_over(records.pieces[i].bytes); cursor.left;) {
+            ScriptRecord record = {.kind = cursor_u16(&cursor)};
+            record.width = cursor_u16(&cursor);
+            record.size = cursor_u32(&cursor);
+            take_record(&work, record, cursor_take(&cursor, record.size));
+            cursor_take(&cursor, -record.size % 8);
+        }
+    }
+    if (work.is_broken || (reading->end == SCRIPT_WHOLE && reading->frames.count &&
+                           !vector_last(&reading->frames).ends_run))
+        reading->end = SCRIPT_BROKEN;
+}
+
+Site *script_codes_site(ScriptCodes *codes, const ReadFrame *frame)
+{
+    ScriptFunction *function = frame->code->function;
+    Site *site = map_get_pointer(&function->sites, frame->offset);
+    if (site)
+        return site;
+    ScriptSite made = {
+        {.binary = function->file,
+         .address = function->engine->line_at(function->lines, function->first_line, frame->offset),
+         .function_start = function->first_line},
+        function->name};
+    map_put_pointer(&function->sites, frame->offset,
+                    site = arena_copy(&codes->memory, &made, sizeof made));
+    return site;
+}
