@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import counting
+import interpreted
 import memory
 import reading
 import recording
@@ -16,7 +17,7 @@ from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
               for group in (recording, rooted, reading, counting, waiting, terminal, memory,
-                            system_calls)
+                            system_calls, interpreted)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

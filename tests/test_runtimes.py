@@ -89,7 +89,8 @@ def newer_python():
 def test_pythons_trampolines(root_lab):
     script = ("import os; print(os.getpid())\ndef inner():\n for i in range(100000): i * i\n"
               "def outer():\n for _ in range(100): inner()\nouter()")
-    recording = record_jit(root_lab, newer_python(), "-X", "perf", "-c", script)
+    recording = record_jit(root_lab, "--native-interpreter", newer_python(),
+                           "-X", "perf", "-c", script)
     stacks = recording.through("py::inner.*")
     assert stacks.total() > 50
     assert all("py::outer:<string>" in stack and INCOMPLETE not in stack for stack in stacks)

@@ -32,6 +32,33 @@ static FunctionId real_function(const Profile *profile, FrameId frame)
         .function;
 }
 
+static bool is_script(const Profile *profile, FunctionId function)
+{
+    return profile->modules.items[profile->functions.items[function].module].kind == BINARY_SCRIPT;
+}
+
+/* A script's line is slow by what it has native code do, so it gets those samples too: all that
+ * have it as their innermost line of a script. */
+static Weight *weigh_script_frames(const Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    AUTO_FREE FrameId *innermost = NEW_ARRAY(FrameId, profile->stacks.count);
+    AUTO_FREE bool *has_ended = NEW_ARRAY(bool, profile->stacks.count);
+    for (StackId id = 1; id < profile->stacks.count; id++) {
+        const Stack *stack = &profile->stacks.items[id];
+        has_ended[id] = has_ended[stack->caller] || wait_frame_name(profile, stack->frame);
+        innermost[id] = !has_ended[id] && is_script(profile, real_function(profile, stack->frame))
+                            ? stack->frame
+                            : innermost[stack->caller];
+    }
+    Weight *frames = NEW_ARRAY(Weight, profile->frames.count);
+    vector_each(index, &selection->samples) {
+        const Sample *sample = &profile->samples.items[*index];
+        weight_add(&frames[innermost[sample->stack]], (Weight){sample->period, 1});
+    }
+    return frames;
+}
+
 static int heaviest_first(const void *left_row, const void *right_row)
 {
     const FunctionWeight *left = left_row, *right = right_row;
@@ -53,7 +80,10 @@ void annotation_list_functions(FunctionWeights *list, const Selection *selection
 {
     const Profile *profile = selection->profile;
     AUTO_FREE Weight *frames = weigh_frames(selection);
+    AUTO_FREE Weight *lines = weigh_script_frames(selection);
     AUTO_FREE Weight *functions = NEW_ARRAY(Weight, profile->functions.count);
+    for (FrameId frame = 1; frame < profile->frames.count; frame++)
+        frames[frame] = lines[frame].count ? lines[frame] : frames[frame];
     for (FrameId frame = 1; frame < profile->frames.count; frame++)
         if (frames[frame].count && (!wanted || passes_through(profile, frame, wanted)))
             weight_add(&functions[real_function(profile, frame)], frames[frame]);
@@ -226,6 +256,36 @@ static Error *fill(Annotating *work, const Selection *selection, FunctionId func
     return NULL;
 }
 
+static int by_address(const void *left, const void *right)
+{
+    return COMPARE(((const AnnotatedInstruction *)left)->address,
+                   ((const AnnotatedInstruction *)right)->address);
+}
+
+static void fill_from_script(Annotation *annotation, const Selection *selection, FunctionId id)
+{
+    const Profile *profile = selection->profile;
+    const Function *function = &profile->functions.items[id];
+    const char *file =
+        kept(annotation, profile_string(profile, profile->modules.items[function->module].path));
+    annotation->is_source_only = true;
+    annotation->built_unix_ns = profile->totals.started_unix_ns;
+    AUTO_FREE Weight *frames = weigh_script_frames(selection);
+    vector_push(&annotation->instructions,
+                (AnnotatedInstruction){function->start, .text = "", .file = file,
+                                       .line = (uint32_t)function->start});
+    for (FrameId frame = 1; frame < profile->frames.count; frame++) {
+        uint64_t line = profile->frames.items[frame].address;
+        if (real_function(profile, frame) != id)
+            continue;
+        vector_push(&annotation->instructions,
+                    (AnnotatedInstruction){line, .text = "", .file = line ? file : NULL,
+                                           .line = (uint32_t)line, .weight = frames[frame]});
+        weight_add(&annotation->weight, frames[frame]);
+    }
+    vector_sort(&annotation->instructions, by_address);
+}
+
 Error *annotation_init(Annotation *annotation, const Selection *selection, FunctionId function,
                        CodeFinder *finder, bool is_intel_syntax)
 {
@@ -234,6 +294,10 @@ Error *annotation_init(Annotation *annotation, const Selection *selection, Funct
     annotation->module =
         kept(annotation,
              names_module(selection->names, selection->profile->functions.items[function].module));
+    if (is_script(selection->profile, function)) {
+        fill_from_script(annotation, selection, function);
+        return NULL;
+    }
     Annotating work = {annotation, .profile = selection->profile};
     Error *error = fill(&work, selection, function, finder, is_intel_syntax);
     map_deinit(&work.sampled);

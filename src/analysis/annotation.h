@@ -21,6 +21,7 @@ typedef struct Annotation {
     VECTOR(AnnotatedInstruction) instructions;
     Weight weight;
     uint64_t built_unix_ns;
+    bool is_source_only; /* a script has a row for each sampled line, and no instructions */
     StringList warnings;
     Arena text;
 } Annotation;

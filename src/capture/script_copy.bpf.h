@@ -75,17 +75,20 @@ __noinline int script_append(__u32 kind_and_width, __u64 address, __u64 size)
         return 0;
     char *slot = slot_at(ring, ring->head + 1 + page);
     __u64 used = head->sizes[page];
-    __asm__ volatile("" : "+r"(used), "+r"(size));
-    if (!slot || used > LAST_START || size > LARGEST_SCRIPT_RECORD)
+    __asm__ volatile("" : "+r"(used));
+    if (!slot || used > LAST_START)
         return 0;
     ScriptRecord *record = (void *)(slot + used);
     *record = (ScriptRecord){(__u16)kind_and_width, kind_and_width >> 16, (__u32)size};
+    __asm__ volatile("" : "+r"(size) : : "memory"); /* The check must be of what is passed. */
+    if (size > LARGEST_SCRIPT_RECORD)
+        return 0;
     if (!address)
         __builtin_memcpy(__builtin_assume_aligned(record + 1, 8), &copy->walk.out,
                          sizeof copy->walk.out);
     else if (bpf_probe_read_user(record + 1, (__u32)size, (const void *)address) != 0)
         return 0;
-    head->sizes[page] = (__u16)(used + sizeof *record + (size + 7) / 8 * 8);
+    head->sizes[page] = (__u16)(used + sizeof *record + (record->size + 7ULL) / 8 * 8);
     return 1;
 }
 

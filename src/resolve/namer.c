@@ -3,7 +3,6 @@
 #include "object/plt.h"
 #include "object/variables.h"
 #include "profile/access.h"
-#include "resolve/script_codes.h"
 
 typedef struct NamedModule {
     ModuleId id;
@@ -28,6 +27,7 @@ void namer_deinit(Namer *namer)
     }
     map_deinit(&namer->modules);
     kernel_namer_deinit(&namer->kernel);
+    script_namer_deinit(&namer->scripts);
     vector_free(&namer->places);
 }
 
@@ -130,24 +130,14 @@ LocationId namer_location(Namer *namer, const Site *site)
     return location;
 }
 
-static LocationId script_location(Profile *profile, const ScriptSite *line)
-{
-    const char *path = line->site.binary->path;
-    ModuleId module = intern(&profile->modules, (Module){profile_intern(profile, path), 0,
-                                                         BINARY_SCRIPT, MODULE_HAS_FINAL_NAMES, 0});
-    return add_location(
-        profile,
-        (Function){line->site.function_start, profile_intern(profile, line->function), module},
-        &(SourcePlace){.file = path, .line = (uint32_t)line->site.address}, 0);
-}
-
 FrameId namer_frame(Namer *namer, const Site *site)
 {
     if (site->binary->kind == BINARY_KERNEL)
         return kernel_namer_frame(&namer->kernel, namer->profile, site);
-    LocationId location = site->binary->kind == BINARY_SCRIPT
-                              ? script_location(namer->profile, (const ScriptSite *)site)
-                              : namer_location(namer, site);
+    LocationId location =
+        site->binary->kind == BINARY_SCRIPT
+            ? script_namer_location(&namer->scripts, namer->profile, (const ScriptSite *)site)
+            : namer_location(namer, site);
     return intern(&namer->profile->frames, (Frame){site->address, location, 0});
 }
 

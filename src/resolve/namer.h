@@ -3,11 +3,13 @@
 
 #include "object/debug_info.h"
 #include "resolve/kernel_namer.h"
+#include "resolve/script_namer.h"
 
 typedef struct Namer {
     Profile *profile;
     Map modules; /* by binary */
     KernelNamer kernel;
+    ScriptNamer scripts;
     SourcePlaces places;
 } Namer;
 

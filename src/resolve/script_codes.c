@@ -1,7 +1,6 @@
 #include "resolve/script_codes.h"
 
 #include "base/intern.h"
-#include "kernel/root.h"
 
 enum { MOST_LOADED_CODES = 1 << 17, LARGEST_TOTAL = 256 << 20 };
 enum { TEXT_NAME, TEXT_FILE, TEXT_LINES };
@@ -56,12 +55,12 @@ static void append_utf8(Buffer *text, Bytes characters, size_t width)
     }
 }
 
-static Binary *file_named(ScriptCodes *codes, const char *path)
+static Binary *file_named(ScriptCodes *codes, int root, const char *path)
 {
-    uint64_t key = XXH3_64bits(path, strlen(path));
+    uint64_t key = XXH3_64bits_withSeed(path, strlen(path), (uint64_t)root);
     if (!map_get(&codes->files, key))
         map_put_pointer(&codes->files, key,
-                        binary_create(BINARY_SCRIPT, path, OWN_ROOT, NULL, NULL, NULL));
+                        binary_create(BINARY_SCRIPT, path, root, NULL, NULL, NULL));
     return map_get_pointer(&codes->files, key);
 }
 
@@ -81,12 +80,12 @@ static ScriptFunction *function_described(ScriptCodes *codes, const Engine *engi
     codes->size += size;
     Buffer *name = &codes->texts[TEXT_NAME], *lines = &codes->texts[TEXT_LINES];
     function = arena_allocate(&codes->memory, sizeof *function);
-    *function =
-        (ScriptFunction){engine,
-                         arena_string(&codes->memory, buffer_string(name), name->count),
-                         file_named(codes, buffer_string(&codes->texts[TEXT_FILE])),
-                         {arena_copy(&codes->memory, lines->items, lines->count), lines->count},
-                         .first_line = first_line};
+    *function = (ScriptFunction){
+        engine,
+        arena_string(&codes->memory, buffer_string(name), name->count),
+        file_named(codes, engine->binary->root, buffer_string(&codes->texts[TEXT_FILE])),
+        {arena_copy(&codes->memory, lines->items, lines->count), lines->count},
+        .first_line = first_line};
     map_put_pointer(&codes->functions, key, function);
     return function;
 }
@@ -197,7 +196,8 @@ Site *script_codes_site(ScriptCodes *codes, const ReadFrame *frame)
         {.binary = function->file,
          .address = function->engine->line_at(function->lines, function->first_line, frame->offset),
          .function_start = function->first_line},
-        function->name};
+        function->name,
+        function->engine};
     map_put_pointer(&function->sites, frame->offset,
                     site = arena_copy(&codes->memory, &made, sizeof made));
     return site;

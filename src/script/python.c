@@ -1,6 +1,6 @@
 /* Recognises CPython by what it exports, which even a stripped build must. */
 #include "script/python_lines.h"
-#include "script/runtime.h"
+#include "script/python_names.h"
 
 #include <pthread.h>
 
@@ -178,6 +178,7 @@ Error *python_recognise(CodeMap *code, Engine *engine)
                        .lock_size = 32 + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)),
                        .relocate = relocate,
                        .line_at = version->line_at,
+                       .qualify = layout.instruction_unit ? python_qualify : NULL,
                        .is_shim = is_shim};
     return NULL;
 }

@@ -2,10 +2,10 @@
  * instant of a sample, and into sear, which runs it on another process. Nothing that it reads is
  * trusted, and every loop has a bound. Whoever includes it has defined:
  *
- *     SCRIPT_STEP, SCRIPT_INLINE   how functions are declared; the verifier checks a step just once
- *     script_read                  reads the target's memory, and gives zeros if it cannot
- *     script_put, script_put_text  write a record, from `out` or from the target's memory
- *     script_knows                 whether a code needs no description
+ *     SCRIPT_STEP, SCRIPT_INLINE   how functions are declared; the verifier checks a step just
+ * once, and lets calls nest only eight deep script_read                  reads the target's memory,
+ * and gives zeros if it cannot script_put, script_put_text  write a record, from `out` or from the
+ * target's memory script_knows                 whether a code needs no description
  */
 #pragma once
 
@@ -97,11 +97,9 @@ SCRIPT_STEP int python_find_thread(ScriptWalk *walk)
     return 1;
 }
 
-SCRIPT_STEP int python_put_text(ScriptWalk *walk, __u32 kind, __u64 text)
+SCRIPT_INLINE int python_put_text(ScriptWalk *walk, __u32 kind, __u64 text)
 {
     enum { IS_COMPACT = 1 << 5, IS_ASCII = 1 << 6 };
-    if (!walk)
-        return 0;
     const PythonLayout *layout = &walk->interpreter.python;
     __u64 state = python_word(walk, text + TEXT_STATE);
     __u32 width = state >> 2 & 7;
@@ -222,9 +220,9 @@ SCRIPT_STEP int python_steps(ScriptWalk *walk)
 }
 
 /* Writes nothing for a thread that the interpreter does not have. */
-SCRIPT_STEP int python_walk(ScriptWalk *walk)
+SCRIPT_INLINE int python_walk(ScriptWalk *walk)
 {
-    if (!walk || !python_find_thread(walk))
+    if (!python_find_thread(walk))
         return 0;
     const PythonLayout *layout = &walk->interpreter.python;
     __u64 thread = walk->hint.state, gil = layout->runtime + layout->at.runtime_gil;

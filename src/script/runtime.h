@@ -17,6 +17,8 @@ typedef struct Engine {
     void (*relocate)(Interpreter *interpreter, uint64_t bias);
     /* 0 if the table does not say. */
     uint32_t (*line_at)(Bytes table, uint32_t first_line, uint32_t offset);
+    /* Finds the qualified names in a source file, by first line. Null if walks give those. */
+    void (*qualify)(Bytes source, Arena *memory, Map *names);
     /* Whether code with this name and file is the interpreter's own device. */
     bool (*is_shim)(const char *name, const char *file);
 } Engine;

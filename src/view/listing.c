@@ -127,7 +127,7 @@ void listing_init(Listing *listing, const Annotation *annotation, const ListingO
     Laying laying = {listing, annotation,
                      .source.built_unix_ns =
                          options->trusts_source ? 0 : annotation->built_unix_ns};
-    if (options->mode == LISTING_SOURCE)
+    if (options->mode == LISTING_SOURCE || annotation->is_source_only)
         lay_source(&laying);
     else
         lay_instructions(&laying, options->mode == LISTING_BOTH);

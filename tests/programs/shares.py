@@ -4,6 +4,7 @@ Usage: shares.py SECONDS PART..."""
 import asyncio
 import multiprocessing
 import os
+import random
 import sqlite3
 import sys
 import threading
@@ -27,11 +28,11 @@ def report(**seconds):
 
 
 def take_turns(*functions):
-    """A turn is much shorter than the time between samples."""
+    """A turn is shorter than the time between samples, and chance keeps it out of step."""
     spent = dict.fromkeys((function.__name__ for function in functions), 0.0)
     last = started = clock()
     while last - started < SECONDS:
-        for function in functions:
+        for function in random.choices(functions, k=50):
             function()
             now = clock()
             spent[function.__name__] += now - last
