@@ -6,6 +6,7 @@ from pathlib import Path
 
 import causal
 import counting
+import interpreted
 import memory
 import one_liners
 import reading
@@ -18,7 +19,7 @@ from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
               for group in (recording, rooted, reading, counting, waiting, terminal, memory,
-                            system_calls, causal, one_liners)
+                            system_calls, causal, one_liners, interpreted)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

@@ -48,7 +48,8 @@ class Screen:
             self.drain(0.1)
 
     def anonymous_mb(self) -> float:
-        return int(Path(f"/proc/{self.pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1e3
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.split("RssAnon:")[1].split()[0]) / 1e3
 
 
 @contextmanager

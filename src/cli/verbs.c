@@ -37,7 +37,7 @@ const Verb verbs[] = {
     {"causal", "Find which code is worth speeding up", verb_causal,
      "sear causal run --progress handle_request --- ./server\nsear causal report -o causal.html\n"},
     {"bpf", "Run a bpftrace one-liner or script, with whole user stacks", verb_bpf,
-     "sear bpf -e 'uprobe:libc:malloc { @[ustack] = sum(arg0); }' -c ./app\nsear bpf --scripts\n"},
+     "sear bpf -e 'uprobe:libc:malloc { @[ustack] = sum(arg0); }' -c ./app\nsear bpf blocklat\n"},
     {"list", "List the events that this machine can count", verb_list, "sear list hw\n"},
     {"doctor", "Say what works here or for a program, and how to fix the rest", verb_doctor,
      "sear doctor\nsear doctor ./app\n"},

@@ -27,6 +27,7 @@ void namer_deinit(Namer *namer)
     }
     map_deinit(&namer->modules);
     kernel_namer_deinit(&namer->kernel);
+    script_namer_deinit(&namer->scripts);
     vector_free(&namer->places);
 }
 
@@ -133,7 +134,10 @@ FrameId namer_frame(Namer *namer, const Site *site)
 {
     if (site->binary->kind == BINARY_KERNEL)
         return kernel_namer_frame(&namer->kernel, namer->profile, site);
-    LocationId location = namer_location(namer, site);
+    LocationId location =
+        site->binary->kind == BINARY_SCRIPT
+            ? script_namer_location(&namer->scripts, namer->profile, (const ScriptSite *)site)
+            : namer_location(namer, site);
     return intern(&namer->profile->frames, (Frame){site->address, location, 0});
 }
 
