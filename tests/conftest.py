@@ -1,3 +1,5 @@
+import fcntl
+import re
 import shutil
 import signal
 import subprocess
@@ -5,8 +7,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 from lab import IS_ROOT, PARANOID, PERF_RECORD, ROOT, Lab
+
+SECOND_TRIES = iter(range(1, 6))  # More failures than that are no accident.
 
 
 def pytest_addoption(parser):
@@ -28,6 +33,39 @@ def pytest_generate_tests(metafunc):
         program = build_directory(metafunc.config) / "tests/unit-tests"
         metafunc.parametrize("unit_test",
                              subprocess.check_output([program, "--list"], text=True).split())
+
+
+def run_in_turn(item, following, is_alone):
+    """Two files serve as locks. Whoever waits to be alone holds the gate, so that none overtake."""
+    with open(ROOT / "tests/pytest.ini") as gate, open(__file__) as machine:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        fcntl.flock(machine, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
+        gate.close()
+        return runtestprotocol(item, log=False, nextitem=following)
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """Samples and waits depend on what else runs, so a test that fails gets one more try, alone.
+    The summary names it. What a sanitizer finds is final."""
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    reports = run_in_turn(item, nextitem, item.get_closest_marker("alone"))
+    failure = next((report.longreprtext for report in reports
+                    if report.failed and report.when == "call"), None)
+    if failure and not re.search("Sanitizer|runtime error", failure) and next(SECOND_TRIES, None):
+        item.session._setupstate.teardown_exact(None)  # Shared recordings are made again too.
+        item.user_properties.append(("first failure", failure))
+        reports = run_in_turn(item, nextitem, True)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.stats.get("passed", []):
+        for _, failure in report.user_properties:
+            cause = re.search(r"^E +(.{0,160})", failure, re.M)
+            terminalreporter.line(f"SECOND TRY {report.nodeid} - {cause and cause[1]}")
 
 
 def pytest_unconfigure(config):

@@ -24,6 +24,7 @@ INCOMPLETE = "[incomplete]"
 PERF_RECORD = "perf record --no-bpf-event -e cpu-clock:u -F 999"
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="x86-64 only")
+alone = pytest.mark.alone
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 
 

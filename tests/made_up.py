@@ -4,7 +4,7 @@ import struct
 import subprocess
 
 KINDS = {"strings": 1, "events": 2, "modules": 3, "functions": 5, "locations": 6, "frames": 7,
-         "stacks": 9, "threads": 12, "samples": 13, "totals": 14}
+         "stacks": 9, "threads": 12, "samples": 15, "totals": 16}
 
 
 def number(value):

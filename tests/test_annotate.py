@@ -44,10 +44,12 @@ def test_counts_agree_with_perf_annotate(perf_lab):
     functions = annotated(lab.recording("perf.data"))
     assert len(functions) >= 2
     for function in functions:
-        text = lab.run("perf", "annotate", "--stdio", "-n", function["symbol"],
-                       errors="replace").stdout
+        # By address, since perf may know a function by another of its names.
+        text = lab.run("perf", "annotate", "--stdio", "-n", "--dsos",
+                       function["dso"].rpartition("/")[2], errors="replace").stdout
         theirs = {int(address, 16): int(count) for count, address in re.findall(
-            r"^ +([1-9]\d*) +: +([0-9a-f]+):", text, re.M)}
+            r"^ +([1-9]\d*) +: +([0-9a-f]+):", text, re.M) if int(address, 16)
+                  in counts_of(function)}
         assert theirs == {at: count for at, count in counts_of(function).items() if count}
 
 

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from lab import ROOT, needs, wait_until
+from lab import ROOT, alone, needs, wait_until
 
 COZ = ROOT.parent / "shared/corpus/other/coz"
 HALVE = ["--fixed-speedup", "50", "--fixed-function"]
@@ -44,6 +44,7 @@ def sampled(lab):
     ("rounds relay futex", "prepare", 0.1, 0.35), ("rounds timer cond", "prepare", -0.1, 0.1),
     ("workers stages", "work", 0.3, 0.65), ("workers stdio", "work", 0.2, 0.5),
     ("workers timerfd", "work", -0.1, 0.1), ("workers nap", "nap", 0.25, 0.65)])
+@alone
 def test_each_way_of_waiting(lab, command, function, least, most):
     point = "round_done" if "rounds" in command else "item_done"
     said = run(lab, "--progress", point, *HALVE, function, "---",
@@ -91,11 +92,13 @@ def test_time_in_libraries_goes_to_the_caller(lab):
     assert site["function"] == "in_library" and site["share"] > 0.7
 
 
+@alone
 def test_latency(lab):
     run(lab, *HALVE, "serve", "---", "./progress", "latency", "1.8")
     assert report(lab)["latency"] and 0.3 < gain(lab) < 0.7
 
 
+@alone
 def test_end_to_end_and_runs_that_add_up(lab):
     arguments = ["--end-to-end", "-r", "13", *HALVE, "tidy", "---", "./progress", "once", "0"]
     run(lab, *arguments)

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from lab import ROOT, x86_only
+from lab import ROOT, alone, x86_only
 from test_hardware import Cpu
 
 CORPUS = ROOT.parent / "shared/corpus/perf-data"
@@ -26,6 +26,7 @@ def uses_of(line):
 @needs_two_cpus
 @pytest.mark.parametrize("mode, fields", [
     ("false", {"hits": 0, "misses": 8}), ("true", {"hits": 0}), ("none", None)])
+@alone
 def test_the_three_modes_of_sharing(lab, mode, fields):
     lab.sear("c2c", "record", lab.build("sharing.c"), mode, "0.7")
     result, text = report(lab, "c2c"), lab.sear("c2c", "report", "--stdio").stdout
@@ -57,6 +58,7 @@ def neighbours(shared_lab):
     ("fields", "false", {(f"pool::workers[1][{i}].count", True) for i in (1, 2)}),
     ("heap", "false", None), ("processes", "false", {("memfd:board (deleted)", True)}),
     ("readers", None, None), ("turns", None, None), ("copies", None, None)])
+@alone
 def test_other_ways_to_share(shared_lab, neighbours, mode, sharing, uses):
     shared_lab.sear("c2c", "record", neighbours, mode)
     result = report(shared_lab, "c2c")

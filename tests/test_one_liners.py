@@ -356,7 +356,8 @@ def test_listing(shop):
         "tracepoint:syscalls:sys_enter_getpid", "tracepoint:syscalls:sys_exit_getpid"]
     assert "    char prev_comm[16]" in listed("-lv", "tracepoint:sched:sched_switch")
     assert listed("-lv", "u:./probed:my_*") == [
-        "uprobe:./probed:my_func", "    int64 number", "    char * word", "    struct order * order"]
+        "uprobe:./probed:my_func", "    int64 number", "    char * word",
+        "    struct order * order"]
     assert listed("-l", "usdt:./probed") == ["usdt:./probed:shop:sale"]
     assert "\tstruct list_head * next;" in listed("-lv", "struct list_head")
 

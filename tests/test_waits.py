@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from conftest import make_lab
-from lab import INCOMPLETE, IS_ROOT, NO_LEAK_CHECK, PARANOID, figure, needs, wait_until
+from lab import INCOMPLETE, IS_ROOT, NO_LEAK_CHECK, PARANOID, alone, figure, needs, wait_until
 
 FUNCTIONS = ["long_nap", "short_nap", "wait_for_lock", "wait_for_pipe", "wait_for_ever"]
 
@@ -105,6 +105,7 @@ def assert_vfork(profile):
 
 @pytest.mark.parametrize("flags", [[], ["-fno-omit-frame-pointer"],
                                    ["-fno-omit-frame-pointer", "-O0"]], ids=" ".join)
+@alone
 def test_each_function_gets_the_time_that_it_measured(either, flags):
     profile = either.record("--off-cpu", either.build("waits.c", *flags), 1.5)
     assert_printed_times(profile, profile.result.stdout, 0.1 if either.is_ordinary else 0.05)
@@ -129,11 +130,13 @@ def test_threads_blocked_before_and_after_account_for_all_of_it(either):
                                       f"sleep 0.6; kill -USR1 {target.pid}; sleep 0.6"), 1.2)
 
 
+@alone
 def test_no_wait_is_counted_twice_or_given_to_another(either):
     profile = either.record("--off-cpu", either.build("waiting.c"), "rhythm")
     assert_rhythm(profile, profile.result.stdout)
 
 
+@alone
 def test_preemption_is_not_sleep(either):
     profile = either.record("--off-cpu", "taskset", "-c", min(os.sched_getaffinity(0)),
                             either.build("waiting.c"), "contest")

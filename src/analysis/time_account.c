@@ -37,9 +37,10 @@ typedef struct Accounting {
     const Profile *profile;
     StackFacts *stacks;
     Map busy; /* by tid */
-    Map rows, weights;
+    Map rows, by_place, by_thread;
     Moment moments[MOMENTS + 1];
     uint64_t start_ns, moment_ns;
+    uint64_t most_active_ns; /* that any one thread ran or was ready to */
 } Accounting;
 
 static bool has_any(const char *text, const char *const *parts)
@@ -62,10 +63,8 @@ static LocationId own_location(const Profile *profile, LocationId id)
 
 static StackFacts *learn_stacks(const Profile *profile)
 {
-    static const char *const joins[] = {"pthread_join", "clockjoin", NULL}, *const faults[] = {
-                                                                                "page_fault",
-                                                                                "do_mem_abort",
-                                                                                NULL};
+    static const char *const joins[] = {"pthread_join", "clockjoin", NULL};
+    static const char *const faults[] = {"page_fault", "do_mem_abort", NULL};
     static const char *const for_work[] = {
         "cond_wait", "cond_timedwait", "cond_clockwait", "sem_wait",
         "barrier",   "Condvar",        "4park",          NULL};
@@ -96,31 +95,55 @@ static StackFacts *learn_stacks(const Profile *profile)
     return all;
 }
 
-static void spend(Accounting *work, Spending spending, WaitClass class, StackId stack, double ns)
+static Expense expense_of(const Accounting *work, const Sample *sample, Spending spending,
+                          WaitClass class)
 {
     const Profile *profile = work->profile;
-    const StackFacts *facts = &work->stacks[stack];
-    FunctionId function = facts->own ? profile->locations.items[facts->own].function : facts->leaf;
-    uint64_t key = map_pair(function, spending << 8 | class);
-    if (!map_get(&work->rows, key)) {
-        FunctionId real =
-            facts->own ? profile->locations.items[profile_outermost(profile, facts->own)].function
-                       : function;
-        vector_push(&work->account->expenses,
-                    (Expense){spending, class, function, real, .location = facts->own});
-        map_put(&work->rows, key, work->account->expenses.count);
+    const StackFacts *facts = &work->stacks[sample->stack];
+    if (!facts->own)
+        return (Expense){spending, class, facts->leaf, facts->leaf, .thread = sample->thread};
+    const Location *places = profile->locations.items;
+    return (Expense){spending,
+                     class,
+                     places[facts->own].function,
+                     places[profile_outermost(profile, facts->own)].function,
+                     .location = facts->own,
+                     .leaf = facts->leaf,
+                     .thread = sample->thread};
+}
+
+/* Adds to the weight of one part of an expense, and says whether it now leads. */
+static bool takes_lead(Map *weights, uint32_t expense, uint32_t part, uint32_t leader, double ns)
+{
+    uint64_t weight = map_get(weights, map_pair(expense, part)) + (uint64_t)fmax(ns, 1);
+    map_put(weights, map_pair(expense, part), weight);
+    return weight >= map_get(weights, map_pair(expense, leader));
+}
+
+static uint64_t key_of(const Expense *expense)
+{
+    return map_pair(expense->function, expense->spending << 8 | expense->class);
+}
+
+static void spend(Accounting *work, Spending spending, WaitClass class, const Sample *sample,
+                  double ns)
+{
+    Expense part = expense_of(work, sample, spending, class);
+    if (!map_get(&work->rows, key_of(&part))) {
+        vector_push(&work->account->expenses, part);
+        map_put(&work->rows, key_of(&part), work->account->expenses.count);
     }
-    uint32_t position = (uint32_t)map_get(&work->rows, key);
+    uint32_t position = (uint32_t)map_get(&work->rows, key_of(&part));
     Expense *expense = &work->account->expenses.items[position - 1];
     expense->ns += ns;
     work->account->ns[spending] += ns;
-    uint64_t weight =
-        map_get(&work->weights, map_pair(position, facts->own)) + (uint64_t)fmax(ns, 1);
-    map_put(&work->weights, map_pair(position, facts->own), weight);
-    if (weight >= map_get(&work->weights, map_pair(position, expense->location))) {
-        expense->location = facts->own;
-        expense->leaf = facts->own ? facts->leaf : 0;
+    if (takes_lead(&work->by_place, position, part.location, expense->location, ns)) {
+        part.ns = expense->ns;
+        part.thread = expense->thread;
+        *expense = part;
     }
+    if (takes_lead(&work->by_thread, position, sample->thread, expense->thread, ns))
+        expense->thread = sample->thread;
 }
 
 /* Gives the time that all threads ran. Many threads behind one lock each run little, but alike. */
@@ -136,6 +159,7 @@ static double find_busy_threads(Accounting *work)
     bool does_work = percent(running_ns, work->profile->totals.duration_ns) >= BUSY_PERCENT;
     vector_each(times, &threads) {
         uint64_t life_ns = thread_times_life_ns(times);
+        work->most_active_ns = MAX(work->most_active_ns, life_ns - times->total_ns[THREAD_BLOCKED]);
         if (percent(life_ns - times->total_ns[THREAD_BLOCKED], life_ns) >= BUSY_PERCENT ||
             (does_work && times->total_ns[THREAD_RUNNING] >= most_ns / 4))
             map_put(&work->busy, work->profile->threads.items[times->thread].tid + 1ULL, true);
@@ -165,6 +189,8 @@ static Claim claim_of(const Accounting *work, const Sample *sample, WaitClass cl
         return CLAIM_IN_FULL;
     if (class == WAIT_DISK || class == WAIT_PAGE_FAULT)
         return CLAIM_ON_DISK;
+    if (class == WAIT_UNSEEN && sample->end == STACK_UNSEEN)
+        return CLAIM_ON_DISK; /* So many short waits are a sign of work. */
     if (sample->period > work->profile->totals.duration_ns / 10 * 9 && thread->tid != thread->pid &&
         class != WAIT_SLEEP && class != WAIT_NETWORK)
         return CLAIM_UNENDING;
@@ -184,8 +210,7 @@ static double claim_span(Accounting *work, uint64_t end_ns, uint64_t length_ns, 
         Moment *moment = &work->moments[index];
         double ns =
             (double)(MIN(to, (index + 1) * work->moment_ns) - MAX(from, index * work->moment_ns));
-        /* What is counted in full takes only its own length, and leaves the rest to be explained.
-         */
+        /* What counts in full takes only its own length, and leaves the rest to be explained. */
         if (claim == CLAIM_IN_FULL)
             moment->taken_ns += is_settled ? 0 : ns;
         else if (!is_settled && claim >= moment->best)
@@ -199,32 +224,48 @@ static double claim_span(Accounting *work, uint64_t end_ns, uint64_t length_ns, 
     return claim == CLAIM_IN_FULL ? (double)length_ns : granted_ns;
 }
 
-/* `stretch` makes up for the running time that has no samples. */
+static void settle(Accounting *work, const Sample *sample, WaitClass class, Claim claim, double ns)
+{
+    TimeAccount *account = work->account;
+    if (class >= WAIT_UNSEEN)
+        account->ns[class == WAIT_UNSEEN ? SPENT_BLOCKED : SPENT_STARVED] += ns;
+    else if (ns > 0)
+        spend(work, SPENT_BLOCKED, class, sample, ns);
+    account->unseen_ns += class == WAIT_UNSEEN ? ns : 0;
+    account->contention_ns +=
+        (class == WAIT_LOCK || class == WAIT_GIL) && claim == CLAIM_IN_FULL ? ns : 0;
+    if (class == WAIT_CHILD && (double)sample->period > account->child_wait.ns) {
+        account->child_wait = expense_of(work, sample, SPENT_BLOCKED, class);
+        account->child_wait.ns = (double)sample->period;
+    }
+}
+
+/* `stretch` makes up for the running time that has no samples. Those may be too few to show that
+ * a thread ran at each moment, so the idle waits together get no more than the busiest left. */
 static void account_for_waits(Accounting *work, double stretch)
 {
+    enum { STAKING, SUMMING, SETTLING };
     const Profile *profile = work->profile;
     int waits = profile_wait_event(profile);
     AUTO_FREE uint8_t *classes = NEW_ARRAY(uint8_t, profile->stacks.count); /* plus one */
-    for (int is_settled = 0; is_settled < 2; is_settled++) {
+    double idle_ns = 0,
+           left_ns = fmax((double)profile->totals.duration_ns - (double)work->most_active_ns, 0);
+    for (int pass = STAKING; pass <= SETTLING; pass++) {
         vector_each(sample, &profile->samples) {
             if (sample->event != waits) {
-                claim_span(work, sample->time_ns,
-                           (uint64_t)((double)trust_running_ns(profile, sample) * stretch),
-                           CLAIM_IN_FULL, is_settled);
+                uint64_t ns = (uint64_t)((double)trust_running_ns(profile, sample) * stretch);
+                claim_span(work, sample->time_ns, ns, CLAIM_IN_FULL, pass > STAKING);
                 continue;
             }
-            classes[sample->stack] = classes[sample->stack]
-                                         ? classes[sample->stack]
-                                         : (uint8_t)(1 + class_of(profile, sample->stack));
+            if (!classes[sample->stack])
+                classes[sample->stack] = (uint8_t)(1 + class_of(profile, sample->stack));
             WaitClass class = classes[sample->stack] - 1;
             Claim claim = claim_of(work, sample, class);
-            double ns = claim_span(work, sample->time_ns, sample->period, claim, is_settled);
-            if (is_settled && class >= WAIT_FOR_CPU)
-                work->account->ns[SPENT_STARVED] += ns;
-            else if (is_settled && ns > 0)
-                spend(work, SPENT_BLOCKED, class, sample->stack, ns);
-            work->account->contention_ns +=
-                is_settled && class == WAIT_LOCK && claim == CLAIM_IN_FULL ? ns : 0;
+            double ns = claim_span(work, sample->time_ns, sample->period, claim, pass > STAKING);
+            idle_ns += pass == SUMMING && claim != CLAIM_IN_FULL ? ns : 0;
+            if (pass == SETTLING)
+                settle(work, sample, class, claim,
+                       claim != CLAIM_IN_FULL && idle_ns > left_ns ? ns * left_ns / idle_ns : ns);
         }
     }
 }
@@ -245,12 +286,12 @@ static void share_out_kernel_time(Accounting *work, double kernel_ns)
     double total = 0;
     for (int pass = 0; pass < 2; pass++) {
         vector_each(sample, &profile->samples) {
-            bool counts =
-                is_faults ? is_fault(profile, sample)
-                          : trust_running_ns(profile, sample) && work->stacks[sample->stack].leaf;
+            bool counts = is_faults ? is_fault(profile, sample)
+                                    : trust_running_ns(profile, sample) &&
+                                          work->stacks[sample->stack].leaf &&
+                                          work->stacks[sample->stack].own;
             if (counts && pass)
-                spend(work, SPENT_IN_KERNEL, 0, sample->stack,
-                      kernel_ns * (double)sample->period / total);
+                spend(work, SPENT_IN_KERNEL, 0, sample, kernel_ns * (double)sample->period / total);
             total += counts && !pass ? (double)sample->period : 0;
         }
     }
@@ -268,7 +309,8 @@ static void finish(Accounting *work)
     free(work->stacks);
     map_deinit(&work->busy);
     map_deinit(&work->rows);
-    map_deinit(&work->weights);
+    map_deinit(&work->by_place);
+    map_deinit(&work->by_thread);
 }
 
 void time_account_init(TimeAccount *account, const Profile *profile)
@@ -291,7 +333,7 @@ void time_account_init(TimeAccount *account, const Profile *profile)
         if (ns <= 0)
             continue;
         vector_push(&account->running, (uint32_t)(sample - profile->samples.items));
-        spend(&work, facts->in_kernel ? SPENT_IN_KERNEL : SPENT_COMPUTING, 0, sample->stack, ns);
+        spend(&work, facts->in_kernel ? SPENT_IN_KERNEL : SPENT_COMPUTING, 0, sample, ns);
         account->fault_ns += facts->in_fault ? ns : 0;
         sampled_ns += ns;
     }
@@ -314,17 +356,13 @@ void time_account_blame_memory(TimeAccount *account, const Profile *profile, con
 {
     Accounting work = {account, profile, .stacks = learn_stacks(profile)};
     for (size_t i = 0; i < account->expenses.count; i++)
-        map_put(
-            &work.rows,
-            map_pair(account->expenses.items[i].function,
-                     account->expenses.items[i].spending << 8 | account->expenses.items[i].class),
-            i + 1);
+        map_put(&work.rows, key_of(&account->expenses.items[i]), i + 1);
     vector_each(index, samples) {
         const Sample *sample = &profile->samples.items[*index];
         double ns =
             work.stacks[sample->stack].in_kernel ? 0 : (double)trust_running_ns(profile, sample);
-        spend(&work, SPENT_COMPUTING, 0, sample->stack, -ns);
-        spend(&work, SPENT_ON_MEMORY, 0, sample->stack, ns);
+        spend(&work, SPENT_COMPUTING, 0, sample, -ns);
+        spend(&work, SPENT_ON_MEMORY, 0, sample, ns);
     }
     finish(&work);
 }

@@ -25,12 +25,15 @@ typedef struct Expense {
     double ns;
     LocationId location; /* the heaviest */
     FunctionId leaf;     /* of that stack, if it is not the program's own */
+    uint32_t thread;     /* the heaviest */
 } Expense;
 
 typedef struct TimeAccount {
     double ns[SPENDING_COUNT], total_ns, contention_ns;
     VECTOR(Expense) expenses; /* the heaviest first */
     IdList running;           /* the samples of CPU time, by index */
+    Expense child_wait;       /* the longest wait for a child, which counts for nothing */
+    double unseen_ns;         /* blocked, with no stack and so no expense */
     double fault_count, fault_ns;
     bool sees_kernel;
 } TimeAccount;

@@ -25,8 +25,8 @@ typedef struct Verdict {
     MemoryEvidence evidence;
     AccessList accesses;
     SharedLines lines;
-    NameId held_by,
-        held_by_function; /* the waker of the heaviest wait, or the process with the CPU */
+    NameId held_by; /* the waker of the heaviest wait, or the process with the CPU */
+    NameId held_by_function;
     Trust trust;
 } Verdict;
 
@@ -34,6 +34,5 @@ typedef struct Verdict {
 MUST_USE Error *verdict_init(Verdict *verdict, Names *names, RunCounts counts);
 void verdict_deinit(Verdict *verdict);
 
-/* The heaviest expense behind it, or null. Threads that lack a CPU are known by what they compute.
- */
+/* The heaviest expense behind it, or null. Starved threads are known by what they compute. */
 const Expense *verdict_culprit(const Verdict *verdict);

@@ -99,7 +99,7 @@ static int open_switcher(const Probes *probes, Probe *probe)
 {
     struct perf_event_attr attr = probes->plan->tracker;
     attr.sample_type &= ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
-    attr.mmap = attr.mmap2 = attr.ksymbol = false;
+    attr.mmap = attr.mmap2 = attr.mmap_data = attr.ksymbol = false;
     attr.context_switch = true;
     return open_event(probe, attr, -1, &probe->rings->switches, &probe->switcher);
 }

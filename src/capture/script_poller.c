@@ -75,7 +75,8 @@ static uint64_t read_sampled_threads(ScriptPoller *poller)
         if (piece.bytes.size) {
             side_source_post(&poller->source,
                              &(Event){EVENT_SCRIPT_FRAMES, seen->pid, seen->tid,
-                                      .time_ns = seen->time_ns - 1, .sample.stack = {.pieces = &piece, .count = 1}});
+                                      .time_ns = seen->time_ns - 1,
+                                      .sample.stack = {.pieces = &piece, .count = 1}});
             latest_ns = MAX(latest_ns, seen->time_ns);
         }
         free((void *)piece.bytes.data);

@@ -54,7 +54,11 @@ static int record(const char *verb, int argc, char **argv)
     AUTO_FREE char *next = string_format("%s report", verb);
     AUTO(record_options_deinit)
     RecordOptions options_given = {
-        .output = DEFAULT_RECORDING, .next_verb = next, .recorder.capture.accesses = ACCESSES_BEST};
+        .output = DEFAULT_RECORDING,
+        .next_verb = next,
+        .recorder.capture.accesses = ACCESSES_BEST,
+        /* An access is made by a native instruction, which must stay on top. */
+        .recorder.shows_interpreter = true};
     arguments_parse(&argp, argc, argv, &options_given);
     if (string_ends_with(options_given.output, ".data"))
         arguments_check(

@@ -94,10 +94,12 @@ static Error *print_tables(Top *top)
     top->due_ns = clock_ns(CLOCK_MONOTONIC) + top->delay_ns;
     while (!live->has_ended && fflush(stdout) == 0) {
         uint64_t most_ms = time_to_wait_ms(top);
-        if (!most_ms)
+        if (!most_ms) {
             TRY(print_table(top));
-        else if (supervisor_await(&live->supervisor, most_ms * NS_PER_MS))
-            break;
+        } else if (supervisor_await(&live->supervisor, most_ms * NS_PER_MS)) {
+            recorder_halt(&live->recorder);
+            return print_table(top);
+        }
     }
     return NULL;
 }

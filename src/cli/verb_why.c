@@ -117,7 +117,7 @@ static char *next_command(const Why *why, const Verdict *verdict, Names *names)
                                 ? string_copy("")
                                 : string_format(" -i %s", file);
     AUTO_FREE char *function =
-        shell_quoted(culprit ? names_function(names, culprit->function) : "");
+        shell_quoted(culprit ? names_function(names, culprit->real_function) : "");
     const RecordOptions *record = &why->record;
     AUTO_FREE char *command = record->command && !record_options_have_target(record)
                                   ? shell_command(record->command, SIZE_MAX)

@@ -70,9 +70,8 @@ Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *s
     recorder->pipeline = pipeline_create(&options->search, file);
     if (options->keeps_code)
         pipeline_keep_code(recorder->pipeline);
-    /* An access to memory is made by a native instruction, which must stay on top. */
     pipeline_show_scripts(recorder->pipeline, capture_plan(recorder->capture)->interpreters,
-                          options->shows_interpreter || options->capture.accesses);
+                          options->shows_interpreter);
     describe_events(recorder->pipeline, capture_plan(recorder->capture));
     if (options->capture.traces_calls)
         add_timed_event(recorder->pipeline, "syscalls", 0);

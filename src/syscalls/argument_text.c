@@ -61,7 +61,7 @@ static bool next_copy(Cursor *copies, size_t argument, Copied *copied)
         memcpy(&copied->head, cursor_take(copies, sizeof(Copy)).data, sizeof(Copy));
         copied->bytes =
             bytes_slice(cursor_take(copies, roundup(copied->head.size, 4)), 0, copied->head.size);
-        if (copied->head.argument == argument && copied->bytes.data)
+        if (copied->head.argument == argument && !copies->failed)
             return true;
     }
     return false;

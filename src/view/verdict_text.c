@@ -15,6 +15,7 @@ static const struct {
 
 static const char *const causes[WAIT_CLASS_COUNT] = {[WAIT_LOCK] = "blocked on a lock",
                                                      [WAIT_SLEEP] = "asleep",
+                                                     [WAIT_GIL] = "waiting for the GIL",
                                                      [WAIT_DISK] = "waiting for the disk",
                                                      [WAIT_NETWORK] = "waiting for the network",
                                                      [WAIT_PIPE] = "waiting on a pipe",
@@ -60,7 +61,21 @@ static void append_memory_cause(Buffer *text, const Verdict *verdict, Names *nam
                   second ? " and " : "", second ? second : "");
 }
 
-/* A sentence, as a new string; it may be empty. */
+static void append_child(Buffer *text, const Verdict *verdict, Names *names)
+{
+    const Expense *culprit = verdict_culprit(verdict), *wait = &verdict->account.child_wait;
+    const Thread *threads = names->profile->threads.items;
+    if (!culprit || wait->ns < (double)names->profile->totals.duration_ns / 4 ||
+        threads[culprit->thread].pid == threads[wait->thread].pid)
+        return;
+    BUFFER_PUT(text, text->count ? " " : "", "That is in the child process ",
+               names_string(names, threads[culprit->thread].name), ", which ",
+               names_string(names, threads[wait->thread].name), " waits for");
+    const char *function = wait->function ? names_function(names, wait->function) : "[";
+    BUFFER_PUT(text, *function == '[' ? "" : " in ", *function == '[' ? "" : function, ".");
+}
+
+/* A sentence or two, as a new string; it may be empty. */
 static char *cause_of(const Verdict *verdict, Names *names)
 {
     const TimeAccount *account = &verdict->account;
@@ -86,6 +101,7 @@ static char *cause_of(const Verdict *verdict, Names *names)
                       names_text(names, verdict->held_by));
     else if (verdict->held_by && *names_text(names, verdict->held_by) != '[')
         buffer_format(&text, "It is held up by %s.", names_text(names, verdict->held_by));
+    append_child(&text, verdict, names);
     return buffer_string(&text);
 }
 
@@ -97,6 +113,8 @@ static const char *confidence_of(const Verdict *verdict, const Totals *totals)
         return "unsure, as the run was so short";
     if (totals->lost > verdict->trust.samples / 10)
         return "unsure, as many samples were lost";
+    if (verdict->spending == SPENT_BLOCKED && account->unseen_ns > account->ns[SPENT_BLOCKED] / 2)
+        return "unsure of where, as most waits were not seen";
     if (share < 0.6)
         return "a mix, so look at the rest too";
     return verdict->spending == SPENT_ON_MEMORY ||
@@ -111,6 +129,9 @@ static void list_blind_spots(const Verdict *verdict, const Profile *profile, Str
         vector_push(spots, string_copy("inside the kernel (needs root)"));
     if (!strstr(profile_note(profile, "recorder"), "BPF"))
         vector_push(spots, string_copy("who ended each wait (needs root)"));
+    if (100 * share_of(verdict, verdict->account.unseen_ns) >= LEAST_PERCENT)
+        vector_push(spots, string_format("where it was blocked for %.0f%% of the time (needs root)",
+                                         100 * share_of(verdict, verdict->account.unseen_ns)));
     if (verdict->counts.instructions_per_cycle <= 0)
         vector_push(spots, string_copy("cache misses (needs hardware counters)"));
 }
@@ -134,6 +155,13 @@ static char *line_of(Names *names, const Expense *expense)
                : NULL;
 }
 
+static const char *host_of(Names *names, const Expense *expense)
+{
+    return expense->real_function != expense->function
+               ? names_function(names, expense->real_function)
+               : NULL;
+}
+
 char *verdict_text(const Verdict *verdict, Names *names, const char *next)
 {
     const TimeAccount *account = &verdict->account;
@@ -150,8 +178,10 @@ char *verdict_text(const Verdict *verdict, Names *names, const char *next)
         AUTO_FREE char *line = line_of(names, findings[i]);
         buffer_format(&text, "%5.0f%%  %s", 100 * share_of(verdict, findings[i]->ns),
                       names_function(names, findings[i]->function));
-        BUFFER_PUT(&text, line ? " (" : "", line ? line : "", line ? "), " : ", ",
-                   doing(findings[i]), findings[i]->leaf ? ", through " : "",
+        const char *host = host_of(names, findings[i]);
+        BUFFER_PUT(&text, line ? " (" : "", line ? line : "", line ? ")" : "",
+                   host ? " inlined into " : "", host ? host : "", ", ", doing(findings[i]),
+                   findings[i]->leaf ? ", through " : "",
                    findings[i]->leaf ? names_function(names, findings[i]->leaf) : "", "\n");
     }
     buffer_format(&text, "\nIn %s:", figure_duration(names->profile->totals.duration_ns).text);
@@ -179,10 +209,11 @@ json_t *verdict_json(const Verdict *verdict, Names *names, const char *next)
         AUTO_FREE char *line = line_of(names, findings[i]);
         json_array_append_new(
             rows,
-            json_pack("{ss sf ss* ss ss ss*}", "function",
+            json_pack("{ss sf ss* ss* ss ss ss*}", "function",
                       names_function(names, findings[i]->function), "share",
-                      share_of(verdict, findings[i]->ns), "line", line, "kind",
-                      spendings[findings[i]->spending].key, "doing", doing(findings[i]), "through",
+                      share_of(verdict, findings[i]->ns), "line", line, "inlined_into",
+                      host_of(names, findings[i]), "kind", spendings[findings[i]->spending].key,
+                      "doing", doing(findings[i]), "through",
                       findings[i]->leaf ? names_function(names, findings[i]->leaf) : NULL));
     }
     for (Spending spending = 0; spending < SPENDING_COUNT; spending++)

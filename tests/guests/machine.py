@@ -5,6 +5,7 @@ leaves what each command printed and wrote in /out, which comes back over the se
 """
 
 import base64
+import fcntl
 import io
 import re
 import shutil
@@ -137,10 +138,14 @@ class Machine:
 
     def prepare(self, lab, programs, loaded=()):
         """`programs` gives each one's name, source and flags. sear opens `loaded` as it runs."""
-        self.fetch()
+        self.cache.parent.mkdir(exist_ok=True)
+        with open(self.cache.with_suffix(".lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self.fetch()
+            sear = self.sear()
         root = lab / "root"
         (root / "bin").mkdir(parents=True)
-        for program in (self.sear(), self.sysroot / "bin/busybox"):
+        for program in (sear, self.sysroot / "bin/busybox"):
             shutil.copy(program, root / "bin")
         for module in self.sysroot.glob("usr/lib/modules/**/*.ko*"):
             shutil.copy(module, root)

@@ -1,12 +1,14 @@
 """Debian's stock kernel: each paranoid level, whole machines, cgroups and hotplug."""
 
 import json
+import re
 
 import pytest
 
 from conftest import build_directory
 from machine import outcome, recording, x86_64
 from test_annotate import annotated
+from test_commands import WHOLE_MACHINE
 from test_events import counts_by
 import test_waits as waits
 from test_trace import assert_lines_are_as_expected
@@ -15,7 +17,9 @@ from test_stat import rows_of
 CONTAINER = "0123456789abcdef" * 4
 PROGRAMS = {name: (f"{name}.c",) for name in (
     "three", "frames", "split", "opens", "busy_bpf", "server", "signals", "waits", "waiting",
-    "calls")}
+    "calls", "app", "causes")}
+TYPED = "\n".join(f"run typed{number} timeout -s INT {20 if 'sleep' in line else 4} {line}"
+                  for number, line in enumerate(WHOLE_MACHINE))
 SCRIPT = f"""
 run default cat /proc/sys/kernel/perf_event_paranoid
 for level in 3 2 1 0; do
@@ -80,6 +84,17 @@ record by_pid -F 200 --container $background sh -c 'three; sleep 1'
 mkdir /sys/fs/cgroup/empty
 run by_cgroup sear stat -x, -G system.slice,empty -e task-clock sleep 1
 kill $background
+
+app 1000 >/dev/null & app=$!
+{TYPED}
+kill $app
+
+echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/capped && echo 20000 100000 > /sys/fs/cgroup/capped/cpu.max
+causes computing 1000 & capped=$!
+echo $capped > /sys/fs/cgroup/capped/cgroup.procs
+run capped sear why -F 200 -p $capped --duration 2s
+kill $capped
 
 mkfifo /tmp/input; server 2000 </tmp/input >/tmp/ready & server=$!
 exec 3>/tmp/input; until [ -s /tmp/ready ]; do sleep 0.2; done
@@ -298,3 +313,15 @@ def test_system_calls_of_the_whole_machine_and_a_cgroup(guest):
     assert everywhere.count('"/no/such/one"') == 30 and " sear" not in everywhere
     assert " split (" in outcome(guest, "calls_of_cgroup")
     assert " opens (" not in outcome(guest, "calls_of_cgroup")
+
+
+@pytest.mark.parametrize("number, line", enumerate(WHOLE_MACHINE))
+def test_the_typed_lines_that_see_the_whole_machine(guest, number, line):
+    said = outcome(guest, f"typed{number}") + (guest / f"typed{number}.out").read_text()
+    assert re.search(WHOLE_MACHINE[line], said), said
+
+
+def test_why_names_a_cgroups_limit(guest):
+    outcome(guest, "capped")
+    answer = (guest / "capped.out").read_text()
+    assert answer.startswith("It is waiting for a CPU") and "raise cpu.max" in answer, answer

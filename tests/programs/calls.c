@@ -79,6 +79,8 @@ static void awkward_strings(void)
 {
     chdir(mapped("/never/touched"));
     EXPECT("chdir(filename: \"/never/touched\") " MISSING);
+    chdir("");
+    EXPECT("chdir(filename: \"\") " MISSING);
     size_t page = getpagesize();
     char *pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     EXPECT(
