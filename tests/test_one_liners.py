@@ -130,7 +130,8 @@ def test_random_expressions_agree_with_a_plain_evaluator(root_lab, seed):
     ("let $x: uint8 = 300; let $y; $y = true; print(($x, $y, 2ms, 'a'))",
      "(44, true, 2000000, 97)"),
     ("@low = min(-5); @low = min(3); @high = max(-5); @high = max(-7)", "@high: -5 @low: -5"),
-    ("@c = count(); @c = count(); @m = avg(-9); @m = avg(2); print((int64)@c + @m); clear(@c); clear(@m)",
+    ("@c = count(); @c = count(); @m = avg(-9); @m = avg(2); print((int64)@c + @m); "
+     "clear(@c); clear(@m)",
      "-1"),
     ("$a = -7; print(($a / 2, $a % 2, $a / 0))", "(-3, -1, 0)"),
     ("@n = 3; $i = 0; while ($i < @n) { $i++; } print($i); clear(@n)", "3"),

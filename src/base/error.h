@@ -10,7 +10,7 @@ typedef struct Error {
     int number;   /* the errno behind it, or 0 */
 } Error;
 
-MUST_USE PRINTF_LIKE(1) Error *error_new(const char *format, ...);
+MUST_USE PRINTF_LIKE(1) __attribute__((returns_nonnull)) Error *error_new(const char *format, ...);
 
 /* The message ends with the system's words for `number`. */
 MUST_USE PRINTF_LIKE(2) Error *error_system(int number, const char *format, ...);

@@ -59,9 +59,12 @@ static Error *report(CausalReading *reading)
     AUTO(results_deinit) Results results = {0};
     TRY(load(reading, &results));
     uint32_t point = estimates_point_named(&results, reading->point);
+    uint32_t busiest = estimates_point_named(&results, NULL);
+    if (busiest >= results.points.count || !results.points.items)
+        return error_new("no experiment has a progress point");
     if (point == results.points.count)
         return error_new("there is no point named '%s'; the busiest is %s", reading->point,
-                         results.points.items[estimates_point_named(&results, NULL)].name);
+                         results.points.items[busiest].name);
     AUTO(causal_report_deinit) CausalReport report;
     causal_report_init(&report, &results, point);
     if (!report.estimates.count)

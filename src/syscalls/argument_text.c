@@ -60,8 +60,8 @@ static bool next_copy(Cursor *copies, size_t argument, Copied *copied)
     while (copies->left >= sizeof(Copy)) {
         memcpy(&copied->head, cursor_take(copies, sizeof(Copy)).data, sizeof(Copy));
         copied->bytes =
-            bytes_slice(cursor_take(copies, roundup(copied->head.size, 4)), 0, copied->head.size);
-        if (copied->head.argument == argument && !copies->failed)
+            (Bytes){cursor_take(copies, roundup(copied->head.size, 4)).data, copied->head.size};
+        if (copied->head.argument == argument && copied->bytes.data)
             return true;
     }
     return false;
