@@ -103,15 +103,15 @@ def running(bench: Bench, command: list[str]) -> Iterator[str]:
 def top(bench: Bench) -> Iterator[Row]:
     def cpu_ms(tool: str) -> float:
         with running(bench, command) as pid:
-            with on_screen(bench, tool, "top", "-p", pid, *options) as screen:
+            with on_screen(bench, tool, "top", "-p", pid, *options.split()) as screen:
                 screen.watch(10)
                 return process_cpu_seconds(screen.pid) * 1e3
 
     for name, command in (("sqlite3",
                            ["sqlite3", ":memory:", *[".read index.sql", ".open :memory:"] * 100]),
                           ("clang", compiler(bench))):
-        for options in ([], ["-g"], ["-g", "-F", "999"]):
-            yield ratio_row(f"CPU for 10 s of top {' '.join(options)}: {name}",
+        for options in ("", "-g", "-g -F 999"):
+            yield ratio_row(f"CPU for 10 s of top {options}: {name}",
                             cpu_ms(bench.sear), cpu_ms("perf"), "ms", 1 / 2)
 
 

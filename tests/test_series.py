@@ -120,7 +120,8 @@ def test_retries_are_bounded_and_only_for_what_may_pass(lab, server, statuses, t
 def test_a_server_that_never_answers_holds_nothing_up(lab):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         recorder = lab.start(lab.program, "record", "--every", "0.1s", "--push",
-                             f"http://127.0.0.1:{mute.getsockname()[1]}", lab.build("split.c"), 1000)
+                             f"http://127.0.0.1:{mute.getsockname()[1]}",
+                             lab.build("split.c"), 1000)
         next(line for line in recorder.stderr if "not pushed: too many are waiting" in line)
         assert len(pieces(lab)) > 30
         recorder.terminate()

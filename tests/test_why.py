@@ -105,7 +105,8 @@ def test_the_answer_the_page_and_the_next_command(lab):
 
 def test_a_running_process(lab):
     server = lab.start(lab.build("causes.c"), "sleep", 1000)
-    assert_verdict(ask(lab, "-p", server.pid, "--duration", "0.5s"), "blocked", "back_off", "asleep")
+    answer = ask(lab, "-p", server.pid, "--duration", "0.5s")
+    assert_verdict(answer, "blocked", "back_off", "asleep")
     assert server.poll() is None
 
 

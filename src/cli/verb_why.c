@@ -182,10 +182,11 @@ static int run(Why *why)
     bool records = why->record.command || record_options_have_target(&why->record),
          is_page = drawing_is_page(why->output);
     if (records == (why->input != NULL))
-        arguments_check(
+        return say_error(
             error_advise(error_new(records ? "give a recording or something to record, not both"
                                            : "nothing to look at"),
-                         "Give a command, as in  sear why -- ./app,  or -p PID."));
+                         "Give a command, as in  sear why -- ./app,  or -p PID."),
+            EXIT_USAGE);
     const char *page_name = is_page ? why->output : PAGE_NAME;
     why->output = is_page ? "-" : why->output;
     int failure = why->record.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;

@@ -32,7 +32,7 @@ KEPT int my_func(long number, const char *word, struct order *order)
 {
     USE(word);
     USE(order);
-    if (shop_sale_semaphore)
+    if (shop_sale_semaphore && order)
         DTRACE_PROBE4(shop, sale, number, word, order->change, 7);
     return (int)(number * number) - 10;
 }
