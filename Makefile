@@ -25,7 +25,7 @@ demo:
 test:
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory all
-	@ninja -C $(BUILD) tests/unit-tests tests/elfutils-oracle tests/decode-text
+	@ninja -C $(BUILD) sear-portable tests/unit-tests tests/elfutils-oracle tests/decode-text
 	@scripts/with-perf-rights $(PYTHON) -m pytest tests --build=$(BUILD) $(TESTS)
 
 # What reads or changes a whole machine, and all of arm64, is tested in QEMU.

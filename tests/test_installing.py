@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from conftest import build_directory
 from lab import ROOT, needs
 from tmux import Terminal
 
@@ -35,6 +36,27 @@ def test_each_help_leads_with_examples_and_its_page_has_every_option(lab):
 def test_the_pages_typeset_cleanly(lab):
     result = lab.run("groff", "-man", "-ww", "-z", "-Tutf8", *pages(lab).values())
     assert not result.stderr
+
+
+@needs("dpkg-deb")
+def test_the_package_and_the_tarball(request, lab):
+    (lab / "build").mkdir()
+    for name in ("sear", "sear-portable"):
+        lab.tool("cp", build_directory(request.config) / name, "build")
+    for kind in ("deb", "dist"):
+        lab.tool(ROOT / "scripts/package", kind, "build")
+    [package] = lab.directory.glob("build/*.deb")
+    assert "libzydis" in lab.tool("dpkg-deb", "-f", package, "Depends")
+    assert "./usr/share/man/man1/sear-why.1.gz" in lab.tool("dpkg-deb", "-c", package)
+
+    lab.tool("tar", "xf", *lab.directory.glob("build/*.tar.gz"))
+    [top] = lab.directory.glob("sear-*")
+    needed = dict(re.findall(r"(\S+) => (\S+)", lab.tool("ldd", top / "bin/sear")))
+    outside = {name for name, path in needed.items() if not path.startswith(str(top))}
+    assert {"libc.so.6"} <= outside <= {"libc.so.6", "libm.so.6", "libresolv.so.2"}
+    assert (top / "share/doc/sear/licences/SOURCES").read_text().count("apt-get source") > 10
+    lab.run(top / "bin/sear", "record", lab.build("three.c"))
+    assert "second" in lab.run(top / "bin/sear", "annotate", "--stdio").stdout
 
 
 COMPLETIONS = [("sear rec", "record"), ("sear record --off", "--off-cpu"),
