@@ -12,6 +12,7 @@ import one_liners
 import reading
 import recording
 import rooted
+import soaks
 import system_calls
 import terminal
 import waiting
@@ -19,7 +20,7 @@ from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
               for group in (recording, rooted, reading, counting, waiting, terminal, memory,
-                            system_calls, causal, one_liners, interpreted)
+                            system_calls, causal, one_liners, interpreted, soaks)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 
@@ -33,7 +34,7 @@ def main(build: str, *names: str) -> int:
     misses = 0
     with tempfile.TemporaryDirectory(prefix="sear-bench-") as directory:
         bench = Bench(Path(directory), Path(build))
-        for name in names or BENCHMARKS:
+        for name in names or [name for name in BENCHMARKS if not name.startswith("soak_")]:
             for row in BENCHMARKS[name](bench):
                 misses += not row.holds
                 print(LAYOUT.format(row.work, row.sear, row.peer, row.result, row.target,
