@@ -147,7 +147,7 @@ Error *selection_find_event(const Profile *profile, const char *name, int *event
 {
     *event = profile->samples.count ? UINT16_MAX : 0;
     if (!name) {
-        for (size_t i = 0; i<profile->samples.count && * event> 0; i++)
+        for (size_t i = 0; *event && i < profile->samples.count; i++)
             *event = MIN(*event, profile->samples.items[i].event);
         return NULL;
     }

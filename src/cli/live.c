@@ -52,6 +52,8 @@ Error *live_start(Live *live, ChildStreams streams)
     if (!record_options_have_target(record))
         record->recorder.capture.target.child = (uint32_t)live->supervisor.child.pid;
     TRY(recorder_init(&live->recorder, &record->recorder, subject, NULL, &live->notices));
+    /* It needs the events, and from now on the recorder may be too busy to lend them. */
+    window_advance(&live->window, live->recorder.pipeline, 0);
     TRY(recorder_start(&live->recorder));
     return record->command ? child_release(&live->supervisor.child) : NULL;
 }
