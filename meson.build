@@ -25,7 +25,6 @@ libraries = [
   dependency('jansson'),
   dependency('libbpf'),
   dependency('libdebuginfod').partial_dependency(compile_args: true, includes: true),
-  dependency('libtraceevent'),
   cc.find_library('iberty'),
   cc.find_library('m'),
   cc.find_library('resolv'), # for base64

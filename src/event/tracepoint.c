@@ -2,46 +2,77 @@
 
 #include "base/buffer.h"
 
-#include <event-parse.h>
+#include <ctype.h>
 
-enum { FIRST_ARGUMENT_OFFSET = 16, LONGEST_HEX_ARRAY = 64 };
+enum { FIRST_ARGUMENT_OFFSET = 16, LONGEST_HEX_ARRAY = 64, MOST_FIELDS = 1024 };
 
 struct Tracepoint {
-    struct tep_handle *parser;
-    struct tep_event *event;
+    TracepointFields fields;
+    Arena text;
     bool is_system_call;
 };
 
+static char *trimmed(char *text)
+{
+    for (char *end = strchr(text, '\0'); end > text && isspace((unsigned char)end[-1]);)
+        *--end = '\0';
+    return text + strspn(text, " \t");
+}
+
+/* As in "field:char comm[16]; offset:8; size:16; signed:0;". Old kernels leave out the last. */
+static void add_field(Tracepoint *tracepoint, const char *line)
+{
+    TracepointField field = {0};
+    unsigned is_signed = 0;
+    char declaration[1024];
+    if (sscanf(line, " field:%1023[^;]; offset:%9u; size:%9u; signed:%1u", declaration,
+               &field.offset, &field.size, &is_signed) < 3)
+        return;
+    char *type = trimmed(declaration), *brackets = strchr(type, '[');
+    char *end = brackets && string_ends_with(type, "]") ? brackets : strchr(type, '\0');
+    char *name = end;
+    while (name > type && (isalnum((unsigned char)name[-1]) || name[-1] == '_'))
+        name--;
+    field.name = arena_string(&tracepoint->text, name, (size_t)(end - name));
+    if (!*field.name || string_starts_with(field.name, "common_"))
+        return;
+    *name = '\0';
+    AUTO_FREE char *whole_type = string_format("%s%s", trimmed(type), end);
+    field.type = arena_string(&tracepoint->text, whole_type, strlen(whole_type));
+    field.is_signed = is_signed;
+    field.is_relative = string_starts_with(field.type, "__rel_loc");
+    field.is_dynamic = field.is_relative || string_starts_with(field.type, "__data_loc");
+    vector_push(&tracepoint->fields, field);
+}
+
+/* A recording can hold any text here, and libtraceevent crashes on malformed formats. */
 Tracepoint *tracepoint_create(const char *format)
 {
-    tep_set_loglevel(TEP_LOG_NONE);
     Tracepoint *tracepoint = NEW(Tracepoint);
-    tracepoint->parser = allocated(tep_alloc());
-    tep_set_long_size(tracepoint->parser, sizeof(long));
-    /* It keeps the fields even when it cannot follow the C code that would print them. */
-    tep_parse_format(tracepoint->parser, &tracepoint->event, format, strlen(format), "");
-    if (!tracepoint->event) {
-        tracepoint_destroy(tracepoint);
-        return NULL;
-    }
-    tracepoint->is_system_call = string_starts_with(tracepoint->event->name, "sys_enter_");
+    tracepoint->is_system_call = string_starts_with(format, "name: sys_enter_");
+    AUTO_FREE char *copy = string_copy(format);
+    for (char *rest = copy, *line;
+         (line = strsep(&rest, "\n")) && tracepoint->fields.count < MOST_FIELDS;)
+        add_field(tracepoint, line);
     return tracepoint;
 }
 
 void tracepoint_destroy(Tracepoint *tracepoint)
 {
-    if (tracepoint)
-        tep_free(tracepoint->parser);
+    if (!tracepoint)
+        return;
+    vector_free(&tracepoint->fields);
+    arena_deinit(&tracepoint->text);
     free(tracepoint);
 }
 
-const struct tep_format_field *tracepoint_fields(const Tracepoint *tracepoint)
+const TracepointFields *tracepoint_fields(const Tracepoint *tracepoint)
 {
-    return tracepoint->event->format.fields;
+    return &tracepoint->fields;
 }
 
 /* By name, since the type alone would also take in the buffers that are read and written. */
-static bool is_path(const Tracepoint *tracepoint, const struct tep_format_field *field)
+static bool is_path(const Tracepoint *tracepoint, const TracepointField *field)
 {
     return tracepoint->is_system_call && strstr(field->type, "char *") &&
            field->offset >= FIRST_ARGUMENT_OFFSET &&
@@ -50,32 +81,33 @@ static bool is_path(const Tracepoint *tracepoint, const struct tep_format_field 
 }
 
 /* On newer kernels, the text of a path comes along in a field of its own. */
-static const struct tep_format_field *text_of(const Tracepoint *tracepoint,
-                                              const struct tep_format_field *pointer)
+static const TracepointField *text_of(const Tracepoint *tracepoint, const TracepointField *pointer)
 {
     AUTO_FREE char *name = string_format("__%s_val", pointer->name);
-    return tep_find_field(tracepoint->event, name);
+    vector_each(field, &tracepoint->fields)
+        if (string_equals(field->name, name))
+            return field;
+    return NULL;
 }
 
 unsigned tracepoint_path_arguments(const Tracepoint *tracepoint)
 {
     unsigned arguments = 0;
-    for (const struct tep_format_field *field = tracepoint->event->format.fields; field;
-         field = field->next)
+    vector_each(field, &tracepoint->fields)
         if (is_path(tracepoint, field) && !text_of(tracepoint, field))
             arguments |= 1U << ((field->offset - FIRST_ARGUMENT_OFFSET) / 8 & 7);
     return arguments;
 }
 
-static Bytes contents_of(const struct tep_format_field *field, Bytes record)
+static Bytes contents_of(const TracepointField *field, Bytes record)
 {
-    Bytes own = bytes_slice(record, (unsigned)field->offset, (unsigned)field->size);
-    if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
+    Bytes own = bytes_slice(record, field->offset, field->size);
+    if (!field->is_dynamic)
         return own;
     Cursor place = cursor_over(own);
     uint64_t offset = cursor_u16(&place);
-    if (field->flags & TEP_FIELD_IS_RELATIVE)
-        offset += (unsigned)field->offset + own.size;
+    if (field->is_relative)
+        offset += field->offset + own.size;
     return bytes_slice(record, offset, cursor_u16(&place));
 }
 
@@ -106,19 +138,19 @@ static const char *string_in(const StackCopy *memory, uint64_t address)
     return NULL;
 }
 
-static FieldValue decode_field(const Tracepoint *tracepoint, const struct tep_format_field *field,
+static FieldValue decode_field(const Tracepoint *tracepoint, const TracepointField *field,
                                const SampleEvent *sample, Arena *texts)
 {
     Bytes bytes = contents_of(field, sample->raw);
-    if (field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !bytes.size ||
-        bytes.size > 8) {
-        bool is_text = field->flags & TEP_FIELD_IS_STRING && strstr(field->type, "char");
+    bool is_array = strchr(field->type, '[');
+    if (is_array || field->is_dynamic || !bytes.size || bytes.size > 8) {
+        bool is_text = is_array && strstr(field->type, "char");
         return (FieldValue){field->name, VALUE_TEXT, 0, (is_text ? as_text : as_hex)(bytes, texts)};
     }
     /* A system call's arguments all take eight bytes, and claim to be unsigned. */
     bool is_int = tracepoint->is_system_call && string_equals(field->type, "int");
     Cursor cursor = cursor_over(bytes);
-    if (is_int || field->flags & TEP_FIELD_IS_SIGNED)
+    if (is_int || field->is_signed)
         return (FieldValue){field->name, VALUE_SIGNED,
                             (uint64_t)cursor_signed(&cursor, is_int ? 4 : bytes.size), NULL};
     uint64_t number = cursor_unsigned(&cursor, bytes.size);
@@ -131,16 +163,14 @@ static FieldValue decode_field(const Tracepoint *tracepoint, const struct tep_fo
             return (FieldValue){field->name, VALUE_TEXT, 0,
                                 arena_string(texts, path, strlen(path))};
     }
-    return (FieldValue){field->name,
-                        field->flags & TEP_FIELD_IS_POINTER ? VALUE_ADDRESS : VALUE_UNSIGNED,
+    return (FieldValue){field->name, strchr(field->type, '*') ? VALUE_ADDRESS : VALUE_UNSIGNED,
                         number, NULL};
 }
 
 void tracepoint_decode(const Tracepoint *tracepoint, const SampleEvent *sample, Arena *texts,
                        FieldValues *values)
 {
-    for (const struct tep_format_field *field = tracepoint->event->format.fields; field;
-         field = field->next)
+    vector_each(field, &tracepoint->fields)
         if (!string_starts_with(field->name, "__"))
             vector_push(values, decode_field(tracepoint, field, sample, texts));
 }

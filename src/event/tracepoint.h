@@ -16,14 +16,24 @@ typedef struct FieldValue {
 
 typedef VECTOR(FieldValue) FieldValues;
 
+typedef struct TracepointField {
+    const char *name, *type; /* the type is in C, as in "char[16]" */
+    uint32_t offset, size;
+    bool is_signed;
+    bool is_dynamic;  /* it holds the offset and the size of its contents */
+    bool is_relative; /* and that offset counts from its own end */
+} TracepointField;
+
+typedef VECTOR(TracepointField) TracepointFields;
+
 typedef struct Tracepoint Tracepoint;
 
-/* Null if the format cannot be parsed. */
+/* Fields that cannot be parsed are left out. */
 Tracepoint *tracepoint_create(const char *format);
 void tracepoint_destroy(Tracepoint *tracepoint);
 
-/* The first of its own fields, as libtraceevent lists them. */
-const struct tep_format_field *tracepoint_fields(const Tracepoint *tracepoint);
+/* Its own, without those that all tracepoints have. */
+const TracepointFields *tracepoint_fields(const Tracepoint *tracepoint);
 
 /* A bit for each argument of a system call that points to a path, if the kernel does not itself
  * put the paths in the record. They are then read from the memory that was copied with the sample.

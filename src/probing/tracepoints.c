@@ -5,8 +5,6 @@
 #include "kernel/tracefs.h"
 #include "probing/host.h"
 
-#include <event-parse.h>
-
 /* Each program that is not dispatched to runs for every system call, to see whether it is its own.
  */
 enum { FIRST_ARGUMENT_OFFSET = 16, MOST_UNDISPATCHED = 2 };
@@ -25,26 +23,26 @@ static int call_number(const char *name)
 }
 
 /* Every argument of a system call is given as an unsigned word, which bpftrace keeps whole. */
-static bool is_signed(const struct tep_format_field *field)
+static bool is_signed(const TracepointField *field)
 {
     static const char *const signed_types[] = {"int", "long", "off_t", "loff_t", "ssize_t"};
     array_each(type, signed_types)
         if (string_equals(field->type, *type))
             return true;
-    return field->flags & TEP_FIELD_IS_SIGNED;
+    return field->is_signed;
 }
 
-static Argument argument_of(Search *search, const struct tep_format_field *field)
+static Argument argument_of(Search *search, const TracepointField *field)
 {
     Argument argument = {source_format(search->source, "%s", field->name),
                          ARGUMENT_IN_CONTEXT,
-                         (uint32_t)field->offset,
-                         .size = (uint32_t)field->size,
+                         field->offset,
+                         .size = field->size,
                          .is_signed = is_signed(field),
                          .declaration = source_format(search->source, "%s", field->type)};
-    if (field->flags & TEP_FIELD_IS_RELATIVE)
+    if (field->is_relative)
         argument.kind = ARGUMENT_UNREADABLE;
-    else if (field->flags & TEP_FIELD_IS_DYNAMIC)
+    else if (field->is_dynamic)
         argument.kind = ARGUMENT_DYNAMIC_STRING;
     return argument;
 }
@@ -86,9 +84,8 @@ static void add_tracepoint(Search *search, const TracefsEvent *event)
                                              (is_any_call ? USES_ARGUMENT_ARRAY : USES_ARGS)))) {
         point->hook = HOOK_RAW_TRACEPOINT;
     }
-    Tracepoint *format = search->uses & USES_ARGS ? tracepoint_create(event->format) : NULL;
-    for (const struct tep_format_field *field = format ? tracepoint_fields(format) : NULL; field;
-         field = field->next) {
+    Tracepoint *format = tracepoint_create(search->uses & USES_ARGS ? event->format : "");
+    vector_each(field, tracepoint_fields(format)) {
         Argument argument = argument_of(search, field);
         if (point->hook != HOOK_TRACEPOINT)
             move_to_raw(search->host->world.arch, point, &argument);

@@ -18,7 +18,7 @@ from lab import ROOT
 LIBRARIES = ["libc6-dev", "libbpf-dev", "libdeflate-dev", "libdw-dev", "libiberty-dev",
              "libjansson-dev", "liblzma-dev", "libpfm4-dev",
              "libzydis-dev", "libcapstone-dev", "libncurses-dev",
-             "libtraceevent-dev", "libxxhash-dev", "libzstd-dev"]
+             "libxxhash-dev", "libzstd-dev"]
 HEADERS = ["libdebuginfod-dev", "libcurl4-openssl-dev"]  # Their libraries are never opened here.
 # In the order that they load. From the third on, they let a guest read this machine's /usr.
 MODULES = ["brd", "loop", "virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev",
