@@ -132,7 +132,7 @@ StepResult guess_caller(const Walk *walk, const Site *site, bool is_exact, Stack
 /* Where the frame pointer would be if the function had no more on its stack than it saved. */
 static uint64_t above_saved_registers(const Arch *arch, const Rule *rule, uint64_t sp)
 {
-    int32_t lowest = -rule->cfa_offset;
+    int64_t lowest = -(int64_t)rule->cfa_offset;
     for (size_t i = 0; i < rule->count; i++)
         if (rule->recoveries[i].kind == RECOVER_AT_CFA)
             lowest = MIN(lowest, rule->recoveries[i].operand);
@@ -159,7 +159,9 @@ bool guess_frame_record(const Walk *walk, const Site *site, bool is_exact, Stack
      * Further up, as after alloca, lie stale words too, so there the call must fit. */
     Search search = {walk, site, is_exact, stack, &tried, caller, WRONG, false};
     for (int least = OTHER_CALLEE;
-         consider(&search, rule, least) == STEP_DONE && !search.best_score; least = POSSIBLE)
+         consider(&search, rule, least) == STEP_DONE && !search.best_score &&
+         stack_read(stack, *fp, arch->word_size, &(uint64_t){0});
+         least = POSSIBLE)
         *fp += arch->word_size;
     return search.best_score != WRONG;
 }

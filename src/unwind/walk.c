@@ -3,7 +3,7 @@
 #include "unwind/guess.h"
 #include "unwind/step.h"
 
-enum { RED_ZONE_SIZE = 128, LARGEST_FRAME = 64 << 20 };
+enum { RED_ZONE_SIZE = 128, LARGEST_FRAME = 64 << 20, FRAMES_PER_CHECK = 256 };
 
 /* Why the copy lacks an address that a frame with the stack pointer `sp` needed. */
 static StackEnd explain_miss(const StackCopy *stack, uint64_t address, uint64_t sp, bool has_jumped)
@@ -33,6 +33,17 @@ static void sharpen_sp(const Arch *arch, const Rule *rule, Registers *frame)
     }
 }
 
+/* Nearly every frame has a return address in the copy. Rules that read none can go on for ever. */
+static bool has_outrun_copy(const Walk *walk, size_t depth)
+{
+    if (!depth || depth % FRAMES_PER_CHECK)
+        return false;
+    size_t size = 0;
+    for (uint32_t i = 0; i < walk->stack->count; i++)
+        size += walk->stack->pieces[i].bytes.size;
+    return depth > size / walk->arch->word_size;
+}
+
 StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
 {
     const Arch *arch = walk->arch;
@@ -47,6 +58,8 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         Site *site = walk->locate(walk->context, frame->value[arch->pc] - !is_exact);
         if (!site)
             return STACK_UNMAPPED;
+        if (has_outrun_copy(walk, depth))
+            return STACK_BAD_RULE;
         vector_push(sites, site);
         if (walk->frames)
             vector_push(walk->frames, *frame);

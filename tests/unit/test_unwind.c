@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "unwind/expression.h"
 #include "unwind/step.h"
+#include "unwind/walk.h"
 
 #include <dwarf.h>
 
@@ -148,6 +149,40 @@ UNIT_TEST(damaged_unwind_data_never_moves_down_the_stack)
         }
     }
     assert_in_range(successes, 100, 19000);
+}
+
+static Site *locate_anywhere(void *site, uint64_t address)
+{
+    return address == CODE || address == CODE - 1 ? site : NULL;
+}
+
+/* The return address is said to be in rbx, so no step needs the stack. */
+static StackEnd walk_without_memory(uint8_t cfa_register, uint64_t return_address, size_t *depth)
+{
+    Rule rule = {.cfa_offset = 16,
+                 .cfa_register = cfa_register,
+                 .return_address_register = RIP,
+                 .count = 1,
+                 .recoveries = {{RIP, RECOVER_FROM_REGISTER, .operand = RBX}}};
+    ElfFile file = {0};
+    Site site = {&rule, .binary = &(Binary){.file = &file}};
+    Registers frame = {{[RSP] = STACK, [RIP] = CODE, [RBX] = return_address},
+                       1 << RSP | 1 << RIP | 1 << RBX};
+    StackPiece piece = {STACK, {(const uint8_t[64]){0}, 64}};
+    Walk walk = {&arch_x86_64, locate_anywhere, &site, .stack = &(StackCopy){&piece, .count = 1}};
+    AUTO_VECTOR SiteList sites = {0};
+    StackEnd end = walk_stack(&walk, &frame, &sites);
+    *depth = sites.count;
+    return end;
+}
+
+UNIT_TEST(rules_that_read_nothing_end_with_the_copy)
+{
+    size_t depth;
+    assert_int_equal(walk_without_memory(RSP, CODE, &depth), STACK_BAD_RULE);
+    assert_in_range(depth, 2, 256);
+    assert_int_equal(walk_without_memory(RBP, 0x9999, &depth), STACK_LACKS_REGISTER);
+    assert_int_equal(depth, 1);
 }
 
 UNIT_TEST(calls_are_recognised_from_their_ends)
