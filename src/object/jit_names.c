@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 
 enum {
-    BUCKET_SHIFT = 10,
+    LEVELS = 3, /* of buckets: 1 KB, 64 KB and 4 MB */
+    MOST_BUCKETS = 32,
     LONGEST_CODE = 64 << 20,
     LONGEST_NAME = 4096,
     LARGEST_MAP = 1 << 30,
@@ -22,32 +23,61 @@ enum {
     LONGEST_KEPT_CODE = 4 << 20,
 };
 
-static void table_add(JitTable *table, uint64_t start, uint64_t size, uint64_t time_ns,
-                      const char *name, uint64_t code_offset)
+static uint64_t bucket_of(uint64_t address, unsigned level)
 {
-    if (!size || size > LONGEST_CODE || start + size < start || table->links.count > MOST_LINKS)
+    return (address >> (10 + 6 * level)) * LEVELS + level;
+}
+
+static bool table_is_full(const JitTable *table)
+{
+    return table->links.count > MOST_LINKS;
+}
+
+static const char *table_keep(JitTable *table, const char *name)
+{
+    return arena_string(&table->text, name, strnlen(name, LONGEST_NAME));
+}
+
+static void table_add(JitTable *table, uint64_t start, uint64_t size, uint64_t time_ns,
+                      const char *kept_name, uint64_t code_offset)
+{
+    if (!size || size > LONGEST_CODE || start + size < start)
         return;
-    vector_push(&table->entries,
-                (JitEntry){start, start + size, time_ns,
-                           arena_string(&table->text, name, strnlen(name, LONGEST_NAME)),
-                           code_offset});
-    for (uint64_t bucket = start >> BUCKET_SHIFT; bucket <= (start + size - 1) >> BUCKET_SHIFT;
-         bucket++) {
+    vector_push(&table->entries, (JitEntry){start, start + size, time_ns, kept_name, code_offset});
+    unsigned level = 0;
+    while (bucket_of(size, level) / LEVELS > MOST_BUCKETS)
+        level++;
+    for (uint64_t bucket = bucket_of(start, level); bucket <= bucket_of(start + size - 1, level);
+         bucket += LEVELS) {
         vector_push(&table->links, (JitLink){(uint32_t)table->entries.count - 1,
                                              (uint32_t)map_get(&table->newest_link, bucket)});
         map_put(&table->newest_link, bucket, table->links.count);
     }
 }
 
+/* Steps along the lists of all levels as if they were one. Null at the end. */
+static const JitEntry *take_newest(const JitTable *table, uint64_t *links)
+{
+    uint64_t *newest = links;
+    for (unsigned level = 1; level < LEVELS; level++)
+        newest = links[level] > *newest ? &links[level] : newest;
+    if (!*newest)
+        return NULL;
+    JitLink link = table->links.items[*newest - 1];
+    *newest = link.next;
+    return &table->entries.items[link.entry];
+}
+
 /* The newest entry that held by then; failing that, the oldest. */
 static const JitEntry *table_find(const JitTable *table, uint64_t address, uint64_t time_ns,
                                   bool *is_ambiguous)
 {
-    const JitEntry *found = NULL, *too_new = NULL;
-    uint64_t link = map_get(&table->newest_link, address >> BUCKET_SHIFT);
-    for (int tried = 0; link && tried < MOST_ENTRIES_TRIED;
-         tried++, link = table->links.items[link - 1].next) {
-        const JitEntry *entry = &table->entries.items[table->links.items[link - 1].entry];
+    const JitEntry *found = NULL, *too_new = NULL, *entry;
+    uint64_t links[LEVELS];
+    for (unsigned level = 0; level < LEVELS; level++)
+        links[level] = map_get(&table->newest_link, bucket_of(address, level));
+    for (int tried = 0; tried < MOST_ENTRIES_TRIED && (entry = take_newest(table, links));
+         tried++) {
         if (address < entry->start || address >= entry->end)
             continue;
         if (entry->time_ns > time_ns)
@@ -82,7 +112,8 @@ static void read_map(JitNames *names, int descriptor)
     if (tail_hash(descriptor, table->read_size) != names->map_tail_hash)
         table->read_size = 0;
     AUTO_VECTOR Buffer buffer = {0};
-    for (size_t used = 1; used && table->read_size < LARGEST_MAP; table->read_size += used) {
+    for (size_t used = 1; used && table->read_size < LARGEST_MAP && !table_is_full(table);
+         table->read_size += used) {
         Bytes text = read_at(descriptor, table->read_size, READ_SIZE, &buffer);
         char *first = (char *)buffer.items, *line = first;
         for (char *end; (end = memchr(line, '\n', text.size - (size_t)(line - first)));
@@ -91,9 +122,11 @@ static void read_map(JitNames *names, int descriptor)
             char *name;
             uint64_t start = strtoull(line, &name, 16), size = strtoull(name, &name, 16);
             if (*name == ' ' || *name == '\t')
-                table_add(table, start, size, 0, name + strspn(name, " \t"), 0);
+                table_add(table, start, size, 0, table_keep(table, name + strspn(name, " \t")), 0);
         }
         used = (size_t)(line - first);
+        if (!used && text.size == READ_SIZE)
+            names->problem = "its perf map is read only as far as a line longer than 256 KB";
     }
     names->map_tail_hash = tail_hash(descriptor, table->read_size);
 }
@@ -135,7 +168,7 @@ static void read_dump_record(JitTable *table, uint32_t kind, uint64_t time_ns, C
     uint64_t first = cursor_u64(&record), second = cursor_u64(&record), third = cursor_u64(&record);
     if (kind == CODE_LOAD) {
         const char *name = cursor_string(&record);
-        table_add(table, first, second, time_ns, name,
+        table_add(table, first, second, time_ns, table_keep(table, name),
                   table->read_size + LOAD_HEAD_SIZE + strlen(name) + 1);
         return;
     }
@@ -160,7 +193,7 @@ static void refresh_dump(JitNames *names, int descriptor)
         return;
     bool is_timed = !(flags & DUMP_USES_CYCLE_COUNTER);
     table->read_size = MAX(table->read_size, header_size);
-    for (uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);;) {
+    for (uint64_t now_ns = clock_ns(CLOCK_MONOTONIC); !table_is_full(table);) {
         Cursor record = cursor_over(
             read_at(descriptor, table->read_size, LOAD_HEAD_SIZE + LONGEST_NAME, &buffer));
         uint32_t kind = cursor_u32(&record), size = cursor_u32(&record);
@@ -183,6 +216,8 @@ void jit_names_refresh(JitNames *names, const JitSource *source)
         refresh_dump(names, dump);
     if (source->temporary_files != -1)
         refresh_map(names, source);
+    if (table_is_full(&names->map) || table_is_full(&names->dump))
+        names->problem = "it has made more code than sear keeps names for, so later code has none";
 }
 
 void jit_names_deinit(JitNames *names)

@@ -32,7 +32,7 @@ typedef struct JitLink {
 /* A zeroed one is empty. */
 typedef struct JitTable {
     VECTOR(JitEntry) entries;
-    Map newest_link; /* by kilobyte of code: where its list of entries starts, plus one */
+    Map newest_link; /* by bucket of addresses: where its list of entries starts, plus one */
     VECTOR(JitLink) links;
     Arena text;
     uint64_t read_size; /* of its file */

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "object/demangle.h"
+#include "object/jit_names.h"
 #include "object/kallsyms.h"
 
 #include <sys/mman.h>
@@ -36,6 +37,33 @@ UNIT_TEST(demangling_is_bounded)
     AUTO_FREE char *name = demangle(buffer_string(&symbol), DEMANGLE_SIGNATURE);
     assert_true(string_starts_with(name, "f(p<int, int>, p<p<int, int>"));
     assert_in_range(strlen(name), 1000, 20000);
+}
+
+static void append_load(Buffer *dump, uint64_t time_ns, uint64_t start, uint64_t size,
+                        const char *name)
+{
+    const uint64_t head[] = {(56 + strlen(name) + 1) << 32, time_ns, 0, start, start, size, 0};
+    buffer_append(dump, head, sizeof head);
+    buffer_append(dump, name, strlen(name) + 1);
+}
+
+UNIT_TEST(generated_code_of_any_size_is_cheap_and_the_newest_wins)
+{
+    AUTO_VECTOR Buffer dump = {0};
+    buffer_append(&dump, (const uint32_t[10]){0x4a695444, 1, 40}, 40);
+    static const char *const names_by_time[] = {"huge", "tiny", "middling", "huge again"};
+    static const uint64_t sizes[] = {64 << 20, 16, 1 << 20, 60 << 20};
+    const uint64_t address = 1ULL << 32;
+    for (size_t i = 0; i < LENGTH(sizes); i++)
+        append_load(&dump, i + 1, address - sizes[i] + 1, sizes[i], names_by_time[i]);
+    AUTO_CLOSE int descriptor = memfd_create("dump", 0);
+    assert_int_equal(write(descriptor, dump.items, dump.count), dump.count);
+    AUTO(jit_names_deinit) JitNames names = {0};
+    jit_names_refresh(&names, &(JitSource){.temporary_files = -1, .dump = descriptor});
+    for (size_t i = 0; i < LENGTH(sizes); i++)
+        assert_string_equal(jit_names_find(&names, address, i + 1, &(bool){0}), names_by_time[i]);
+    assert_null(jit_names_find(&names, address + 1, 9, &(bool){0}));
+    assert_in_range(names.dump.links.count, LENGTH(sizes), 100);
 }
 
 static void with_kallsyms(const char *text, void (*check)(Kallsyms *))
