@@ -7,7 +7,7 @@ void *allocated(void *allocation)
 {
     if (!allocation) {
         fputs("sear: out of memory\n", stderr);
-        abort();
+        _exit(125); /* A core dump would hold the targets' stacks. */
     }
     return allocation;
 }

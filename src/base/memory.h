@@ -27,6 +27,12 @@
 /* The result that qsort wants, without the overflow of a subtraction. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
 
+/* The nearest that fits, since a cast of one that does not is undefined. */
+static inline uint64_t rounded_count(double value)
+{
+    return value >= 0x1p64 ? UINT64_MAX : value > 0 ? (uint64_t)(value + 0.5) : 0;
+}
+
 /* Returns `allocation`, or ends the program if it is null. */
 __attribute__((returns_nonnull)) void *allocated(void *allocation);
 

@@ -46,7 +46,7 @@ static uint64_t length_ns(const SampledEvent *event, const Sample *sample)
     if (event->unit == UNIT_NANOSECONDS)
         return sample->period;
     if (event->flags & EVENT_IS_SUMMED)
-        return (uint64_t)(event_value(event, sample->period) * 1000);
+        return rounded_count(event_value(event, sample->period) * 1000);
     return event->frequency_hz ? 1000000000 / event->frequency_hz : 1000;
 }
 

@@ -155,9 +155,8 @@ static void write_sample(Writer *writer, const Sample *sample)
                          task,
                          sample->time_ns,
                          sample->cpu,
-                         event->decimal_places
-                             ? (uint64_t)(event_value(event, sample->period) + 0.5)
-                             : sample->period,
+                         event->decimal_places ? rounded_count(event_value(event, sample->period))
+                                               : sample->period,
                          writer->chain.count / sizeof ip};
     buffer_append(&writer->record, fields, sizeof fields);
     buffer_append(&writer->record, writer->chain.items, writer->chain.count);

@@ -106,7 +106,7 @@ static void write_sample(Writer *writer, Group group, Weight weight)
     proto_put_part(&writer->message, SAMPLE_LOCATIONS, &writer->part);
     const SampledEvent *event = &profile->events.items[group.event];
     uint64_t period =
-        event->decimal_places ? (uint64_t)(event_value(event, weight.period) + 0.5) : weight.period;
+        event->decimal_places ? rounded_count(event_value(event, weight.period)) : weight.period;
     for (size_t value = 1; value <= writer->value_count; value++)
         buffer_append_uleb(&writer->part, value == writer->value_of_event.items[group.event]
                                               ? period

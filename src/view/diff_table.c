@@ -28,7 +28,7 @@ static const char *verdict(const DiffTable *table, const DiffRow *row)
 
 static Figure amount(const SampledEvent *event, double weight)
 {
-    return event_figure(event, (uint64_t)fmin(round(weight), 0x1.fp63));
+    return event_figure(event, rounded_count(weight));
 }
 
 static void print_row(FILE *out, const DiffTable *table, const DiffRow *row)
