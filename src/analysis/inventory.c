@@ -42,6 +42,9 @@ void inventory_init(Inventory *inventory, const Selection *selection)
     AUTO_FREE bool *has_frames = NEW_ARRAY(bool, profile->modules.count);
     vector_each(frame, &profile->frames)
         has_frames[profile_function_at(profile, frame->location)->module] = true;
+    vector_each(note, &profile->notes)
+        if (note->module && has_frames[note->module])
+            vector_push(&uses[note->module].notes, (uint32_t)(note - profile->notes.items));
     for (ModuleId id = 1; id < profile->modules.count; id++) {
         uses[id].id = id;
         if (has_frames[id])
@@ -55,5 +58,7 @@ void inventory_init(Inventory *inventory, const Selection *selection)
 void inventory_deinit(Inventory *inventory)
 {
     free(inventory->events);
+    vector_each(use, &inventory->modules)
+        vector_free(&use->notes);
     vector_free(&inventory->modules);
 }

@@ -8,6 +8,7 @@ typedef struct ModuleUse {
     uint64_t samples;    /* taken in it */
     uint64_t unnamed;    /* of those, in code with no name */
     uint64_t stacks_cut; /* that ended in it for want of unwind data */
+    IdList notes;        /* their indexes */
 } ModuleUse;
 
 typedef struct Inventory {

@@ -68,19 +68,20 @@ static void print_stack_ends(FILE *out, const Trust *trust)
     }
 }
 
-static void find_notes(const Selection *selection, ModuleId module, const char *topic,
+static void find_notes(const Selection *selection, const ModuleUse *use, const char *topic,
                        StringList *texts)
 {
-    vector_each(note, &selection->profile->notes)
-        if (note->module == module &&
-            string_equals(profile_string(selection->profile, note->topic), topic))
+    vector_each(index, &use->notes) {
+        const Note *note = &selection->profile->notes.items[*index];
+        if (string_equals(profile_string(selection->profile, note->topic), topic))
             vector_push(texts, string_copy(names_string(selection->names, note->text)));
+    }
 }
 
 static void find_problems(const Selection *selection, const ModuleUse *use, StringList *problems)
 {
     const Module *module = &selection->profile->modules.items[use->id];
-    find_notes(selection, use->id, NOTE_PROBLEM, problems);
+    find_notes(selection, use, NOTE_PROBLEM, problems);
     bool is_explained = problems->count || module->flags & MODULE_HAS_FINAL_NAMES;
     if (module->kind == BINARY_FILE && !(module->flags & MODULE_HAS_SYMBOLS) && use->unnamed &&
         !is_explained)
@@ -125,7 +126,7 @@ static void print_module(FILE *out, const Selection *selection, const ModuleUse 
         return;
     if (module->build_id)
         fprintf(out, "%30sbuild ID %s\n", "", names_string(selection->names, module->build_id));
-    find_notes(selection, use->id, NOTE_SEARCHED, &searched);
+    find_notes(selection, use, NOTE_SEARCHED, &searched);
     vector_each(place, &searched)
         fprintf(out, "%30stried %s\n", "", *place);
 }
@@ -152,7 +153,7 @@ static json_t *module_json(const Selection *selection, const ModuleUse *use)
     const Module *module = &selection->profile->modules.items[use->id];
     AUTO(string_list_deinit) StringList problems = {0}, searched = {0};
     find_problems(selection, use, &problems);
-    find_notes(selection, use->id, NOTE_SEARCHED, &searched);
+    find_notes(selection, use, NOTE_SEARCHED, &searched);
     return json_pack("{ss ss so so sb sb so so}", "path",
                      names_string(selection->names, module->path), "build_id",
                      names_string(selection->names, module->build_id), "samples",
