@@ -1,3 +1,4 @@
+#include "base/output_file.h"
 #include "base/spelling.h"
 #include "cli/manual.h"
 #include "cli/messages.h"
@@ -48,12 +49,8 @@ static void fill_standard_descriptors(void)
     close_at_scope_exit(&descriptor);
 }
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv)
 {
-    fill_standard_descriptors();
-    /* Left to adapt, malloc would keep for ever what one burst of stack copies needed. */
-    mallopt(M_MMAP_THRESHOLD, 256 << 10);
-    setlocale(LC_CTYPE, "C.UTF-8");
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;
@@ -73,4 +70,15 @@ int main(int argc, char **argv)
     else
         return run_verb(argc - 1, argv + 1);
     return 0;
+}
+
+int main(int argc, char **argv)
+{
+    fill_standard_descriptors();
+    /* Left to adapt, malloc would keep for ever what one burst of stack copies needed. */
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
+    setlocale(LC_CTYPE, "C.UTF-8");
+    int status = run(argc, argv);
+    OutputFile printed = {.stream = stdout, .is_standard_output = true};
+    return status ? status : say_error(output_file_flush(&printed), EXIT_FAILURE);
 }
