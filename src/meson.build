@@ -115,6 +115,7 @@ core_sources = files(
   'format/folded_reader.c',
   'format/formats.c',
   'format/input.c',
+  'format/limits.c',
   'format/lines.c',
   'format/perf_data_reader.c',
   'format/perf_header.c',

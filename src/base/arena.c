@@ -17,6 +17,7 @@ static void advance(Arena *arena, size_t needed)
         ArenaBlock *block = allocated(malloc(sizeof *block + size));
         *block = (ArenaBlock){.next = *link, .size = size};
         *link = block;
+        arena->size += size;
     }
     arena->current = *link;
     arena->used_in_block = 0;

@@ -6,6 +6,7 @@
 typedef struct Arena {
     struct ArenaBlock *first, *current;
     size_t used_in_block;
+    size_t size; /* of all its blocks */
 } Arena;
 
 /* Aligned to 8 bytes and not zeroed. */

@@ -7,7 +7,7 @@
 #include <jansson.h>
 #include <math.h>
 
-enum { FIRST_LINES = 20 };
+enum { FIRST_LINES = 20, LONGEST_RECORD = 1 << 20 };
 
 const char *const run_figure_names[RUN_FIGURES] = {"time", "sampled", "unplaced", "delay",
                                                    "excused"};
@@ -130,7 +130,7 @@ static void begin_run(Results *results)
 
 bool results_add_line(Results *results, char *line)
 {
-    json_auto_t *record = parse_record(line);
+    json_auto_t *record = strlen(line) <= LONGEST_RECORD ? parse_record(line) : NULL;
     const char *type = text_of(record, "type");
     bool is_point = string_ends_with(type, "point");
     if (string_equals(type, "experiment"))

@@ -1,9 +1,12 @@
 /* Folded stacks: `root;...;leaf WEIGHT`. */
+#include "format/limits.h"
 #include "format/lines.h"
 #include "profile/names.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+
+enum { LONG_LINE = 1 << 16 };
 
 typedef struct Decimal {
     uint64_t digits;
@@ -68,6 +71,14 @@ bool folded_recognise(Bytes start)
     return lines_start_like(start, is_folded_line) ||
            (start.size > UINT16_MAX && !memchr(start.data, '\n', start.size) &&
             memchr(start.data, ';', start.size));
+}
+
+static uint64_t count_frames(const char *line)
+{
+    uint64_t count = 1;
+    for (; *line; line++)
+        count += *line == ';';
+    return count;
 }
 
 static StackId stack_of(Reader *reader, char *text, size_t length)
@@ -170,6 +181,8 @@ Error *folded_read(Input *input, const ReadOptions *options, Profile *profile)
         }
         const char *last_word = memrchr(line, ' ', length);
         looks_differential &= last_word && !last_word[strspn(last_word, " 0123456789.")];
+        if (length > LONG_LINE && !limits_allow_depth(input, count_frames(line)))
+            break;
         size_t indent = strspn(line, " \t");
         if (!add_samples(&reader, line + indent, length - indent, weights,
                          1 + options->is_differential))

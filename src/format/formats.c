@@ -1,5 +1,7 @@
 #include "format/formats.h"
 
+#include "format/limits.h"
+
 enum { RECOGNISED_PREFIX = 1 << 20 };
 
 typedef struct Format {
@@ -55,7 +57,11 @@ static Error *read_recognised(Input *input, const ReadOptions *options, Profile 
 
 Error *formats_read(Input *input, const ReadOptions *options, Profile *profile)
 {
+    input->profile = profile;
     Error *error = read_recognised(input, options, profile);
+    if (!error && !input->failure)
+        limits_check_whole(input);
+    input->profile = NULL;
     if (input->failure) {
         error_destroy(error);
         return error_new("%s", input->failure);

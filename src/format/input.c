@@ -1,5 +1,7 @@
 #include "format/input.h"
 
+#include "format/limits.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -18,10 +20,20 @@ static void report_progress(Input *input)
                            (uint64_t)status.st_size);
 }
 
+static void start(Input *input)
+{
+    struct stat status;
+    if (!input->file_size && fstat(input->descriptor, &status) == 0 && S_ISREG(status.st_mode))
+        input->file_size = (uint64_t)status.st_size;
+    input->stream = allocated(gzdopen(fcntl(input->descriptor, F_DUPFD_CLOEXEC, 0), "r"));
+}
+
 static void read_more(Input *input)
 {
     if (!input->stream)
-        input->stream = allocated(gzdopen(fcntl(input->descriptor, F_DUPFD_CLOEXEC, 0), "r"));
+        start(input);
+    if (input->profile && !limits_have_room(input, 0))
+        return;
     int size = gzread(input->stream, vector_reserve(&input->window, READ_SIZE), READ_SIZE), problem;
     input->window.count += (size_t)MAX(size, 0);
     input->has_ended = size <= 0;

@@ -14,6 +14,10 @@ typedef struct Input {
     void (*on_progress)(void *context, uint64_t done, uint64_t size);
     void *progress_context;
 
+    /* May be null. If it outgrows format/limits.h, the input fails. */
+    const struct Profile *profile;
+    uint64_t file_size; /* 0 for a pipe; for a copy, that of the original */
+
     gzFile stream;
     Buffer window;
     size_t consumed;     /* of the window */

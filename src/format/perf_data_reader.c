@@ -1,5 +1,6 @@
 /* perf.data, as a file or as a pipe, from perf, simpleperf or hiperf. */
 #include "base/text.h"
+#include "format/limits.h"
 #include "format/perf_samples.h"
 #include "format/reader.h"
 
@@ -30,10 +31,12 @@ enum {
     RECORD_HEADER_SIZE = 8,
     UPDATE_NAME = 2,
     LARGEST_SECTION = 1 << 30,
+    LARGEST_IDS = 64 << 20,
     LARGEST_ROUND = 256 << 20, /* files that mark no rounds are put in order this much at a time */
 };
 
 typedef struct Reader {
+    Input *input;
     PerfHeader header;
     PerfSamples samples;
     Order order;
@@ -42,7 +45,7 @@ typedef struct Reader {
     uint64_t latest_ns, previous_round_ns;
     ZSTD_DCtx *zstd;
     Buffer inflated;
-    uint64_t undecoded_count, trace_size, switch_count;
+    uint64_t inflated_count, undecoded_count, trace_size, switch_count;
     bool is_damaged;
 } Reader;
 
@@ -52,11 +55,26 @@ bool perf_data_recognise(Bytes start)
            bytes_start_with(start, BYTES("PERFFILE")) || bytes_start_with(start, BYTES("2ELIFREP"));
 }
 
+/* Any record takes time, and a fork takes as much memory as its parent's mappings. */
+static bool has_room(const Reader *reader)
+{
+    return limits_have_room(reader->input,
+                            reader->inflated_count * sizeof(Sample) +
+                                reader->samples.resolver.tasks.inherited_count * sizeof(Mapping));
+}
+
+static void pass_on(void *context, const Event *event)
+{
+    Reader *reader = context;
+    if (has_room(reader))
+        perf_samples_accept(&reader->samples, event);
+}
+
 /* No event is older than the newest of the round before the last. */
 static void finish_round(Reader *reader, uint64_t complete_until_ns)
 {
     reader->round.complete_until_ns = complete_until_ns;
-    order_feed(&reader->order, &reader->round, (EventSink){perf_samples_accept, &reader->samples});
+    order_feed(&reader->order, &reader->round, (EventSink){pass_on, reader});
     batch_clear(&reader->round);
     reader->round_size = 0;
     reader->previous_round_ns = reader->latest_ns;
@@ -143,7 +161,9 @@ static void read_compressed(Reader *reader, Bytes packed)
                 break;
             reader->is_damaged = size < RECORD_HEADER_SIZE;
             read_record(reader, bytes_slice(rest, 0, size));
+            reader->inflated_count++;
         }
+        reader->is_damaged |= !has_room(reader);
         memmove(inflated->items, inflated->items + used, inflated->count -= used);
     }
 }
@@ -211,14 +231,18 @@ static Bytes read_span(int descriptor, Span span, Buffer *buffer)
     return is_there ? (Bytes){buffer->items, span.size} : (Bytes){0};
 }
 
-static void read_attrs(PerfHeader *header, int descriptor, Span span, uint64_t entry_size)
+static bool read_attrs(PerfHeader *header, int descriptor, Span span, uint64_t entry_size)
 {
     AUTO_VECTOR Buffer entries = {0}, ids = {0};
     Cursor cursor = cursor_over(read_span(descriptor, span, &entries));
-    while (entry_size > sizeof(Span) && cursor.left >= entry_size) {
+    for (uint64_t id_bytes = 0; entry_size > sizeof(Span) && cursor.left >= entry_size;) {
         Bytes attr = cursor_take(&cursor, entry_size - sizeof(Span));
-        perf_header_add_attr(header, attr, read_span(descriptor, take_span(&cursor), &ids));
+        Bytes own_ids = read_span(descriptor, take_span(&cursor), &ids);
+        if ((id_bytes += own_ids.size) > LARGEST_IDS)
+            return false;
+        perf_header_add_attr(header, attr, own_ids);
     }
+    return header->layout.attrs.count != 0;
 }
 
 static bool read_features(PerfHeader *header, int descriptor, Bytes present, uint64_t table_offset)
@@ -246,8 +270,7 @@ static Error *read_file(Reader *reader, Input *input, Totals *totals)
     Span attrs = take_span(&start), data = take_span(&start);
     take_span(&start);
     Bytes features = cursor_take(&start, header_size >= FILE_HEADER_SIZE ? FEATURE_COUNT / 8 : 0);
-    read_attrs(&reader->header, input->descriptor, attrs, attr_size);
-    if (start.failed || !reader->header.layout.attrs.count)
+    if (start.failed || !read_attrs(&reader->header, input->descriptor, attrs, attr_size))
         return error_new("it is a perf.data file, but its header is cut or damaged");
     /* perf fills in the size, and writes the features, only as it ends. */
     bool has_features = data.size && read_features(&reader->header, input->descriptor, features,
@@ -271,9 +294,11 @@ static Error *read_through_copy(Input *input, const ReadOptions *options, Profil
     if (!copy || fflush(copy) != 0 || ferror(copy) || lseek(fileno(copy), 0, SEEK_SET) != 0)
         return error_system(errno, "cannot keep a copy of it in /tmp");
     AUTO(input_deinit)
-    Input seekable = {fileno(copy), input->on_progress,
-                      .progress_context = input->progress_context};
-    return perf_data_read(&seekable, options, profile);
+    Input seekable = {fileno(copy), input->on_progress, input->progress_context, profile,
+                      .file_size = input->file_size};
+    Error *error = perf_data_read(&seekable, options, profile);
+    input->failure = input->failure ? input->failure : seekable.failure;
+    return error;
 }
 
 static PRINTF_LIKE(3) void note(Profile *profile, const char *topic, const char *format, ...)
@@ -311,9 +336,10 @@ Error *perf_data_read(Input *input, const ReadOptions *options, Profile *profile
         return read_through_copy(input, options, profile);
     struct stat status;
     fstat(input->descriptor, &status);
-    Reader reader = {.header = {profile, .layout.arch = arch_native(),
-                                .files.recorded = (double)(S_ISREG(status.st_mode) ? status.st_mtime
-                                                                                   : time(NULL))}};
+    Reader reader = {
+        input, .header = {profile, .layout.arch = arch_native(),
+                          .files.recorded =
+                              (double)(S_ISREG(status.st_mode) ? status.st_mtime : time(NULL))}};
     perf_samples_init(&reader.samples, &reader.header, options->search);
     Error *error = is_pipe ? NULL : read_file(&reader, input, &profile->totals);
     if (is_pipe)

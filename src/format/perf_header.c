@@ -188,11 +188,12 @@ static void read_meta(PerfHeader *header, Cursor pairs)
         for (char *line; (line = strsep(&rest, "\n"));) {
             const char *name = strsep(&line, ",");
             uint64_t type, config;
-            for (size_t i = 0; line && sscanf(line, "%" SCNu64 ",%" SCNu64, &type, &config) == 2 &&
-                               i < header->names.count;
-                 i++)
+            if (!line || sscanf(line, "%" SCNu64 ",%" SCNu64, &type, &config) != 2 ||
+                type != PERF_TYPE_TRACEPOINT)
+                continue;
+            for (size_t i = 0; i < header->names.count; i++)
                 if (header->layout.attrs.items[i].type == type &&
-                    header->layout.attrs.items[i].config == config && type == PERF_TYPE_TRACEPOINT)
+                    header->layout.attrs.items[i].config == config)
                     set_name(header, i, name);
         }
     }
@@ -234,10 +235,15 @@ void perf_header_add_feature(PerfHeader *header, uint64_t feature, Bytes content
         [FEATURE_SYMBOLS_2] = read_symbols_2,
         [FEATURE_META] = read_meta};
     Cursor cursor = cursor_over(contents);
+    /* Only these two come in several parts. */
+    if (feature >= FEATURE_COUNT || (header->has_read[feature] && feature != FEATURE_BUILD_ID &&
+                                     feature != FEATURE_TRACING_DATA))
+        return;
+    header->has_read[feature] = true;
     header->is_directory |= feature == FEATURE_DIRECTORY;
     if (feature >= FEATURE_HOSTNAME && feature <= FEATURE_ARCH)
         read_machine_fact(header, feature, take_string(&cursor));
-    else if (feature < FEATURE_COUNT && readers[feature])
+    else if (readers[feature])
         readers[feature](header, cursor);
 }
 

@@ -31,6 +31,7 @@ typedef struct PerfHeader {
     Map formats;      /* the text of each tracepoint's, by its id */
     Arena memory;
     RecordedFiles files;
+    bool has_read[FEATURE_COUNT];
     bool is_directory;
 } PerfHeader;
 

@@ -2,16 +2,18 @@
 #include "base/protobuf.h"
 #include "base/text.h"
 #include "event/tracepoint.h"
+#include "format/limits.h"
 #include "format/lines.h"
 #include "format/pprof_tags.h"
 #include "profile/names.h"
 
-enum { LARGEST_PROFILE = INT32_MAX, MOST_INLINED = 1000, MOST_TYPES = 256 };
+enum { LARGEST_PROFILE = INT32_MAX, MOST_TYPES = 256, MOST_MADE_PER_BYTE = 32 };
 
 typedef VECTOR(uint64_t) Numbers;
 
 typedef struct Reader {
     Profile *profile;
+    Input *input;
     Bytes whole;
     IdList strings;
     Map modules, functions, frames; /* by pprof's ids; a function is its name and its file */
@@ -33,7 +35,8 @@ bool pprof_recognise(Bytes start)
             return false;
         seen |= 1U << field.tag;
     }
-    return count == 64 || (!cursor.failed && seen >> PPROF_STRING & seen >> PPROF_SAMPLE_TYPE & 1);
+    return (count == 64 && seen & ((2U << PPROF_STRING) - 1)) ||
+           (!cursor.failed && seen >> PPROF_STRING & seen >> PPROF_SAMPLE_TYPE & 1);
 }
 
 static StringId string_at(Reader *reader, uint64_t index)
@@ -82,7 +85,7 @@ static void read_location(Reader *reader, Bytes message)
     AUTO_VECTOR VECTOR(Bytes) lines = {0};
     ProtoField field;
     for (Cursor cursor = cursor_over(message);
-         proto_next(&cursor, &field) && lines.count < MOST_INLINED;)
+         proto_next(&cursor, &field) && lines.count <= MOST_INLINED;)
         if (field.tag == LOCATION_LINE)
             vector_push(&lines, field.bytes);
     if (!lines.count)
@@ -199,9 +202,15 @@ static void read_sample(Reader *reader, Bytes message)
 static void read_each(Reader *reader, uint64_t tag, void (*read)(Reader *, Bytes))
 {
     Cursor cursor = cursor_over(reader->whole);
-    for (ProtoField field; !reader->is_malformed && proto_next(&cursor, &field);)
-        if (field.tag == tag)
-            read(reader, field.bytes);
+    for (ProtoField field; !reader->is_malformed && proto_next(&cursor, &field);) {
+        if (field.tag != tag)
+            continue;
+        /* No message but a string is long, and each byte of one can become a row. */
+        uint64_t most_made = field.bytes.size * (tag == PPROF_STRING ? 1 : MOST_MADE_PER_BYTE);
+        if (!limits_have_room(reader->input, most_made + reader->strings.count * sizeof(StringId)))
+            return;
+        read(reader, field.bytes);
+    }
     reader->is_malformed |= cursor.failed;
 }
 
@@ -220,7 +229,7 @@ Error *pprof_read(Input *input, const ReadOptions *options, Profile *profile)
 {
     (void)options;
     AUTO(reader_deinit)
-    Reader reader = {profile, .whole = input_peek(input, (size_t)LARGEST_PROFILE + 1)};
+    Reader reader = {profile, input, .whole = input_peek(input, (size_t)LARGEST_PROFILE + 1)};
     if (reader.whole.size > LARGEST_PROFILE)
         return error_new("it is larger than the 2 GB that a pprof profile can be");
     uint64_t fields[PPROF_MOST_TAGS];

@@ -1,5 +1,6 @@
 #include "format/script_frames.h"
 
+#include "format/limits.h"
 #include "format/lines.h"
 
 static BinaryKind kind_of(const char *module)
@@ -34,8 +35,9 @@ static LocationId locate(Profile *profile, ModuleId module, const char *name, co
 static LocationId locate_generated(Profile *profile, ModuleId module, const char *name)
 {
     LocationId location = 0;
+    size_t depth = 0;
     for (const char *arrow = name; arrow; name = arrow ? arrow + 2 : NULL) {
-        arrow = strstr(name, "->");
+        arrow = ++depth < MOST_INLINED ? strstr(name, "->") : NULL;
         AUTO_FREE char *method =
             allocated(strndup(name, arrow ? (size_t)(arrow - name) : SIZE_MAX));
         bool is_java = method[0] == 'L' && strchr(method, '/') && !strchr(method, ' ');

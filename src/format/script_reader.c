@@ -5,6 +5,7 @@
  * most lines cost one comparison. */
 #include "base/clock.h"
 #include "event/tracepoint.h"
+#include "format/limits.h"
 #include "format/lines.h"
 #include "format/script_frames.h"
 #include "profile/names.h"
@@ -133,10 +134,12 @@ static LabelId labels_of(Profile *profile, char *text)
         return intern(&profile->labels, (Label){0, profile_intern(profile, "text"),
                                                 profile_intern(profile, text), VALUE_TEXT, 0});
     LabelId last = 0;
-    for (char *word; (word = strsep(&text, " "));) {
+    size_t count = 0;
+    for (char *word; count <= LONGEST_CHAIN && (word = strsep(&text, " "));) {
         StringId name = strchr(word + (*word != '\0'), '=') && *word != '='
                             ? profile_intern(profile, strsep(&word, "="))
                             : 0;
+        count += name != 0;
         if (name)
             last = intern(&profile->labels,
                           (Label){0, name, profile_intern(profile, word), VALUE_TEXT, last});
@@ -275,8 +278,9 @@ Error *script_read(Input *input, const ReadOptions *options, Profile *profile)
 {
     (void)options;
     Reader reader = {profile, .lines.input = input};
-    while (read_line(&reader)) {
-    }
+    while (read_line(&reader) && !input->failure)
+        if (reader.frames.count > UINT16_MAX)
+            limits_allow_depth(input, reader.frames.count);
     finish_sample(&reader);
     script_frames_tidy(profile);
     Error *error = lines_finish(&reader.lines, profile, "perf script text");

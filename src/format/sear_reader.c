@@ -1,15 +1,16 @@
 /* A .sear file. One that is cut or damaged gives all that comes before, and is not `is_finished`.
  */
+#include "format/limits.h"
 #include "format/reader.h"
 #include "format/sear_layout.h"
 
 #include <inttypes.h>
 #include <zstd.h>
 
-/* Views follow these chains for every frame, so a file may not make them endless. */
-enum { MOST_INLINED = 1024, LARGEST_WINDOW_LOG = 24 };
+enum { LARGEST_WINDOW_LOG = 24, STRINGS_PER_CHECK = 4096 };
 
 typedef struct Reader {
+    Input *input;
     Profile *profile;
     uint64_t bases[SECTION_KIND_COUNT]; /* ids start afresh whenever the recorder empties a table */
 } Reader;
@@ -19,11 +20,13 @@ bool sear_recognise(Bytes start)
     return bytes_start_with(start, BYTES(SEAR_MAGIC));
 }
 
-static bool read_strings(Profile *profile, uint64_t count, Cursor text)
+static bool read_strings(const Reader *reader, uint64_t count, Cursor text)
 {
+    Profile *profile = reader->profile;
     for (; count && !text.failed; count--) {
         size_t expected = profile->strings.count;
-        if (profile_intern(profile, cursor_string(&text)) != expected)
+        if (profile_intern(profile, cursor_string(&text)) != expected ||
+            (expected % STRINGS_PER_CHECK == 0 && !limits_have_room(reader->input, 0)))
             return false;
     }
     return !text.failed;
@@ -69,6 +72,7 @@ static bool read_column(const Reader *reader, SectionKind kind, const Column *co
     return !codes.failed;
 }
 
+/* Reading a frame follows its chain, so this cannot wait for the end. */
 static bool has_bounded_inlining(const Profile *profile, size_t first)
 {
     for (size_t at = first; at < profile->locations.count; at++) {
@@ -85,7 +89,8 @@ static bool read_rows(const Reader *reader, SectionKind kind, uint64_t count, co
     const TableLayout *table = &sear_tables[kind];
     Rows *rows = sear_rows(reader->profile, kind);
     size_t first = rows->count;
-    if (count > columns[0].left || first + count > UINT32_MAX)
+    if (count > columns[0].left || first + count > UINT32_MAX ||
+        !limits_have_room(reader->input, count * table->row_size))
         return false;
     rows->items = vector_grown(rows->items, &rows->capacity, first + count, table->row_size);
     memset(rows->items + first * table->row_size, 0, count * table->row_size);
@@ -120,7 +125,7 @@ static bool read_section(Reader *reader, Cursor *chunk)
     if (chunk->failed)
         return false;
     if (kind == SECTION_STRINGS)
-        return read_strings(reader->profile, count, columns[0]);
+        return read_strings(reader, count, columns[0]);
     if (kind == SECTION_TOTALS)
         read_totals(&reader->profile->totals, columns[0]);
     else if (kind == SECTION_FORGET_CHAINS)
@@ -152,14 +157,17 @@ static bool inflate_chunk(Input *input, ZSTD_DCtx *zstd, Buffer *chunk)
 
 static Error *read_chunks(Input *input, ZSTD_DCtx *zstd, Profile *profile)
 {
-    Reader reader = {.profile = profile};
+    Reader reader = {.input = input, .profile = profile};
     AUTO_VECTOR Buffer chunk = {0};
-    for (uint64_t start = input->position; inflate_chunk(input, zstd, &chunk);
+    for (uint64_t start = input->position, inflated = 0;
+         inflate_chunk(input, zstd, &chunk) && limits_have_room(input, inflated += chunk.count);
          start = input->position) {
         for (Cursor cursor = cursor_over(buffer_bytes(&chunk)); cursor.left;)
             if (!read_section(&reader, &cursor))
                 return error_new("the chunk at byte %" PRIu64 " is malformed", start);
     }
+    if (chunk.count > SEAR_LARGEST_CHUNK)
+        return error_new("it has a chunk of over 256 MB");
     if (!profile->events.count)
         return error_new("the recording is cut or damaged before the end of its first chunk");
     return NULL;

@@ -7,6 +7,7 @@
  *     , app]: 31                      31
  */
 #include "base/text.h"
+#include "format/limits.h"
 #include "format/lines.h"
 
 #include <ctype.h>
@@ -151,7 +152,7 @@ Error *tracer_read(Input *input, const ReadOptions *options, Profile *profile)
     (void)options;
     AUTO(lines_deinit) Lines lines = {.input = input};
     Reader reader = {profile, .pid = UNKNOWN_ID};
-    for (char *line; (line = lines_next(&lines));)
+    for (char *line; limits_allow_depth(input, reader.frames.count) && (line = lines_next(&lines));)
         if (*line && !line_is_comment(line) && !read_line(&reader, line))
             lines_refuse(&lines);
     if (reader.frames.count) /* A last stack with no count. */

@@ -1,5 +1,13 @@
 #include "resolve/tasks.h"
 
+static void unmap_all(Tasks *tasks, Process *process)
+{
+    address_space_deinit(&process->space);
+    address_space_deinit(&process->data);
+    tasks->inherited_count -= process->inherited_count;
+    process->inherited_count = 0;
+}
+
 static void forget(Tasks *tasks, uint32_t tid)
 {
     Task *task = map_get_pointer(&tasks->by_tid, tid);
@@ -12,8 +20,7 @@ static void forget(Tasks *tasks, uint32_t tid)
         return;
     if (map_get_pointer(&tasks->processes, process->pid) == process)
         map_remove(&tasks->processes, process->pid);
-    address_space_deinit(&process->space);
-    address_space_deinit(&process->data);
+    unmap_all(tasks, process);
     free(process);
 }
 
@@ -49,6 +56,9 @@ static void apply_fork(Tasks *tasks, const Event *event)
     memcpy(child->name, parent->name, sizeof child->name);
     if (child->process == parent->process || event->parent.shares_nothing)
         return;
+    unmap_all(tasks, child->process);
+    tasks->inherited_count += child->process->inherited_count =
+        parent->process->space.mappings.count + parent->process->data.mappings.count;
     address_space_copy(&child->process->space, &parent->process->space);
     address_space_copy(&child->process->data, &parent->process->data);
     child->process->script = parent->process->script;
@@ -60,8 +70,7 @@ static void apply_name(Tasks *tasks, const Event *event)
     memcpy(task->name, event->name.text, sizeof task->name);
     task->has_exited = false; /* A thread that execs takes the id of the main one, now dead. */
     if (event->name.is_exec) {
-        address_space_deinit(&task->process->space);
-        address_space_deinit(&task->process->data);
+        unmap_all(tasks, task->process);
         task->process->anonymous_code = NULL;
         task->process->script = (ScriptProcess){0};
         task->process->is_in_exec = true;

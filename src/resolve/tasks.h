@@ -15,6 +15,7 @@ typedef struct Process {
     uint32_t pid;
     uint32_t thread_count;
     AddressSpace space, data;
+    size_t inherited_count;  /* of mappings, as it was forked */
     CodeMap *anonymous_code; /* borrowed */
     ScriptProcess script;
     bool is_in_exec; /* the old program is gone, and the new one has not been seen to run */
@@ -31,6 +32,7 @@ typedef struct Tasks {
     /* A thread runs on in the kernel after its exit is reported, so it is forgotten only later. */
     uint32_t exited[256];
     size_t exit_count;
+    size_t inherited_count; /* the sum over the processes */
 } Tasks;
 
 /* Makes the task if it is new. */

@@ -1,0 +1,109 @@
+#include "format/limits.h"
+
+#include "format/sear_layout.h"
+
+enum {
+    ALWAYS_ALLOWED = 256 << 20,
+    MOST_EXPANSION = 1000,
+    MOST_EVENTS = 16384,
+    DEEPEST_STACK = 1000000,
+    STRING_OVERHEAD = 32,
+    NODE_SIZE = 16,
+};
+
+static bool require(Input *input, bool is_within, const char *failure)
+{
+    if (!is_within && !input->failure)
+        input->failure = failure;
+    input->has_ended |= !is_within;
+    return is_within;
+}
+
+static uint64_t size_of_tables(const Profile *profile)
+{
+    uint64_t size = profile->strings.count * STRING_OVERHEAD + profile->strings.text.size;
+    for (SectionKind kind = SECTION_EVENTS; kind <= SECTION_SAMPLES; kind++)
+        size += sear_rows(profile, kind)->count * sear_tables[kind].row_size;
+    return size;
+}
+
+bool limits_have_room(Input *input, uint64_t more_bytes)
+{
+    const Profile *profile = input->profile;
+    uint64_t size = input->file_size ? input->file_size : input->position + input->window.count;
+    return require(input, profile->events.count <= MOST_EVENTS, "it has over 16,384 events") &&
+           require(input,
+                   size_of_tables(profile) + input->window.count + more_bytes <=
+                       ALWAYS_ALLOWED + MOST_EXPANSION * size,
+                   "it expands to over 1,000 times its size, which no real profile does");
+}
+
+bool limits_allow_depth(Input *input, uint64_t frames)
+{
+    return require(input, frames <= DEEPEST_STACK, "it has a stack of over 1,000,000 frames");
+}
+
+/* The length of the chain that ends at each row, as a new array. Keeps the longest. */
+#define CHAIN_LENGTHS(table, link, own_length, longest)                                            \
+    ({                                                                                             \
+        uint32_t *lengths_ = NEW_ARRAY(uint32_t, (table)->count);                                  \
+        for (size_t id_ = 1; id_ < (table)->count; id_++) {                                        \
+            const __typeof__(*(table)->items) *row = &(table)->items[id_];                         \
+            lengths_[id_] = lengths_[row->link] + (own_length);                                    \
+            (longest) = MAX(longest, lengths_[id_]);                                               \
+        }                                                                                          \
+        lengths_;                                                                                  \
+    })
+
+/* A call tree has a node for each frame under each thread. This is a bound on their number. */
+static uint64_t count_nodes(const Profile *profile, const uint32_t *depths)
+{
+    uint64_t frames = 0, nodes = 0;
+    for (size_t id = 1; id < profile->stacks.count; id++)
+        frames += depths[id] - depths[profile->stacks.items[id].caller];
+    AUTO_FREE uint64_t *of_thread = NEW_ARRAY(uint64_t, profile->threads.count);
+    AUTO_FREE ThreadId *last_counted = NEW_ARRAY(ThreadId, profile->stacks.count);
+    vector_each(sample, &profile->samples) {
+        if (last_counted[sample->stack] != sample->thread + 1)
+            of_thread[sample->thread] += depths[sample->stack];
+        last_counted[sample->stack] = sample->thread + 1;
+    }
+    for (size_t id = 0; id < profile->threads.count; id++)
+        nodes += MIN(of_thread[id], frames);
+    return nodes;
+}
+
+/* A view copies a name for each row that has it. */
+static uint64_t size_of_names(const Profile *profile)
+{
+    AUTO_FREE uint64_t *uses = NEW_ARRAY(uint64_t, profile->strings.count);
+    vector_each(function, &profile->functions)
+        uses[function->symbol ? function->symbol : profile->modules.items[function->module].path]++;
+    vector_each(module, &profile->modules)
+        uses[module->path]++;
+    vector_each(thread, &profile->threads)
+        uses[thread->name]++;
+    vector_each(note, &profile->notes)
+        uses[note->text]++;
+    uint64_t size = 0;
+    for (StringId id = 0; id < profile->strings.count; id++)
+        size += uses[id] > 1 ? (uses[id] - 1) * strlen(profile_string(profile, id)) : 0;
+    return size;
+}
+
+void limits_check_whole(Input *input)
+{
+    const Profile *profile = input->profile;
+    uint32_t inlined = 0, deepest = 0, longest = 0;
+    AUTO_FREE uint32_t *calls = CHAIN_LENGTHS(&profile->locations, inlined_into, 1, inlined);
+    AUTO_FREE uint32_t *depths =
+        CHAIN_LENGTHS(&profile->stacks, caller,
+                      MAX(calls[profile->frames.items[row->frame].location], 1), deepest);
+    free(CHAIN_LENGTHS(&profile->labels, previous, 1, longest));
+    free(CHAIN_LENGTHS(&profile->branches, previous, 1, longest));
+    if (require(input, inlined <= MOST_INLINED, "it has a frame with over 1,024 inlined calls") &&
+        limits_allow_depth(input, deepest) &&
+        require(input, longest <= LONGEST_CHAIN,
+                "it has a sample with over 4,096 fields or branches"))
+        limits_have_room(input, NODE_SIZE * count_nodes(profile, depths) + size_of_names(profile));
+}
