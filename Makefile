@@ -2,9 +2,13 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 MESON_FLAGS ?=
+FUZZ_SECONDS ?= 600
+SANITIZED := -Db_sanitize=address,undefined -Doptimization=1 -Db_lundef=false
+# What compares addresses would steer the fuzzer another way on each run.
+REPEATABLE_COVERAGE := -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth
 PYTHON := /usr/bin/python3 -B
 
-.PHONY: all packages demo test test-guests bench lint format install deb dist clean
+.PHONY: all packages demo test test-sanitized test-guests fuzz bench lint format install deb dist clean
 
 all: $(BUILD)/build.ninja
 	@ninja -C $(BUILD) sear
@@ -25,14 +29,27 @@ demo:
 test:
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory all
-	@ninja -C $(BUILD) tests/unit-tests tests/elfutils-oracle tests/decode-text
+	@ninja -C $(BUILD) test-programs
 	@scripts/with-perf-rights $(PYTHON) -m pytest tests --build=$(BUILD) $(TESTS)
+
+# The same under ASan and UBSan, and with a short run of each fuzz target.
+test-sanitized:
+	@CC=clang $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
+		MESON_FLAGS='$(SANITIZED) -Dc_args="$(REPEATABLE_COVERAGE)"'
 
 # What reads or changes a whole machine, and all of arm64, is tested in QEMU.
 test-guests:
 	@scripts/install-packages build test guests
 	@$(MAKE) --no-print-directory all
 	@$(PYTHON) -m pytest tests/guests --build=$(BUILD) $(TESTS)
+
+# Each parser for FUZZ_SECONDS. TARGETS narrows the run, as in: make fuzz TARGETS='sear bpf'
+fuzz:
+	@scripts/install-packages build test
+	@CC=clang $(MAKE) --no-print-directory all BUILD=$(BUILD)/fuzz \
+		MESON_FLAGS='$(SANITIZED) -Dc_args=-fsanitize=fuzzer-no-link'
+	@ninja -C $(BUILD)/fuzz tests/fuzz-parsers
+	@PYTHONPATH=tests $(PYTHON) -m fuzz.run $(BUILD)/fuzz $(FUZZ_SECONDS) $(TARGETS)
 
 # ROWS narrows the run, as in: make bench ROWS='pause start_up'
 bench:

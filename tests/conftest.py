@@ -43,7 +43,8 @@ def programs(request):
     """Copies that an ordinary user can reach, even if the project is in root's home."""
     with tempfile.TemporaryDirectory(prefix="sear-programs-") as name:
         Path(name).chmod(0o755)
-        for program in ("sear", "tests/unit-tests", "tests/elfutils-oracle", "tests/decode-text"):
+        for program in ("sear", "tests/unit-tests", "tests/elfutils-oracle", "tests/decode-text",
+                        "tests/fuzz-parsers"):
             if (build_directory(request.config) / program).exists():
                 shutil.copy(build_directory(request.config) / program, name)
         yield Path(name)

@@ -1,10 +1,9 @@
-"""Writes a .sear file from docs/file-format.md alone, for events that need other hardware."""
+"""Writes .sear files from docs/file-format.md alone, for what no machine here would record."""
 
 import struct
 import subprocess
 
-KINDS = {"strings": 1, "events": 2, "modules": 3, "functions": 5, "locations": 6, "frames": 7,
-         "stacks": 9, "threads": 12, "samples": 13, "totals": 14}
+HEADER = struct.pack("<II4sI", 0x184D2A5E, 8, b"SEAR", 1)
 
 
 def number(value):
@@ -24,29 +23,55 @@ def deltas(values):
     return plain(2 * step if step >= 0 else -2 * step - 1 for step in steps)
 
 
+TABLES = {
+    "events": (2, ids, plain, plain, plain, plain, plain),
+    "modules": (3, ids, ids, plain, plain, plain),
+    "notes": (4, ids, ids, ids),
+    "functions": (5, ids, ids, deltas),
+    "locations": (6, ids, ids, plain, ids),
+    "frames": (7, ids, plain),
+    "renames": (8, ids, ids),
+    "stacks": (9, ids, ids),
+    "labels": (10, ids, ids, plain, plain, ids),
+    "branches": (11, ids, ids, ids, plain, plain),
+    "threads": (12, deltas, deltas, ids),
+    "code": (13, ids, ids, deltas),
+    "measures": (14, ids, deltas, plain),
+    "samples": (15, deltas, deltas, ids, ids, plain, ids, plain, plain, ids, ids),
+}
+
+
 def section(kind, rows, *columns):
-    return plain([KINDS[kind], rows, len(columns)]) + b"".join(
+    return plain([kind, rows, len(columns)]) + b"".join(
         number(len(column)) + column for column in columns)
+
+
+def chunk(**tables):
+    """A finished recording. A row may hold text for the id of a string, and may stop early."""
+    strings = {"": 0}
+    sections = []
+    for name, (kind, *codings) in TABLES.items():
+        rows = [[strings.setdefault(cell, len(strings)) if isinstance(cell, str) else cell
+                 for cell in row] + [0] * len(codings) for row in tables.get(name, [])]
+        if rows:
+            sections.append(section(kind, len(rows), *(
+                coding(column) for coding, column in zip(codings, zip(*rows)))))
+    text = b"".join(string.encode() + b"\0" for string in strings if string)
+    return b"".join([section(1, len(strings) - 1, text), *sections,
+                     section(16, 7, plain([0, 0, 0, 0, 0, 0, 1]))])
+
+
+def packed(contents):
+    return subprocess.run(["zstd", "-c"], input=contents, stdout=subprocess.PIPE, check=True).stdout
 
 
 def write(path, samples):
     """Each sample is (event, function, period)."""
     events, functions = (list(dict.fromkeys(s[i] for s in samples)) for i in range(2))
-    strings = ["app", *events, *functions]
     each = range(1, len(functions) + 1)
-    chunk = b"".join([
-        section("strings", len(strings), b"".join(text.encode() + b"\0" for text in strings)),
-        section("events", len(events), ids(strings.index(event) + 1 for event in events)),
-        section("modules", 1, ids([1])),
-        section("functions", len(each), ids(strings.index(name) + 1 for name in functions),
-                ids(1 for _ in each)),
-        section("locations", len(each), ids(each)),
-        section("frames", len(each), ids(each)),
-        section("stacks", len(each), ids(0 for _ in each), ids(each)),
-        section("threads", 1, deltas([7]), deltas([7]), ids([1])),
-        section("samples", len(samples), deltas(range(len(samples))),
-                deltas([s[2] for s in samples]), ids(functions.index(s[1]) + 1 for s in samples),
-                ids(1 for _ in samples), b"", ids(events.index(s[0]) for s in samples)),
-        section("totals", 7, plain([0, 0, 0, 0, 0, 0, 1]))])
-    packed = subprocess.run(["zstd", "-c"], input=chunk, stdout=subprocess.PIPE, check=True).stdout
-    path.write_bytes(struct.pack("<II4sI", 0x184D2A5E, 8, b"SEAR", 1) + packed)
+    path.write_bytes(HEADER + packed(chunk(
+        events=[(name,) for name in events], modules=[("app",)],
+        functions=[(name, 1) for name in functions], locations=[(row,) for row in each],
+        frames=[(row,) for row in each], stacks=[(0, row) for row in each], threads=[(7, 7, "app")],
+        samples=[(time, period, functions.index(function) + 1, 1, 0, events.index(event))
+                 for time, (event, function, period) in enumerate(samples)])))

@@ -1,6 +1,7 @@
+test_programs = []
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
-  executable('unit-tests',
+  test_programs += executable('unit-tests',
     'unit/main.c',
     'unit/test_base.c',
     'unit/test_events.c',
@@ -11,6 +12,15 @@ if cmocka.found()
     'unit/test_unwind.c',
     dependencies: [core, cmocka], build_by_default: false)
 endif
-executable('elfutils-oracle', 'elfutils_oracle.c', dependencies: core, build_by_default: false)
-executable('decode-text', 'decode_text.c', dependencies: core, build_by_default: false)
+test_programs += executable('elfutils-oracle', 'elfutils_oracle.c', dependencies: core,
+  build_by_default: false)
+test_programs += executable('decode-text', 'decode_text.c', dependencies: core,
+  build_by_default: false)
 executable('replay', '../bench/replay.c', dependencies: core, build_by_default: false)
+if cc.get_id() == 'clang'
+  fuzzer = executable('fuzz-parsers',
+    'fuzz/code.c', 'fuzz/main.c', 'fuzz/profiles.c', 'fuzz/texts.c', 'fuzz/views.c',
+    dependencies: core, link_args: '-fsanitize=fuzzer', build_by_default: false)
+  test_programs += get_option('b_sanitize').contains('address') ? [fuzzer] : []
+endif
+alias_target('test-programs', test_programs)

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "export/export.h"
 #include "format/formats.h"
 #include "format/sear_writer.h"
 #include "view/folded.h"
@@ -93,7 +94,8 @@ static bool read_bytes(const void *bytes, size_t size, Profile *profile)
     assert_int_equal(pwrite(descriptor, bytes, size, 0), size);
     AUTO(input_deinit) Input input = {.descriptor = descriptor};
     profile_init(profile);
-    Error *error = formats_read(&input, &(ReadOptions){0}, profile);
+    DebugSearch search = {0};
+    Error *error = formats_read(&input, &(ReadOptions){.search = &search}, profile);
     bool succeeded = !error;
     error_destroy(error);
     return succeeded;
@@ -139,6 +141,40 @@ UNIT_TEST(a_recording_cut_anywhere_gives_its_whole_chunks)
         assert_int_equal(samples.count, whole ? written.samples_end[whole - 1] : 0);
         assert_false(read.totals.is_finished);
     }
+}
+
+static void cut_export_everywhere(const char *name, const Selection *selection)
+{
+    const ExportFormat *format;
+    assert_null(export_find(name, NULL, &format));
+    AUTO_FREE char *bytes = NULL;
+    size_t whole, before = 0;
+    FILE *out = open_memstream(&bytes, &whole);
+    export_write(format, out, selection);
+    fclose(out);
+    for (size_t size = 0; size <= whole; size++) {
+        AUTO(profile_deinit) Profile read;
+        bool is_read = read_bytes(bytes, size, &read);
+        assert_int_equal(is_read && read.totals.is_finished, size == whole);
+        assert_true(is_read ? read.samples.count >= before : !before);
+        before = is_read ? read.samples.count : 0;
+    }
+    assert_true(before >= selection->samples.count);
+}
+
+UNIT_TEST(other_formats_cut_anywhere_never_pass_for_whole)
+{
+    AUTO(profile_deinit) Profile profile;
+    profile_init(&profile);
+    vector_push(&profile.events, (SampledEvent){profile_intern(&profile, "cycles"), .period = 7});
+    grow_randomly(&profile);
+    AUTO(names_deinit) Names names;
+    names_init(&names, &profile);
+    AUTO(selection_deinit) Selection selection;
+    Filter filter = {0};
+    assert_null(selection_init(&selection, &names, &filter, 0, MATCH_ANY_FRAME));
+    cut_export_everywhere("perf", &selection);
+    cut_export_everywhere("pprof", &selection);
 }
 
 UNIT_TEST(a_flipped_byte_never_gives_wrong_samples)
