@@ -3,6 +3,7 @@
 What a long run learns stays in BUILD/corpus for the next, with any input that made it fail.
 """
 
+import ctypes
 import os
 import shutil
 import sys
@@ -12,6 +13,13 @@ from pathlib import Path
 from fuzz import seeds
 from lab import Lab
 
+ADDR_NO_RANDOMIZE = 0x40000
+
+
+def keep_addresses_fixed():
+    """Some tables hash them, so they would change the course of a run."""
+    ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE)
+
 
 def fuzz(lab, program, target, *options, **run_options):
     """It adds to the directory `learnt`, and writes an input that fails as `failed`."""
@@ -20,7 +28,8 @@ def fuzz(lab, program, target, *options, **run_options):
     # With this many counters, the entropic schedule would take nine tenths of the time.
     process = lab.start(program, "-entropic=0", "-reload=0", "-rss_limit_mb=2048", "-max_len=8192",
                         "-malloc_limit_mb=512", "-exact_artifact_path=failed", *options, "learnt",
-                        seeds.write(lab, target), env={"SEAR_FUZZ": target}, errors="replace")
+                        seeds.write(lab, target), env={"SEAR_FUZZ": target}, errors="replace",
+                        preexec_fn=keep_addresses_fixed)
     log = process.communicate(**run_options)[1]
     return process.returncode, log
 

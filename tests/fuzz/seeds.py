@@ -93,6 +93,7 @@ def rich_perf_pipe(compress=False):
         record(80, words(132) + sized(b"\n\2/b\x10\2\x22\7\x08\1\x10\2\x1a\1f")),
         record(66, struct.pack("<Q", len(tracing))) + tracing,
         record(67, bytes(4) + bytes(range(24)) + b"/app\0\0\0\0"),
+        record(32774, words(1, 0, 4)),
         record(78, words(2, 3) + b"tick\0\0\0\0"),
         record(81, made_up.packed(events)) if compress else events])
 
@@ -171,8 +172,15 @@ def events(lab):
             "{cpu-clock/freq=99,call-graph=no/,instructions}:uD"]
 
 
+RARER_EXPRESSIONS = """macaddr(arg0) kptr(arg1) usym(reg("ip")) uaddr("a") has_key(@m,1) len(@m) ppid
+    ncpus true func kaddr("a") cgroup_path(cgroupid("a")) pton("::1") curtask->comm sarg0 cpid
+    kstack(perf,3) nsecs(boot) (pid_t)TCP_CLOSE strerror(2) buf(arg0,arg1) username"""
+
+
 def bpf(lab):
-    return [*(case[0] for case in CASES),
+    return [*(f"u:a:b {{ @m[1] = 1; @[{text}] = count(); }}" for text in RARER_EXPRESSIONS.split()),
+            "#ifdef A\n#if 0\n#endif\n#elif 1\n#else\n#endif\nprofile:hz:9 { print(func); }",
+            *(case[0] for case in CASES),
             *(path.read_text() for path in sorted((ROOT / "one-liners").iterdir())),
             "config = { max_strlen = 32 } #define N 2\nenum { A = N }; struct s { int a : 3, b[2];"
             "union { char n[4]; struct s *p; }; } k:f*, k:none /pid/ { let $p = (struct s *)arg0;"

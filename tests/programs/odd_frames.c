@@ -26,3 +26,13 @@ int with_expressions(void)
     outside(locals);
     return with_alloca(3) + 1;
 }
+
+/* Go's table, for one function at the start of the code. */
+const struct {
+    unsigned magic, sizes;
+    unsigned long functions, files, text, offsets[5];
+    unsigned char values[8];
+    unsigned rows[3], record[12];
+} go_table __attribute__((section(".gopclntab"))) = {
+    0xfffffff1,         0x08010000, 1, 0, 0, {72, 72, 72, 72, 80}, {0, 2, 2, 16, 9}, {0, 12, 8},
+    {0, 0, 0, 0, 1, 1, 1}};
