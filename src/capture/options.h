@@ -18,6 +18,7 @@ typedef struct CaptureOptions {
     uint32_t stack_copy_size; /* asks for perf's own copy, and no BPF */
     uint64_t branch_filter;   /* PERF_SAMPLE_BRANCH_* bits; 0 to record no branches */
     size_t ring_size;
+    size_t usual_stack_ring_size; /* for BPF's copies, if `ring_size` is 0; may be 0 too */
     uint64_t delay_ms;
     bool records_waits, traces_calls;
     struct SideSource *side; /* borrowed; may be null */

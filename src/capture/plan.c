@@ -151,7 +151,9 @@ static unsigned paths_to_copy(const PlannedEvent *event)
 
 static void use_bpf_if_permitted(Plan *plan, const CaptureOptions *options, StringList *notices)
 {
-    CopierOptions copying = {&plan->cpus, options->ring_size, false};
+    CopierOptions copying = {
+        &plan->cpus, options->ring_size ? options->ring_size : options->usual_stack_ring_size,
+        false};
     bool copies_stacks = false;
     vector_each(event, &plan->events) {
         copies_stacks |= can_take_bpf_stacks(event, options);

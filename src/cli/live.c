@@ -13,7 +13,9 @@
 
 #define KEPT_SHARE 0.8
 
-enum { TARGET_CHECK_MS = 250 };
+/* A table of shares needs fewer samples than a recording, and clearing the rings is a third of
+ * what starting costs. */
+enum { FREQUENCY_HZ = 499, STACK_RING_SIZE = 2 << 20, TARGET_CHECK_MS = 250 };
 
 static bool may_watch(int tid, int cpu)
 {
@@ -45,12 +47,17 @@ static char *choose_target(Live *live)
 Error *live_start(Live *live, ChildStreams streams)
 {
     RecordOptions *record = &live->record;
+    CaptureOptions *capture = &record->recorder.capture;
+    if (!capture->frequency_hz && !capture->period)
+        capture->frequency_hz = FREQUENCY_HZ;
+    capture->usual_stack_ring_size =
+        capture->frequency_hz && capture->frequency_hz < 1000 ? STACK_RING_SIZE : 0;
     profile_init(&live->window);
     supervisor_init(&live->supervisor);
     TRY(supervisor_prepare(&live->supervisor, record->command, streams));
     AUTO_FREE char *subject = choose_target(live);
     if (!record_options_have_target(record))
-        record->recorder.capture.target.child = (uint32_t)live->supervisor.child.pid;
+        capture->target.child = (uint32_t)live->supervisor.child.pid;
     TRY(recorder_init(&live->recorder, &record->recorder, subject, NULL, &live->notices));
     /* It needs the events, and from now on the recorder may be too busy to lend them. */
     window_advance(&live->window, live->recorder.pipeline, 0);
