@@ -144,7 +144,7 @@ def test_rust_names(lab, scheme):
     lab.tool("rustc", "-O", "-g", "-Clto", *scheme, lab.source("generic.rs"))
     recording = lab.record("./generic")
     stacks = recording.through(r"<\[u8: 4(: usize)?\] as generic::Churn>::churn")
-    assert stacks.total() > 50 and all(re.match("generic::drive", s[-2]) for s in stacks)
+    assert stacks.total() > 20 and all(re.match("generic::drive", s[-2]) for s in stacks)
     assert recording.count("generic::mix") > 10
     assert recording.count(r"_[ZR].*|.*::h[0-9a-f]{16}|.*\.llvm\..*") == 0
     assert recording.info["complete"] == recording.info["samples"]

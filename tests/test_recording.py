@@ -173,7 +173,7 @@ def test_repeated_interrupts_still_give_a_whole_picture(lab):
         os.kill(recorder.pid, signal.SIGINT)
         time.sleep(0.002)
     lab.run("xmllint", "--noout", "out.svg")
-    assert "_PyEval_EvalFrameDefault" in (lab / "out.svg").read_text()
+    assert "&lt;module&gt;" in (lab / "out.svg").read_text()
 
 
 def test_a_killed_recorder_leaves_a_readable_file(lab):
@@ -181,7 +181,7 @@ def test_a_killed_recorder_leaves_a_readable_file(lab):
     written = wait_until(lambda: samples_so_far(lab))
     os.killpg(recorder.pid, signal.SIGKILL)
     recorder.communicate()
-    assert lab.recording().count("_PyEval_EvalFrameDefault") > 0
+    assert lab.recording().count("<module>") > 0
     assert lab.recording().info["samples"] >= written and not lab.recording().info["finished"]
     assert "cut short" in lab.recording().view("report")
 
@@ -268,3 +268,9 @@ def test_progress_shows_on_a_terminal_and_leaves_the_childs_output_alone(lab):
         terminal.press("C-c")
         assert "Ctrl-C" not in terminal.shows("next:")
         assert terminal.state("scroll_region_lower") == terminal.state("pane_height") - 1
+
+
+def test_its_own_memory_is_not_that_of_whatever_started_it(lab):
+    said = lab.run("python3", "-c", "import os, sys; held = b'x' * 900_000_000; "
+                   "os.execv(sys.argv[1], sys.argv[1:])", lab.program, "record", "true").stderr
+    assert 1 < float(re.search(r"([\d.]+) MB of memory", said)[1]) < 800

@@ -204,7 +204,8 @@ def test_errors_come_before_the_screen_or_inside_it(terminal):
 
 
 def test_annotating(lab, terminal):
-    lab.record(lab.build("ping.c", lab.source("pong.c")))
+    lab.copy("ping.c", "spin.h")  # An ordinary user may not be able to read the project.
+    lab.record(lab.build(lab / "ping.c", lab.source("pong.c")))
     open_report(terminal, "profile.sear")
     terminal.press("/", *"ping_inner", "Enter", "a")
     terminal.shows(r"Percent +ping in ping", "BURN.300000.*ping_inner", "┌.*>", "lands just after")

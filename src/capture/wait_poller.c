@@ -133,6 +133,7 @@ static Watched *renumber(Poller *poller, uint32_t pid)
             continue;
         map_remove(&poller->by_tid, thread->tid);
         map_put_pointer(&poller->by_tid, thread->tid = pid, thread);
+        thread->is_queued = false; /* It was, if at all, under its former id. */
         return thread;
     }
     return NULL;

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/messages.h"
+#include "kernel/procfs.h"
 #include "cli/supervisor.h"
 #include "view/trust_text.h"
 
-#include <sys/resource.h>
 
 enum { PROGRESS_MS = 500 };
 
@@ -85,13 +85,14 @@ static void summarise(const Session *session, bool is_followed)
                        &warnings);
     }
     say_all("warning: ", &warnings);
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
+    /* getrusage would give the peak of whatever started sear, if that is higher. */
+    AUTO_FREE char *own = procfs_read("/proc/self/status");
+    const char *peak = own ? strstr(own, "VmHWM:") : NULL;
     say("wrote %s (%s) in %s; sear's own cost was %s of CPU and %s of memory",
         session->options->output, figure_size(status.file_size).text,
         figure_duration(status.totals.duration_ns).text,
         figure_duration(status.totals.recorder_cpu_ns).text,
-        figure_size((uint64_t)usage.ru_maxrss * 1024).text);
+        figure_size(peak ? strtoull(peak + strlen("VmHWM:"), NULL, 10) * 1024 : 0).text);
     if (is_followed || session->file.is_standard_output)
         return;
     AUTO_FREE char *quoted = shell_quoted(session->options->output);
