@@ -2,7 +2,7 @@
 
 #include "lang/builtin.h"
 
-enum { MOST_UNROLLED = 1000, LARGEST_VALUE = 16 << 10 };
+enum { MOST_UNROLLED = 1000, MOST_VARIABLES = 1000, LARGEST_VALUE = 16 << 10 };
 
 Type *check_learn(Checker *checker, Type **known, Type *type, const Expr *where, const char *what)
 {
@@ -40,8 +40,13 @@ static Variable *declare(Checker *checker, Expr *expr)
     if (checker->is_in_predicate)
         CHECK_FAIL(checker, expr, "a predicate cannot have variables");
     Variable *found = NULL;
-    list_each(variable, checker->program->variables)
+    size_t count = 0;
+    list_each(variable, checker->program->variables) {
         found = variable->declaration == expr ? variable : found;
+        count++;
+    }
+    if (!found && count == MOST_VARIABLES)
+        CHECK_FAIL(checker, expr, "the probe has over %d variables", MOST_VARIABLES);
     if (!found) {
         found = SOURCE_NEW(checker->source, Variable);
         *found = (Variable){expr->text, .declaration = expr, .next = checker->program->variables};

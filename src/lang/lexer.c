@@ -4,7 +4,7 @@
 
 #include <ctype.h>
 
-enum { MOST_TOKENS = 1 << 20 };
+enum { MOST_TOKENS = 1 << 20, MOST_MACROS = 1000 };
 
 void lexer_init(Lexer *lexer, Source *source)
 {
@@ -113,6 +113,8 @@ static void read_definition(Lexer *lexer, Span span)
     macro->name = take_word(lexer);
     if (!*macro->name || *here(lexer) == '(')
         SOURCE_FAIL(lexer->source, span, "#define takes a name, with no parameters");
+    if (lexer->macro_count++ == MOST_MACROS)
+        SOURCE_FAIL(lexer->source, span, "the script has over %d macros", MOST_MACROS);
     macro->body = take_line(lexer);
     macro->previous = lexer->macros;
     lexer->macros = macro;

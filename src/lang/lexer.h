@@ -34,7 +34,7 @@ enum { DEEPEST_EXPANSION = 16 };
 typedef struct Lexer {
     Source *source;
     Span unread[DEEPEST_EXPANSION]; /* the script, and then the macros being expanded */
-    unsigned depth, open_conditions;
+    unsigned depth, open_conditions, macro_count;
     size_t token_count;
     Macro *macros;
 } Lexer;

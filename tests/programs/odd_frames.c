@@ -34,5 +34,5 @@ const struct {
     unsigned char values[8];
     unsigned rows[3], record[12];
 } go_table __attribute__((section(".gopclntab"))) = {
-    0xfffffff1,         0x08010000, 1, 0, 0, {72, 72, 72, 72, 80}, {0, 2, 2, 16, 9}, {0, 12, 8},
-    {0, 0, 0, 0, 1, 1, 1}};
+    0xfffffff1, 0x08010000,           1, 0, 0, {72, 72, 72, 72, 80}, {0, 2, 2, 16, 9},
+    {0, 12, 8}, {0, 0, 0, 0, 1, 1, 1}};

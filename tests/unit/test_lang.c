@@ -256,6 +256,18 @@ UNIT_TEST(deep_and_long_scripts_are_refused)
     }
 }
 
+UNIT_TEST(too_many_names_are_refused)
+{
+    AUTO_VECTOR Buffer variables = {0}, macros = {0};
+    buffer_append_string(&variables, "BEGIN { ");
+    for (int i = 0; i <= 1000; i++) {
+        buffer_format(&variables, "$v%d = 1; %s", i, i == 1000 ? "}" : "");
+        buffer_format(&macros, "#define M%d\n", i);
+    }
+    assert_refused(buffer_string(&variables), "over 1000 variables");
+    assert_refused(buffer_string(&macros), "over 1000 macros");
+}
+
 UNIT_TEST(types_reach_a_map_from_any_later_probe)
 {
     AUTO(script_deinit) Script script;
