@@ -29,7 +29,7 @@ demo:
 test:
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory all
-	@ninja -C $(BUILD) test-programs
+	@ninja -C $(BUILD) sear-portable test-programs
 	@scripts/with-perf-rights $(PYTHON) -m pytest tests --build=$(BUILD) $(TESTS)
 
 # The same under ASan and UBSan, and with a short run of each fuzz target.

@@ -1,17 +1,14 @@
-test_programs = []
-cmocka = dependency('cmocka', required: false)
-if cmocka.found()
-  test_programs += executable('unit-tests',
-    'unit/main.c',
-    'unit/test_base.c',
-    'unit/test_events.c',
-    'unit/test_lang.c',
-    'unit/test_names.c',
-    'unit/test_resolve.c',
-    'unit/test_sear_file.c',
-    'unit/test_unwind.c',
-    dependencies: [core, cmocka], build_by_default: false)
-endif
+# cmocka is not looked for, as it may be installed only after the build was set up.
+test_programs = [executable('unit-tests',
+  'unit/main.c',
+  'unit/test_base.c',
+  'unit/test_events.c',
+  'unit/test_lang.c',
+  'unit/test_names.c',
+  'unit/test_resolve.c',
+  'unit/test_sear_file.c',
+  'unit/test_unwind.c',
+  dependencies: core, link_args: '-lcmocka', build_by_default: false)]
 test_programs += executable('elfutils-oracle', 'elfutils_oracle.c', dependencies: core,
   build_by_default: false)
 test_programs += executable('decode-text', 'decode_text.c', dependencies: core,
