@@ -172,8 +172,8 @@ def events(lab):
             "{cpu-clock/freq=99,call-graph=no/,instructions}:uD"]
 
 
-RARER_EXPRESSIONS = """macaddr(arg0) kptr(arg1) usym(reg("ip")) uaddr("a") has_key(@m,1) len(@m) ppid
-    ncpus true func kaddr("a") cgroup_path(cgroupid("a")) pton("::1") curtask->comm sarg0 cpid
+RARER_EXPRESSIONS = """macaddr(arg0) kptr(arg1) usym(reg("ip")) uaddr("a") has_key(@m,1) len(@m)
+    ppid ncpus true func kaddr("a") cgroup_path(cgroupid("a")) pton("::1") curtask->comm sarg0 cpid
     kstack(perf,3) nsecs(boot) (pid_t)TCP_CLOSE strerror(2) buf(arg0,arg1) username"""
 
 
