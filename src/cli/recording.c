@@ -3,10 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/messages.h"
-#include "kernel/procfs.h"
 #include "cli/supervisor.h"
+#include "kernel/procfs.h"
 #include "view/trust_text.h"
-
 
 enum { PROGRESS_MS = 500 };
 

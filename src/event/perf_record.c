@@ -4,7 +4,11 @@
 #include <sys/sysmacros.h>
 
 /* Newer than the kernel headers that sear is built with. */
-enum { RECORD_CALLCHAIN_DEFERRED = 22, SAMPLE_BRANCH_COUNTERS = 1 << 19 };
+enum {
+    RECORD_CALLCHAIN_DEFERRED = 22,
+    SAMPLE_BRANCH_COUNTERS = 1 << 19,
+    MISC_WERE_FILTERED = 1 << 15
+};
 enum { SIMPLEPERF_MAPS_ADDRESSES = 0x4000 };
 
 void perf_layout_deinit(PerfLayout *layout)
@@ -260,7 +264,7 @@ static bool decode_other(Cursor *cursor, uint32_t type, uint16_t misc, Event *ev
         event->kind = EVENT_LOST;
         take_words(cursor, type == PERF_RECORD_LOST); /* The event's id. */
         event->lost_count = cursor_u64(cursor);
-        return true;
+        return !(misc & MISC_WERE_FILTERED); /* What perf's --filter drops is no loss. */
     case RECORD_CALLCHAIN_DEFERRED:
         event->kind = EVENT_USER_FRAMES;
         event->sample.source_id = cursor_u64(cursor);
