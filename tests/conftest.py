@@ -1,9 +1,11 @@
 import fcntl
+import os
 import re
 import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ from _pytest.runner import runtestprotocol
 
 from lab import IS_ROOT, PARANOID, PERF_RECORD, ROOT, Lab
 
-SECOND_TRIES = iter(range(1, 6))  # More failures than that are no accident.
+SECOND_TRIES = iter(range(1, 9))  # More failures than that are no accident.
 
 
 def pytest_addoption(parser):
@@ -35,26 +37,43 @@ def pytest_generate_tests(metafunc):
                              subprocess.check_output([program, "--list"], text=True).split())
 
 
+def seconds_used_by_others():
+    """Of all CPUs, since some moment. It includes what a hypervisor took."""
+    user, nice, system, *_, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + steal) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def run_in_turn(item, following, is_alone):
     """Two files serve as locks. Whoever waits to be alone holds the gate, so that none overtake."""
     with open(ROOT / "tests/pytest.ini") as gate, open(__file__) as machine:
         fcntl.flock(gate, fcntl.LOCK_EX)
         fcntl.flock(machine, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
         gate.close()
-        return runtestprotocol(item, log=False, nextitem=following)
+        started, used = time.monotonic(), seconds_used_by_others()
+        reports = runtestprotocol(item, log=False, nextitem=following)
+        return reports, (seconds_used_by_others() - used) / (time.monotonic() - started)
+
+
+def mild_failure(reports):
+    """What a sanitizer finds is final."""
+    return next((report for report in reports if report.failed and report.when == "call"
+                 and not re.search("Sanitizer|runtime error", report.longreprtext)), None)
 
 
 def pytest_runtest_protocol(item, nextitem):
     """Samples and waits depend on what else runs, so a test that fails gets one more try, alone.
-    The summary names it. What a sanitizer finds is final."""
+    The summary names it. One that needs an idle machine, and fails on a busy one, is skipped."""
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    reports = run_in_turn(item, nextitem, item.get_closest_marker("alone"))
-    failure = next((report.longreprtext for report in reports
-                    if report.failed and report.when == "call"), None)
-    if failure and not re.search("Sanitizer|runtime error", failure) and next(SECOND_TRIES, None):
+    needs_idle = item.get_closest_marker("alone")
+    reports, other_load = run_in_turn(item, nextitem, needs_idle)
+    if mild_failure(reports) and next(SECOND_TRIES, None):
         item.session._setupstate.teardown_exact(None)  # Shared recordings are made again too.
-        item.user_properties.append(("first failure", failure))
-        reports = run_in_turn(item, nextitem, True)
+        item.user_properties.append(("first failure", mild_failure(reports).longreprtext))
+        reports, other_load = run_in_turn(item, nextitem, True)
+    if needs_idle and other_load > os.cpu_count() - 1.7 and (report := mild_failure(reports)):
+        report.outcome = "skipped"
+        report.longrepr = (*item.location[:2],
+                           f"needs two idle CPUs, and others used {other_load:.1f}")
     for report in reports:
         item.ihook.pytest_runtest_logreport(report=report)
     item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)

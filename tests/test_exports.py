@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from lab import needs
+from lab import alone, needs
 
 
 @pytest.fixture(scope="module")
@@ -109,6 +109,7 @@ def stacks_in_trace(path):
     return +stacks
 
 
+@alone
 def test_a_trace_has_slices_as_long_as_the_samples(three):
     stacks = stacks_in_trace(export(three, "x.trace.json"))
     microseconds = sum(length for stack, length in stacks.items() if "second" in stack)

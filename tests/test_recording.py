@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from lab import NO_LEAK_CHECK, NOBODY, limited, wait_until
+from lab import NO_LEAK_CHECK, NOBODY, alone, limited, wait_until
 from tmux import Terminal
 
 SPIN = ["python3", "-c", "print(flush=True)\nwhile True: pass"]
@@ -83,6 +83,7 @@ def test_call_graph_modes(lab):
     assert "# Overhead" in flat.view("report")
 
 
+@alone
 def test_no_locked_memory(user_lab):
     no_memory = limited(resource.RLIMIT_MEMLOCK, 0)
     recording = user_lab.record(user_lab.build("three.c"), **no_memory)

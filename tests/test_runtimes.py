@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import INCOMPLETE, needs, x86_only
+from lab import INCOMPLETE, alone, needs, x86_only
 
 
 def record_jit(lab, *command):
@@ -68,6 +68,7 @@ def test_node(lab, flag):
 
 
 @needs("javac")
+@alone
 def test_java(lab):
     lab.tool("javac", "-d", ".", lab.source("Hot.java"))
     recording = record_jit(lab, "java", "-XX:+PreserveFramePointer", "-XX:-Inline",
