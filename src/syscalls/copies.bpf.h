@@ -162,10 +162,10 @@ __noinline int copy_memory(__u32 which, __u32 argument, __u64 address, __u64 who
                         bpf_probe_read_user(copy + 1, (__u32)size, (void *)address) ? -1
                                                                                     : (long)size,
                         size < whole_size);
-    long length =
-        (which == FOR_EXEC ? bpf_probe_read_kernel_str(copy + 1, (__u32)size + 2, (void *)address)
-                           : bpf_probe_read_user_str(copy + 1, (__u32)size + 2, (void *)address)) -
-        1;
+    long length = which == FOR_EXEC
+                      ? bpf_probe_read_kernel_str(copy + 1, (__u32)size + 2, (void *)address)
+                      : bpf_probe_read_user_str(copy + 1, (__u32)size + 2, (void *)address);
+    length -= length > 0; /* That counts the NUL, except for an empty string in Linux 6.1. */
     return end_copy(place, copy, length > (long)size ? (long)size : length, length > (long)size);
 }
 

@@ -128,7 +128,7 @@ record throttled -e cpu-clock -c 20000 three
 @pytest.fixture(scope="module")
 def guest(request, shared_lab):
     machine = x86_64(build_directory(request.config))
-    machine.prepare(shared_lab, PROGRAMS)
+    machine.prepare(shared_lab, PROGRAMS, ["libZydis.so.4.0"])
     machine.boot(shared_lab, SCRIPT)
     shared_lab.least_samples = 2  # An emulated timer misses many of its ticks.
     return shared_lab
