@@ -18,7 +18,7 @@ def round_ms(bench: Bench, *command: str) -> float:
 
 def prediction_row(bench: Bench, command: list[str], change: list[str], point: str,
                    function: str) -> Row:
-    before, after = medians(3, lambda: round_ms(bench, *command, "0.7"),
+    before, after = medians(7, lambda: round_ms(bench, *command, "0.7"),
                             lambda: round_ms(bench, *command, "0.7", *change))
     [site, *_] = sites(bench, "--progress", point, "--fixed-function", function, "--fixed-speedup",
                        "50", "---", *command, "10")

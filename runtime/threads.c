@@ -150,12 +150,13 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return failure;
 }
 
-static void greet(void)
+/* sear sets its breakpoints meanwhile. If it is killed, the path goes with it. */
+static void greet(const char *path)
 {
     uint32_t pid = (uint32_t)getpid();
     _Atomic uint32_t *slot = &board->greetings[pid % MOST_GREETINGS];
     bool has_asked = false;
-    while (board->wants_greetings &&
+    while (board->wants_greetings && access(path, F_OK) == 0 &&
            clock_ns(CLOCK_MONOTONIC) < board->lease_ns + 10 * NS_PER_SECOND &&
            (!has_asked || *slot == pid)) {
         has_asked = has_asked || atomic_compare_exchange_strong(slot, &(uint32_t){0}, pid);
@@ -163,11 +164,16 @@ static void greet(void)
     }
 }
 
-static Board *map_board(char **environment)
+static const char *find_board(char **environment)
 {
     while (*environment && !string_starts_with(*environment, BOARD_VARIABLE "="))
         environment++;
-    int file = *environment ? open(*environment + sizeof BOARD_VARIABLE, O_RDWR | O_CLOEXEC) : -1;
+    return *environment ? *environment + sizeof BOARD_VARIABLE : "";
+}
+
+static Board *map_board(const char *path)
+{
+    int file = *path ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (file < 0)
         return &no_board;
     void *memory = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
@@ -181,7 +187,8 @@ __attribute__((constructor)) static void start_process(int argc, char **argv, ch
     int former_errno = errno;
     wrappers_bind();
     real_create = (__typeof__(real_create))dlsym(RTLD_NEXT, "pthread_create");
-    board = map_board(environment);
+    const char *path = find_board(environment);
+    board = map_board(path);
     if (board != &no_board) {
         sites_init();
         struct rlimit stack;
@@ -196,7 +203,7 @@ __attribute__((constructor)) static void start_process(int argc, char **argv, ch
         pthread_key_create(&exit_key, end_thread);
         pthread_atfork(delays_pay, NULL, start_sampling);
         board->process_count++;
-        greet();
+        greet(path);
         start_sampling();
         own.is_busy = false;
     }

@@ -196,7 +196,7 @@ def test_a_killed_watcher_leaves_nothing_attached(request, fixture, verb, server
 
 
 @pytest.mark.parametrize("fixture, verb", [
-    *WATCHERS, pytest.param("lab", ["causal", "run"], id="causal")])
+    *WATCHERS, pytest.param("lab", ["causal", "run", "-p", "short_work"], id="causal")])
 def test_a_killed_watchers_command_runs_to_its_end_or_not_at_all(request, fixture, verb, server):
     lab = request.getfixturevalue(fixture)
     for moment in moments(verb)[1:]:

@@ -11,7 +11,7 @@
 #define BOARD_VARIABLE "SEAR_CAUSAL_BOARD"
 
 enum {
-    SAMPLE_PERIOD_NS = 997000, /* no round number, so that it keeps in step with no program */
+    SAMPLE_PERIOD_NS = 1493000, /* no round number, so that it keeps in step with no program */
     MOST_COUNTERS = 256,
     LONGEST_COUNTER_NAME = 240,
     MOST_MODULES = 1024,

@@ -3,9 +3,10 @@
  * trusted, and every loop has a bound. Whoever includes it has defined:
  *
  *     SCRIPT_STEP, SCRIPT_INLINE   how functions are declared; the verifier checks a step just
- * once, and lets calls nest only eight deep script_read                  reads the target's memory,
- * and gives zeros if it cannot script_put, script_put_text  write a record, from `out` or from the
- * target's memory script_knows                 whether a code needs no description
+ *                                  once, and lets calls nest only eight deep
+ *     script_read                  reads the target's memory, and gives zeros if it cannot
+ *     script_put, script_put_text  write a record, from `out` or from the target's memory
+ *     script_knows                 whether a code needs no description
  */
 #pragma once
 
