@@ -112,8 +112,9 @@ static void destroy(Decoder *decoder)
 Error *decoder_create_x86(const Arch *arch, bool is_intel_syntax, Decoder **decoder)
 {
     X86Decoder x86 = {.interface = {decode, destroy}};
-    AUTO_FREE char *soname = string_format("libZydis.so.%u.%u", ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
-                                           ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    AUTO_FREE char *soname =
+        string_format("libZydis.so.%u.%u", (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+                      (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     TRY(LIBRARY_LOAD(soname, "libzydis-dev", FUNCTIONS, &x86.zydis));
     bool is_wide = x86.is_wide = arch->word_size == 8;
     x86.zydis.ZydisDecoderInit(&x86.decoder,
