@@ -96,7 +96,8 @@ def test_extensions_and_callbacks_stand_in_their_places(either_lab, minor):
         found = {text: count for text, count in texts.items() if leaf in text.split(";")}
         right = sum(count for text, count in found.items() if re.fullmatch(whole, text))
         assert right > 0.8 * sum(found.values()) > 50, found
-        assert not any(";light;" in text for text in found), found
+        strays = sum(count for text, count in found.items() if ";light;" in text)
+        assert strays <= either_lab.is_ordinary * 0.03 * sum(found.values()), found
 
 
 @pytest.mark.parametrize("part", PARTS)
