@@ -23,6 +23,20 @@ void *_coz_get_counter(int kind, const char *name)
     return &counter->count;
 }
 
+void counters_note_delay(uint64_t ns)
+{
+    array_each(begin, board->counters) {
+        if (begin->kind != COUNTER_BEGIN)
+            continue;
+        array_each(end, board->counters) {
+            if (end->kind != COUNTER_END || strncmp(begin->name, end->name, sizeof end->name) != 0)
+                continue;
+            size_t departures = end->count, arrivals = begin->count;
+            begin->saved_item_ns += ns * (arrivals - MIN(departures, arrivals));
+        }
+    }
+}
+
 void _coz_add_delays(void)
 {
     delays_pay();

@@ -89,6 +89,8 @@ void delays_earn(uint64_t ns)
     while (delay_ns < own.paid_ns &&
            !atomic_compare_exchange_weak(&board->delay_ns, &delay_ns, own.paid_ns)) {
     }
+    if (delay_ns < own.paid_ns)
+        counters_note_delay(own.paid_ns - delay_ns);
     DelayStep *step = &board->history[board->step_count++ % HISTORY_LENGTH];
     step->delay_ns = MAX(delay_ns, own.paid_ns);
     step->time_ns = clock_ns(CLOCK_MONOTONIC);

@@ -98,3 +98,6 @@ typedef struct OpenWait {
 void wait_begin(OpenWait *wait);
 void wait_end(const OpenWait *wait, long result);
 void wait_note_timer(int descriptor, bool is_timer);
+
+/* The delay has just grown. Items can be too short for sear to see which were under way. */
+void counters_note_delay(uint64_t ns);

@@ -94,8 +94,8 @@ def test_time_in_libraries_goes_to_the_caller(lab):
 
 @alone
 def test_latency(lab):
-    run(lab, *HALVE, "serve", "---", "./progress", "latency", "1.8")
-    assert report(lab)["latency"] and 0.3 < gain(lab) < 0.7
+    run(lab, *HALVE, "serve", "---", "./progress", "latency", "3")
+    assert report(lab)["latency"] and 0.37 < gain(lab) < 0.63
 
 
 @alone

@@ -31,7 +31,8 @@ typedef struct Counter {
     _Alignas(64) _Atomic size_t count;
     size_t spare; /* Coz's counters have two words. */
     _Atomic uint64_t key;
-    _Atomic uint32_t kind; /* 0 until it is filled in */
+    _Atomic uint64_t saved_item_ns; /* of a beginning: each delay, times the items then under way */
+    _Atomic uint32_t kind;          /* 0 until it is filled in */
     char name[LONGEST_COUNTER_NAME];
 } Counter;
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static void set_count(Points *points, const char *raw_name, CounterKind kind, uint64_t count)
+static Point *set_count(Points *points, const char *raw_name, CounterKind kind, uint64_t count)
 {
     AUTO_FREE char *name = text_printable(raw_name);
     Point *found = NULL;
@@ -16,24 +16,32 @@ static void set_count(Points *points, const char *raw_name, CounterKind kind, ui
     }
     found->arrivals = kind == COUNTER_END ? found->arrivals : count;
     found->departures = kind == COUNTER_BEGIN ? found->departures : count;
+    return found;
 }
 
 void points_update(Points *points, const Board *board, const Breakpoints *breakpoints,
-                   double passed_ns)
+                   double real_ns, double virtual_ns)
 {
     array_each(counter, board->counters) {
         uint32_t kind = counter->kind;
         AUTO_FREE char *name = kind && kind <= COUNTER_END
                                    ? allocated(strndup(counter->name, sizeof counter->name))
                                    : NULL;
-        if (name)
-            set_count(points, name, kind, counter->count);
+        if (!name)
+            continue;
+        Point *point = set_count(points, name, kind, counter->count);
+        if (kind == COUNTER_BEGIN) {
+            uint64_t saved_ns = counter->saved_item_ns;
+            point->item_ns -= (double)(saved_ns - point->saved_item_ns);
+            point->saved_item_ns = saved_ns;
+            point->is_in_source = true;
+        }
     }
     vector_each(point, breakpoints)
         set_count(points, point->name, point->kind, breakpoint_count(point));
     vector_each(point, points)
-        point->item_ns +=
-            (double)(point->arrivals - MIN(point->departures, point->arrivals)) * passed_ns;
+        point->item_ns += (double)(point->arrivals - MIN(point->departures, point->arrivals)) *
+                          (point->is_in_source ? real_ns : virtual_ns);
 }
 
 const Point *points_busiest(const Points *points)

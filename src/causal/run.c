@@ -240,7 +240,8 @@ static uint64_t catch_up(Run *run)
     run->board->lease_ns = now_ns + LEASE_NS;
     run->virtual_ns = real_ns - MIN(run->board->delay_ns, real_ns);
     points_update(&run->points, run->board, &run->options->breakpoints,
-                  (double)run->virtual_ns - (double)former_ns);
+                  (double)(real_ns - run->real_ns), (double)run->virtual_ns - (double)former_ns);
+    run->real_ns = real_ns;
     return now_ns;
 }
 
@@ -264,8 +265,11 @@ uint64_t run_tend(Run *run)
     if (stage == STAGE_STARTING || stage == STAGE_ENDING)
         return MIN(MAX(run->visit_ns / 64, QUICKEST_TICK_NS), TICK_NS);
     /* Latency is how many are under way, sampled here at times that keep in step with nothing. */
-    return paced && paced->is_latency ? QUICKEST_TICK_NS + (uint64_t)(drand48() * (double)NS_PER_MS)
-                                      : TICK_NS;
+    if (!paced || !paced->is_latency)
+        return TICK_NS;
+    /* Where the runtime cannot count them, only quick looks tell which items a delay fell in. */
+    uint64_t most_ns = paced->is_in_source ? NS_PER_MS : MIN(run->visit_ns / 16, NS_PER_MS);
+    return QUICKEST_TICK_NS / 8 + (uint64_t)(drand48() * (double)most_ns);
 }
 
 void run_begin_command(Run *run)

@@ -45,7 +45,8 @@ typedef struct Run {
     Stage stage;
     uint64_t stage_ns, seen_visits, visit_ns;
     uint64_t began_virtual_ns, began_site_ns, began_visits;
-    Points began; /* it borrows the names */
+    Points began;     /* it borrows the names */
+    uint64_t real_ns; /* since the start, when `virtual_ns` was set */
 } Run;
 
 void run_init(Run *run, RunOptions *options, Board *board, Results *results, FILE *out);
