@@ -160,7 +160,8 @@ static double find_busy_threads(Accounting *work)
     vector_each(times, &threads) {
         uint64_t life_ns = thread_times_life_ns(times);
         work->most_active_ns = MAX(work->most_active_ns, life_ns - times->total_ns[THREAD_BLOCKED]);
-        if (percent(life_ns - times->total_ns[THREAD_BLOCKED], life_ns) >= BUSY_PERCENT ||
+        if (percent(times->total_ns[THREAD_RUNNING], life_ns - times->total_ns[THREAD_RUNNABLE]) >=
+                BUSY_PERCENT ||
             (does_work && times->total_ns[THREAD_RUNNING] >= most_ns / 4))
             map_put(&work->busy, work->profile->threads.items[times->thread].tid + 1ULL, true);
     }
