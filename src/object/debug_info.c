@@ -17,6 +17,7 @@ typedef struct Range {
 /* A unit, a function or an inlined call: code that holds smaller pieces of code. */
 typedef struct Scope {
     Dwarf_Die die;
+    Dwarf_Off die_offset; /* for a unit that only the index has named, and whose `die` is unread */
     enum { UNLISTED, LISTED, LISTED_WITH_NESTED } state;
     VECTOR(struct Scope) children;
     VECTOR(Range) ranges; /* of the children, sorted */
@@ -27,7 +28,8 @@ struct DebugInfo {
     StringList *problems;
     Dwarf *dwarf, *shared_dwarf;
     ElfFile *shared_file;
-    Scope everything; /* its children are the units */
+    Scope everything;  /* its children are the units */
+    Map indexed_units; /* from an entry's offset to the unit's place among those, plus one */
     DieNames names;
     bool lacks_split_unit;
 };
@@ -40,18 +42,21 @@ static void scope_deinit(Scope *scope)
     vector_free(&scope->ranges);
 }
 
-/* False if the entry describes no code. */
-static bool scope_add(Scope *scope, Dwarf_Die *die)
+/* The linker moves the code that it discards to address 0 or 1. */
+static bool is_kept_code(uint64_t start, uint64_t end)
+{
+    return start > 1 && start < end;
+}
+
+static void scope_add(Scope *scope, Dwarf_Die *die)
 {
     size_t before = scope->ranges.count;
     Dwarf_Addr base, start, end;
-    /* The linker moves the code that it discards to address 0 or 1. */
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start > 1 && start < end)
+        if (is_kept_code(start, end))
             vector_push(&scope->ranges, (Range){start, end, (uint32_t)scope->children.count});
     if (scope->ranges.count > before)
         vector_push(&scope->children, (Scope){.die = *die});
-    return scope->ranges.count > before;
 }
 
 static int by_start(const void *left, const void *right)
@@ -187,10 +192,56 @@ static void add_places(DebugInfo *info, Scope *unit, Scope *scope, uint64_t addr
     vector_push(places, place);
 }
 
+static void list_indexed_units(DebugInfo *info)
+{
+    Scope *everything = &info->everything;
+    Dwarf_Aranges *index;
+    size_t count;
+    if (dwarf_getaranges(info->dwarf, &index, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start;
+        Dwarf_Word size;
+        Dwarf_Off offset;
+        if (dwarf_getarangeinfo(dwarf_onearange(index, i), &start, &size, &offset) != 0 ||
+            !is_kept_code(start, start + size))
+            continue;
+        if (!map_get(&info->indexed_units, offset)) {
+            vector_push(&everything->children, (Scope){.die_offset = offset});
+            map_put(&info->indexed_units, offset, everything->children.count);
+        }
+        uint32_t child = (uint32_t)map_get(&info->indexed_units, offset) - 1;
+        vector_push(&everything->ranges, (Range){start, start + size, child});
+    }
+    vector_sort(&everything->ranges, by_start);
+}
+
+/* clang writes no index, so a mixed build's covers only some units. */
+static void list_other_units(DebugInfo *info)
+{
+    info->everything.state = LISTED;
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr && !map_get(&info->indexed_units, dwarf_dieoffset(&die)))
+            scope_add(&info->everything, &die);
+    vector_sort(&info->everything.ranges, by_start);
+}
+
+static Scope *unit_at(DebugInfo *info, uint64_t address)
+{
+    if (!scope_child_at(&info->everything, address) && info->everything.state == UNLISTED)
+        list_other_units(info);
+    Scope *unit = scope_child_at(&info->everything, address);
+    return unit && (unit->die.addr || dwarf_offdie(info->dwarf, unit->die_offset, &unit->die))
+               ? unit
+               : NULL;
+}
+
 void debug_info_find(DebugInfo *info, uint64_t elf_address, SourcePlaces *places)
 {
     places->count = 0;
-    Scope *unit = scope_child_at(&info->everything, elf_address);
+    Scope *unit = unit_at(info, elf_address);
     Scope *function = unit ? function_at(info, unit, elf_address) : NULL;
     if (function)
         add_places(info, unit, function, elf_address, places, 0);
@@ -212,17 +263,6 @@ static void open_shared_file(DebugInfo *info, const ElfFile *file)
                                                   log.items[0]));
 }
 
-/* .debug_aranges would be quicker, but clang writes none and mixed builds fill it only in part. */
-static void list_units(DebugInfo *info)
-{
-    Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-        if (die.addr)
-            scope_add(&info->everything, &die);
-    vector_sort(&info->everything.ranges, by_start);
-}
-
 DebugInfo *debug_info_open(Binary *binary, StringList *problems)
 {
     ElfFile *file = binary_debug_file(binary) ? binary->debug_file : binary->file;
@@ -239,7 +279,7 @@ DebugInfo *debug_info_open(Binary *binary, StringList *problems)
     DebugInfo *info = NEW(DebugInfo);
     *info = (DebugInfo){binary, problems, .dwarf = dwarf};
     open_shared_file(info, file);
-    list_units(info);
+    list_indexed_units(info);
     return info;
 }
 
@@ -253,6 +293,7 @@ void debug_info_destroy(DebugInfo *info)
     if (!info)
         return;
     scope_deinit(&info->everything);
+    map_deinit(&info->indexed_units);
     die_names_deinit(&info->names);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared_dwarf);

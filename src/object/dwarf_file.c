@@ -5,8 +5,8 @@
 static bool is_needed(const ElfFile *file, const Section *section)
 {
     static const char *const needed[] = {
-        ".debug_info",   ".debug_abbrev",   ".debug_str",  ".debug_line",       ".debug_line_str",
-        ".debug_ranges", ".debug_rnglists", ".debug_addr", ".debug_str_offsets"};
+        ".debug_info",   ".debug_abbrev",   ".debug_str",  ".debug_line",        ".debug_line_str",
+        ".debug_ranges", ".debug_rnglists", ".debug_addr", ".debug_str_offsets", ".debug_aranges"};
     array_each(name, needed)
         if (elf_file_section(file, *name) == section)
             return true;

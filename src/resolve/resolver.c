@@ -21,6 +21,8 @@ void resolver_deinit(Resolver *resolver)
     code_set_deinit(&resolver->code);
     address_space_deinit(&resolver->kernel_extras);
     vector_free(&resolver->tracepoints);
+    array_each(trail, resolver->trails)
+        vector_free(trail);
     vector_free(&resolver->sites);
     vector_free(&resolver->fields);
     arena_deinit(&resolver->field_texts);
@@ -158,9 +160,10 @@ static StackEnd add_lbr_frames(Resolver *resolver, Process *process, const Sampl
     return STACK_CHAIN_ENDS;
 }
 
-static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const SampleEvent *sample,
+static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const Event *event,
                                    Sample *result)
 {
+    const SampleEvent *sample = &event->sample;
     const Arch *arch = sample->is_32_bit ? arch_compatible(resolver->arch) : resolver->arch;
     if (!arch)
         return STACK_NOT_COPIED;
@@ -175,7 +178,8 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
                  &stack,
                  process->space.mappings.count ? vector_last(&process->space.mappings).end - 1 : 0,
                  false,
-                 process->script.engine ? &resolver->scripts.registers : NULL};
+                 process->script.engine ? &resolver->scripts.registers : NULL,
+                 &resolver->trails[event->tid % LENGTH(resolver->trails)]};
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */
@@ -190,15 +194,16 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const S
     return end;
 }
 
-static StackEnd add_user_frames(Resolver *resolver, Process *process, const SampleEvent *sample,
+static StackEnd add_user_frames(Resolver *resolver, Process *process, const Event *event,
                                 Sample *result)
 {
+    const SampleEvent *sample = &event->sample;
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = STACK_NOT_ASKED_FOR;
     if (sample->wait && sample->wait->has_no_user_stack)
         return sample->wait->end;
     if (sample->stack_source == STACK_FROM_COPY)
-        end = add_unwound_frames(resolver, process, sample, result);
+        end = add_unwound_frames(resolver, process, event, result);
     else if (sample->stack_source == STACK_FROM_CALLCHAIN)
         end = add_walked_frames(resolver, process, sample);
     else if (sample->stack_source == STACK_FROM_BRANCHES)
@@ -316,7 +321,7 @@ static void resolve_sample(Resolver *resolver, const Event *event)
     resolver->sites.count = resolver->scripts.registers.count = 0;
     if (sample->in_kernel)
         add_kernel_frames(resolver, sample);
-    trace.sample.end = add_user_frames(resolver, task->process, sample, &trace.sample);
+    trace.sample.end = add_user_frames(resolver, task->process, event, &trace.sample);
     add_branches(resolver, task->process, sample, &trace);
     add_fields(resolver, task->process, sample, &trace);
     ScriptThread thread = {0};

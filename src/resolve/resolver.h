@@ -22,6 +22,7 @@ typedef struct Resolver {
     Stalls stalls;             /* initialised if accesses are to be estimated */
     Scripts scripts;
     LockHolders holders;
+    Trail trails[16]; /* by thread id */
     /* Of the sample in hand: */
     SiteList sites;
     FieldValues fields;

@@ -27,17 +27,25 @@ static inline bool stack_piece_holds(const StackPiece *piece, uint64_t address, 
     return piece->bytes.size >= size && address - piece->address <= piece->bytes.size - size;
 }
 
-/* `size` is at most 8. */
-static inline bool stack_read(StackReader *reader, uint64_t address, size_t size, uint64_t *value)
+/* Null if the copy lacks those bytes. */
+static inline const uint8_t *stack_find(StackReader *reader, uint64_t address, size_t size)
 {
     for (uint32_t next = 0; !stack_piece_holds(&reader->current, address, size); next++) {
         if (next == reader->copy->count) {
             reader->missed_address = address;
-            return false;
+            return NULL;
         }
         reader->current = reader->copy->pieces[next];
     }
-    const uint8_t *source = reader->current.bytes.data + (address - reader->current.address);
+    return reader->current.bytes.data + (address - reader->current.address);
+}
+
+/* `size` is at most 8. */
+static inline bool stack_read(StackReader *reader, uint64_t address, size_t size, uint64_t *value)
+{
+    const uint8_t *source = stack_find(reader, address, size);
+    if (!source)
+        return false;
     *value = 0;
     if (size == sizeof *value)
         memcpy(value, source, sizeof *value); /* A constant size makes this one load. */

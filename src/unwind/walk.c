@@ -44,12 +44,24 @@ static bool has_outrun_copy(const Walk *walk, size_t depth)
     return depth > size / walk->arch->word_size;
 }
 
+/* Each step waits for memory that the step before it has named. But most of a thread's frames are
+ * where they were last time, and those can all be fetched at once. */
+static void follow_trail(Trail *trail, const StackCopy *copy)
+{
+    StackReader stack = {.copy = copy};
+    vector_each(address, trail)
+        __builtin_prefetch(stack_find(&stack, *address, 1));
+    trail->count = 0;
+}
+
 StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
 {
     const Arch *arch = walk->arch;
     StackReader stack = {.copy = walk->stack};
     if (arch->signs_pointers)
         stack.signature_bits = ~(UINT64_MAX >> __builtin_clzll(walk->highest_code_address | 1));
+    if (walk->trail)
+        follow_trail(walk->trail, walk->stack);
     Registers pair[2];
     const Registers *frame = registers;
     bool is_exact = true, has_jumped = false, is_sp_vague = false;
@@ -92,6 +104,8 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         is_exact = rule && rule->is_signal_frame;
         has_jumped = is_exact && caller->value[arch->sp] - sp > UINT16_MAX;
         is_sp_vague = !rule && arch->has_link_register && caller->value[arch->sp] != sp;
+        if (walk->trail)
+            vector_push(walk->trail, caller->value[arch->sp] - arch->word_size);
         frame = caller;
     }
     return STACK_TOO_DEEP;
