@@ -30,9 +30,19 @@ def pythons() -> Iterator[tuple[str, str]]:
             yield f"3.{minor}", path
 
 
-def worst_error(bench: Bench, python: str, part: str, ordinary: bool) -> float:
+def within_reach(bench: Bench, python: str) -> list[str]:
+    """The command for an interpreter; one in a private home is copied for any user to run."""
+    if all(place.stat().st_mode & 1 for place in Path(python).parents):
+        return [python]
+    home = bench.directory / Path(python).name
+    shutil.copytree(Path(python).parent.parent, home, symlinks=True,
+                    ignore=shutil.ignore_patterns("test", "site-packages", "*.a"))
+    return ["env", f"LD_LIBRARY_PATH={home}/lib", f"{home}/bin/{home.name}"]
+
+
+def worst_error(bench: Bench, python: list[str], part: str, ordinary: bool) -> float:
     """In points, of all the samples that fall in the part: those that lack frames count against."""
-    run = bench.record("-F", "3999", python, "shares.py", "1.5", part, ordinary=ordinary)
+    run = bench.record("-F", "3999", *python, "shares.py", "1.5", part, ordinary=ordinary)
     truth = {name: float(seconds) for name, seconds in map(str.split, run.output.splitlines())}
     lines = [line.rsplit(" ", 1)
              for line in bench.run([bench.sear, "fold", "--count"]).output.splitlines()]
@@ -45,17 +55,17 @@ def worst_error(bench: Bench, python: str, part: str, ordinary: bool) -> float:
 
 def python_shares(bench: Bench) -> Iterator[Row]:
     shutil.copy(ROOT / "tests/programs/shares.py", bench.directory)
-    for version, python in pythons():
+    for version, path in pythons():
+        python = within_reach(bench, path)
         for who, ordinary, most in USERS:
-            if ordinary and not all(place.stat().st_mode & 1 for place in Path(python).parents):
-                continue
             worst = max(worst_error(bench, python, part, ordinary) for part in PARTS)
             yield Row(f"Worst share, Python {version}, {who}", f"{worst:.1f} points", "", "",
                       f"<= {most}", worst <= most)
 
 
 def python_slowdown(bench: Bench) -> Iterator[Row]:
-    command = ["python3", "-c", TIMED]
+    # A fixed layout, since chance in it moves the time by as much as sear does.
+    command = ["setarch", "-R", "env", "PYTHONHASHSEED=0", "python3", "-c", TIMED]
     for who, ordinary, _ in USERS:
         slowdown = 100 * statistics.median(
             bench.record(*command, ordinary=ordinary).figure("seconds")

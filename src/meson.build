@@ -98,6 +98,7 @@ core_sources = files(
   'resolve/data_space.c',
   'resolve/generated.c',
   'resolve/kernel_namer.c',
+  'resolve/live_slots.c',
   'resolve/lock_holders.c',
   'resolve/namer.c',
   'resolve/recorded_files.c',

@@ -87,7 +87,7 @@ def test_names_lines_and_places(either_lab, minor):
         assert places[place] > 0.9 * places.total() > 50, places
 
 
-@pytest.mark.parametrize("minor", [9, 11, 14])
+@pytest.mark.parametrize("minor", [9, 11, 12, 14])
 def test_extensions_and_callbacks_stand_in_their_places(either_lab, minor):
     recording = record(either_lab, python(minor), "shares.py", "0.2", "extensions")
     texts = Counter({";".join(stack): count for stack, count in recording.stacks.items()})
@@ -96,8 +96,8 @@ def test_extensions_and_callbacks_stand_in_their_places(either_lab, minor):
         found = {text: count for text, count in texts.items() if leaf in text.split(";")}
         right = sum(count for text, count in found.items() if re.fullmatch(whole, text))
         assert right > 0.8 * sum(found.values()) > 50, found
-        strays = sum(count for text, count in found.items() if ";light;" in text)
-        assert strays <= either_lab.is_ordinary * 0.03 * sum(found.values()), found
+        owner = "compress" if leaf == "deflate" else "query"
+        assert set(re.findall(r";take_turns;([a-zR][^;]*)", " ".join(found))) == {owner}, found
 
 
 @pytest.mark.parametrize("part", PARTS)

@@ -11,7 +11,8 @@ typedef struct Instruction {
     uint64_t target; /* of a direct jump or call, or else the fixed address of its data; or 0 */
     uint8_t size;
     bool is_valid;
-    bool ends_block; /* what follows it need not run next */
+    bool ends_block;    /* what follows it need not run next */
+    bool never_goes_on; /* to what follows it: a return, or a jump with no condition */
     Flow flow;
     MemoryOperand operand;
     uint64_t overwritten; /* a bit for each register */

@@ -34,6 +34,7 @@ static Instruction decode(Decoder *interface, Bytes code, uint64_t address)
     uint32_t word = cursor_u32(&(Cursor){code.data, code.size, false});
     result.operand = operand_of_arm64(word, &result.overwritten);
     result.ends_block = (word & 0xfe000000) == 0xd6000000; /* br, blr and ret */
+    result.never_goes_on = (word & 0xfe200000) == 0xd6000000 || word >> 26 == 5; /* br, ret and b */
     cs_insn *decoded;
     result.is_valid =
         arm->capstone.cs_disasm(arm->handle, code.data, result.size, address, 1, &decoded);

@@ -89,6 +89,7 @@ static Instruction decode(Decoder *interface, Bytes code, uint64_t address)
     result.is_valid = true;
     add_effects(x86, &decoded, operands, &result);
     ZydisInstructionCategory category = decoded.meta.category;
+    result.never_goes_on = category == ZYDIS_CATEGORY_UNCOND_BR || category == ZYDIS_CATEGORY_RET;
     for (size_t i = 0; i < decoded.operand_count_visible; i++) {
         const ZydisDecodedOperand *operand = &operands[i];
         bool is_direct = operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative;

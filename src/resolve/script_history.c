@@ -73,14 +73,23 @@ typedef struct Search {
     unsigned checks;
 } Search;
 
-/* 0 if the loop is not running that call. Memory can hold leftovers, so registers count for more.
- */
+static Holding pointing_into(const Loop *loop, const LoadedCode *code, uint64_t *pointer)
+{
+    return loop_pointing(loop, code->bytecode + 1, code->bytecode + code->bytecode_size + 1,
+                         pointer);
+}
+
+static Holding pointing_near(const Loop *loop, uint64_t place)
+{
+    return loop_pointing(loop, place, place + LONGEST_INSTRUCTION, &place);
+}
+
+/* 0 if the loop is not running that call. Registers count for more than memory. */
 static unsigned evidence(Search *search, const Loop *loop, const CallKey *call)
 {
     search->checks++;
-    uint64_t bytecode = call->code->bytecode;
-    Holding code = loop_holding(loop, bytecode + 1, bytecode + call->code->bytecode_size + 1);
-    Holding frame = code ? loop_holding(loop, call->address, call->address) : HELD_NOWHERE;
+    Holding code = pointing_into(loop, call->code, &(uint64_t){0});
+    Holding frame = code ? loop_holding(loop, call->address) : HELD_NOWHERE;
     return frame ? frame + code : 0;
 }
 
@@ -97,8 +106,7 @@ static unsigned agreement(Search *search, size_t first, uint32_t id)
         unsigned found = evidence(search, loop, &calls[id]);
         if (!found)
             return 0;
-        uint64_t place = calls[id].code->bytecode + offset;
-        same_places += innermost && loop_holding(loop, place, place + LONGEST_INSTRUCTION);
+        same_places += innermost && pointing_near(loop, calls[id].code->bytecode + offset);
         innermost = innermost ? innermost : found;
         while (!calls[id].ends_run)
             id = calls[id].caller;
@@ -110,25 +118,30 @@ static unsigned agreement(Search *search, size_t first, uint32_t id)
     return innermost << 16 | same_places;
 }
 
+/* 0 if there is none, or if the loop points as firmly into two functions. */
 static uint32_t best_confirmed(Search *search, size_t first)
 {
     const Loop *loop = &search->stack->loops.items[first];
+    const CallKey *calls = search->history->calls.items;
     const CallNews *news = search->history->news.items;
     uint32_t best = 0;
     unsigned best_score = 0;
+    bool has_rival = false;
     for (uint32_t i = 0; i < loop->word_count; i++) {
         uint64_t key = address_key(search->pid, loop->words[i]);
         for (uint32_t id = (uint32_t)map_get(&search->history->by_address, key);
              id && search->checks < MOST_CHECKS; id = news[id].previous_at_address) {
             unsigned score = agreement(search, first, id);
-            if (score > best_score ||
-                (score && score == best_score && news[id].read_ns >= news[best].read_ns)) {
+            if (!score || score < best_score)
+                continue;
+            has_rival = score == best_score &&
+                        (has_rival || calls[id].code->bytecode != calls[best].code->bytecode);
+            if (score > best_score || news[id].read_ns >= news[best].read_ns)
                 best = id;
-                best_score = score;
-            }
+            best_score = score;
         }
     }
-    return best;
+    return has_rival ? 0 : best;
 }
 
 static void list_frames(const ScriptHistory *history, uint32_t id, ReadFrames *frames)
@@ -147,16 +160,11 @@ static void list_frames(const ScriptHistory *history, uint32_t id, ReadFrames *f
  * even if the read was of another. */
 static void correct_offset(const Loop *loop, ReadFrame *frame)
 {
-    uint64_t start = frame->code->bytecode, place = start + frame->offset;
-    Holding best = loop_holding(loop, start + 1, start + frame->code->bytecode_size + 1);
-    if (!loop->native || loop_holding(loop, place + 1, place + LONGEST_INSTRUCTION) == best)
-        return;
-    for (uint32_t i = 0; i < loop->word_count; i++) {
-        if (loop->words[i] - start - INSTRUCTION_SIZE < frame->code->bytecode_size) {
-            frame->offset = (uint32_t)(loop->words[i] - start - INSTRUCTION_SIZE);
-            return;
-        }
-    }
+    uint64_t start = frame->code->bytecode, pointer = 0;
+    Holding best = pointing_into(loop, frame->code, &pointer);
+    if (loop->native && pointing_near(loop, start + frame->offset + 1) != best &&
+        pointer >= start + INSTRUCTION_SIZE)
+        frame->offset = (uint32_t)(pointer - start - INSTRUCTION_SIZE);
 }
 
 /* Runs go to the loops from `first` outwards, except that the first loop takes `extra` more. */

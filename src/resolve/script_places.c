@@ -27,13 +27,15 @@ static void fill_loop(const NativeStack *stack, Loop *loop, uint32_t native)
     loop->native = native;
     loop->start = registers->value[arch->sp];
     loop->end = native + 1 < stack->depth ? registers[1].value[arch->sp] : loop->start;
+    loop->live = ALL_SLOTS;
     loop->word_count = 0;
     for (uint64_t left = registers->known; left; left &= left - 1)
         loop->words[loop->word_count++] = registers->value[__builtin_ctzll(left)];
     loop->register_count = loop->word_count;
     StackReader reader = {.copy = stack->copy};
-    for (uint64_t at = loop->start; at < loop->end && loop->word_count < MOST_LOOP_WORDS &&
-                                    stack_read(&reader, at, 8, &loop->words[loop->word_count]);
+    for (uint64_t at = loop->start;
+         at < loop->end && loop->word_count < loop->register_count + SLOT_SET_SIZE &&
+         stack_read(&reader, at, 8, &loop->words[loop->word_count]);
          at += 8)
         loop->word_count++;
 }
@@ -50,12 +52,38 @@ void native_stack_find_loops(NativeStack *stack)
     }
 }
 
-Holding loop_holding(const Loop *loop, uint64_t first, uint64_t last)
+void native_stack_find_live_words(NativeStack *stack, LiveSlots *slots)
 {
-    for (uint32_t i = 0; i < loop->word_count; i++)
-        if (loop->words[i] - first <= last - first)
-            return i < loop->register_count ? HELD_IN_REGISTER : HELD_IN_MEMORY;
+    vector_each(loop, &stack->loops) {
+        const Site *callee = loop->native ? stack->sites[loop->native - 1] : NULL;
+        if (callee && !(callee->rule && callee->rule->is_signal_frame))
+            loop->live = live_slots_after(slots, stack->sites[loop->native],
+                                          &stack->registers[loop->native]);
+    }
+}
+
+static Holding find_word(const Loop *loop, SlotSet among, uint64_t first, uint64_t last,
+                         uint64_t *word)
+{
+    for (uint32_t i = 0; i < loop->word_count; i++) {
+        bool is_register = i < loop->register_count;
+        if (loop->words[i] - first <= last - first &&
+            (is_register || among >> (i - loop->register_count) & 1)) {
+            *word = loop->words[i];
+            return is_register ? HELD_IN_REGISTER : HELD_IN_MEMORY;
+        }
+    }
     return HELD_NOWHERE;
+}
+
+Holding loop_holding(const Loop *loop, uint64_t value)
+{
+    return find_word(loop, ALL_SLOTS, value, value, &value);
+}
+
+Holding loop_pointing(const Loop *loop, uint64_t first, uint64_t last, uint64_t *pointer)
+{
+    return find_word(loop, loop->live, first, last, pointer);
 }
 
 /* The native frame, from `first` on, that runs the run which `last` ends; or the depth. */
@@ -73,7 +101,7 @@ static uint32_t find_runner(const NativeStack *stack, const ReadFrame *last, uin
     }
     /* A loop that is just starting or ending has no frame. Any other has its address at hand. */
     for (size_t i = *next_loop; i < stack->loops.count; i++) {
-        if (loop_holding(&stack->loops.items[i], last->address, last->address)) {
+        if (loop_holding(&stack->loops.items[i], last->address)) {
             *next_loop = i + 1;
             return stack->loops.items[i].native;
         }

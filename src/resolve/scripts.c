@@ -10,6 +10,7 @@ void scripts_deinit(Scripts *scripts)
 {
     script_codes_deinit(&scripts->codes);
     script_history_deinit(&scripts->history);
+    live_slots_deinit(&scripts->live_slots);
     string_list_deinit(&scripts->warnings);
     map_each(entry, &scripts->engines)
         free(entry->pointer);
@@ -24,6 +25,11 @@ void scripts_add_warnings(const Scripts *scripts, Profile *profile)
 {
     vector_each(warning, &scripts->warnings)
         profile_add_note(profile, 0, NOTE_WARNING, *warning);
+    if (scripts->live_slots.error) {
+        AUTO_FREE char *text = string_format("some Python frames could not be confirmed: %s",
+                                             scripts->live_slots.error->message);
+        profile_add_note(profile, 0, NOTE_WARNING, text);
+    }
     if (scripts->codes.interpreters && interpreters_refusal(scripts->codes.interpreters))
         profile_add_note(profile, 0, NOTE_WARNING,
                          "Python frames are missing where a process's memory may not be read; see "
@@ -135,6 +141,7 @@ static uint8_t weave_exactly(Scripts *scripts, SiteList *sites)
 static uint8_t weave_from_history(Scripts *scripts, const Event *event, SiteList *sites)
 {
     ReadFrames *frames = &scripts->reading.frames;
+    native_stack_find_live_words(&scripts->stack, &scripts->live_slots);
     Recall recall = script_history_recall(
         &scripts->history, event, &scripts->stack,
         !scripts->shows_machinery && !event->sample.in_kernel && !event->sample.wait, frames);

@@ -13,6 +13,7 @@ typedef struct Scripts {
     StringList warnings;
     Map engines; /* by code map; one with no binary stands for no interpreter */
     ScriptHistory history;
+    LiveSlots live_slots;
 
     /* Of the sample in hand: */
     RegistersList registers; /* the unwinder fills it */

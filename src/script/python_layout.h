@@ -24,7 +24,14 @@ typedef struct PythonLayout {
     __u8 wide_text_extra;  /* by how much later the characters start if they are not ASCII */
 } PythonLayout;
 
+enum { MET_CODE_SLOTS = 16 };
+
+typedef struct MetCode {
+    __u64 address, key;
+} MetCode;
+
 typedef struct PythonCursor {
     __u64 interpreter, candidate, distance, frame, c_frame;
     __u64 frame_words[32], code_words[32];
+    MetCode met[MET_CODE_SLOTS];
 } PythonCursor;

@@ -158,6 +158,24 @@ SCRIPT_INLINE __u64 python_code_key(ScriptWalk *walk, __u64 code)
     return python_mix(key, (__u32)python_field(words, at->code_first_line));
 }
 
+/* Gives the code's key, or 0 if it is no code. One that is further up this stack is not read again.
+ */
+SCRIPT_INLINE __u64 python_meet_code(ScriptWalk *walk, __u64 code)
+{
+    PythonCursor *cursor = &walk->python;
+    MetCode *met = &cursor->met[python_mix(0, code) % MET_CODE_SLOTS];
+    if (met->address == code)
+        return met->key;
+    script_read(walk, cursor->code_words, CODE_READ_SIZE, code);
+    if (python_field(cursor->code_words, OBJECT_TYPE) != walk->interpreter.python.code_type)
+        return 0;
+    __u64 key = python_code_key(walk, code);
+    *met = (MetCode){code, key};
+    if (!script_knows(walk, key))
+        python_describe_code(walk, code, key);
+    return key;
+}
+
 SCRIPT_INLINE int python_stop(ScriptWalk *walk, ScriptEnd end)
 {
     walk->end = end;
@@ -188,13 +206,9 @@ SCRIPT_STEP int python_step(ScriptWalk *walk)
         return python_put_entry(walk, frame);
 
     __u64 code = python_field(words, layout->at.frame_code) & ~(__u64)POINTER_TAGS;
-    script_read(walk, cursor->code_words, CODE_READ_SIZE, code);
-    if (python_field(cursor->code_words, OBJECT_TYPE) != layout->code_type ||
-        cursor->frame == frame)
+    __u64 key = cursor->frame == frame ? 0 : python_meet_code(walk, code);
+    if (!key)
         return python_stop(walk, SCRIPT_BROKEN);
-    __u64 key = python_code_key(walk, code);
-    if (!script_knows(walk, key))
-        python_describe_code(walk, code, key);
     __u64 place = python_field(words, layout->at.frame_instruction);
     place = layout->instruction_unit ? place * layout->instruction_unit
                                      : place - code - layout->at.code_bytecode;
@@ -235,6 +249,7 @@ SCRIPT_INLINE int python_walk(ScriptWalk *walk)
                                           (__u32)python_word(walk, gil + GIL_LOCKED) == 1,
                                       (__u32)walk->is_mark_exact};
     script_put(walk, SCRIPT_THREAD, sizeof(ScriptThread));
+    __builtin_memset(walk->python.met, 0, sizeof walk->python.met);
     walk->end = SCRIPT_TOO_DEEP;
     for (int i = 0; i < MOST_SCRIPT_STEPS / LOOP_SIDE && python_steps(walk); i++) {
     }
