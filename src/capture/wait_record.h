@@ -11,8 +11,7 @@ typedef struct WaitSettings {
     __u32 adopts_alone; /* what the thread starts is not followed */
     __u32 adopts_at_exec;
     __u32 is_closing;
-    __u32 must_knock; /* see capture/waits.bpf.c */
-    __u32 pid_level;  /* of sear's own namespace */
+    __u32 pid_level; /* of sear's own namespace */
 } WaitSettings;
 
 enum {

@@ -19,7 +19,7 @@ enum { RECORDS_PER_PERIOD = 3, SHORTEST_PACING_MS = 20 };
 typedef struct Tracer {
     SideSource source;
     StackRings rings;
-    struct perf_buffer *knocker; /* null where the kernel has a tracepoint instead */
+    struct perf_buffer *knocker;
     WaitSettings *settings;
     BpfLinks links;
     uint64_t least_period_ns, cpu_count;
@@ -124,8 +124,7 @@ static void take_record(void *context, const void *page, StackCopy stack)
 static uint64_t collect(SideSource *source, EventSink sink)
 {
     Tracer *tracer = (Tracer *)source;
-    if (tracer->knocker)
-        perf_buffer__consume(tracer->knocker);
+    perf_buffer__consume(tracer->knocker);
     tracer->sink = sink;
     stack_rings_collect(&tracer->rings, take_record, tracer);
     side_source_send_posted(source, sink);
@@ -232,10 +231,8 @@ static Error *load(Tracer *tracer, const IdList *cpus, size_t ring_size)
                                      PROT_READ | PROT_WRITE);
     if (!tracer->settings)
         return error_system(errno, "cannot map its settings");
-    *tracer->settings =
-        (WaitSettings){tracer->least_period_ns, (__u32)getpid(),
-                       .must_knock = !attach(tracer, "sear_arrive", "sched_exit_tp")};
-    bool is_attached = !tracer->settings->must_knock || prepare_to_knock(tracer);
+    *tracer->settings = (WaitSettings){tracer->least_period_ns, .own_pid = (__u32)getpid()};
+    bool is_attached = prepare_to_knock(tracer);
     array_each(program, programs)
         is_attached = is_attached && attach(tracer, *program, NULL);
     return is_attached &&

@@ -2,9 +2,9 @@
  *
  * Whether a wait is sampled is decided when its length is known, as the thread gets a CPU again.
  * But the tracepoint for that runs in the old thread, which cannot read the new one's memory. So
- * the record is parked, and completed from the first hook that runs in the new thread, before it is
- * back in user space. Since Linux 6.16 there is a tracepoint there. Before, sear knocks: it queues
- * work for an interrupt, which arrives as soon as the switch is over. */
+ * the record is parked, and sear knocks: it queues work for an interrupt, which arrives in the new
+ * thread as soon as the switch is over, and completes the record. Linux 6.16 has a tracepoint at
+ * that place, but it would add an eighth to the cost of every switch. */
 #include "capture/stack_copy.bpf.h"
 #include "capture/tasks.bpf.h"
 #include "capture/wait_record.h"
@@ -193,8 +193,7 @@ static __always_inline void switch_in(const WaitSettings *chosen, Parked *parked
     describe(chosen, &parked->record, task, &thread->facts, now_ns);
     thread->facts = (WaitFacts){0};
     parked->task = task;
-    if (chosen->must_knock)
-        bpf_perf_event_output(context, &knocker, BPF_F_CURRENT_CPU, &(__u32){0}, sizeof(__u32));
+    bpf_perf_event_output(context, &knocker, BPF_F_CURRENT_CPU, &(__u32){0}, sizeof(__u32));
 }
 
 SEC("tp_btf/sched_switch")
@@ -216,7 +215,7 @@ int sear_switch(__u64 *context)
     return 0;
 }
 
-/* sear chooses where this is attached. */
+/* On the interrupt, whose tracepoint differs between architectures. */
 SEC("raw_tp")
 int sear_arrive(void)
 {
