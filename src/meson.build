@@ -292,6 +292,7 @@ cli_sources = files(
   'cli/reading.c',
   'cli/record_options.c',
   'cli/recording.c',
+  'cli/sampling.c',
   'cli/script_options.c',
   'cli/search_options.c',
   'cli/series.c',

@@ -1,7 +1,5 @@
 #include "cli/live.h"
 
-#include "cli/messages.h"
-#include "cli/target_options.h"
 #include "format/sear_writer.h"
 #include "kernel/perf_event.h"
 #include "kernel/procfs.h"
@@ -24,14 +22,12 @@ static bool may_watch(int tid, int cpu)
     return descriptor >= 0;
 }
 
-static char *choose_target(Live *live)
+static void choose_target(Live *live)
 {
     Target *target = &live->record.recorder.capture.target;
-    if (live->record.command || record_options_have_target(&live->record))
-        return record_options_describe(&live->record);
     if (may_watch(-1, sched_getcpu()) || !may_watch(0, -1)) {
         target->is_everything = true;
-        return target_options_describe(target);
+        return;
     }
     AUTO_VECTOR IdList pids = {0};
     procfs_processes(&pids);
@@ -39,9 +35,9 @@ static char *choose_target(Live *live)
         if (may_watch((int)*pid, -1))
             vector_push(&target->pids, *pid);
     target->may_have_ended = true;
-    vector_push(&live->notices, string_copy("showing only your own processes; the whole machine "
-                                            "needs root, or kernel.perf_event_paranoid=0"));
-    return string_copy("your own processes");
+    vector_push(&live->sampling.notices,
+                string_copy("showing only your own processes; the whole machine "
+                            "needs root, or kernel.perf_event_paranoid=0"));
 }
 
 Error *live_start(Live *live, ChildStreams streams)
@@ -53,33 +49,35 @@ Error *live_start(Live *live, ChildStreams streams)
     capture->usual_stack_ring_size =
         capture->frequency_hz && capture->frequency_hz < 1000 ? STACK_RING_SIZE : 0;
     profile_init(&live->window);
-    supervisor_init(&live->supervisor);
-    TRY(supervisor_prepare(&live->supervisor, record->command, streams));
-    AUTO_FREE char *subject = choose_target(live);
-    if (!record_options_have_target(record))
-        capture->target.child = (uint32_t)live->supervisor.child.pid;
-    TRY(recorder_init(&live->recorder, &record->recorder, subject, NULL, &live->notices));
+    if (!record->command && !record_options_have_target(record))
+        choose_target(live);
+    record->hides_notices = true;
+    live->sampling.options = record;
+    TRY(sampling_prepare(&live->sampling, NULL, streams));
     /* It needs the events, and from now on the recorder may be too busy to lend them. */
-    window_advance(&live->window, live->recorder.pipeline, 0);
-    TRY(recorder_start(&live->recorder));
-    return record->command ? child_release(&live->supervisor.child) : NULL;
+    window_advance(&live->window, live->sampling.recorder.pipeline, 0);
+    return sampling_start(&live->sampling);
+}
+
+static void copy_window(const Live *live, Profile *copy)
+{
+    profile_init(copy);
+    importer_copy_share(copy, &live->window, 1);
+    copy->totals = live->window.totals;
+    profile_sort_samples(copy);
 }
 
 Error *live_refresh(Live *live)
 {
-    window_advance(&live->window, live->recorder.pipeline, live->forgets ? 0 : KEPT_SHARE);
+    window_advance(&live->window, live->sampling.recorder.pipeline, live->forgets ? 0 : KEPT_SHARE);
     names_deinit(&live->names);
     profile_deinit(&live->viewed);
     live->names = (Names){0};
     live->viewed = (Profile){0};
     live->event = NULL;
     Profile *shown = &live->window;
-    if (profile_wait_event(shown) >= 0) {
-        profile_init(shown = &live->viewed);
-        importer_copy_share(shown, &live->window, 1);
-        shown->totals = live->window.totals;
-        profile_sort_samples(shown);
-    }
+    if (profile_wait_event(shown) >= 0)
+        copy_window(live, shown = &live->viewed);
     Error *error = view_options_apply(&live->views, shown, &live->filter, &live->event);
     names_init(&live->names, shown);
     return error;
@@ -87,19 +85,18 @@ Error *live_refresh(Live *live)
 
 void live_skip(Live *live)
 {
-    if (pipeline_borrow(live->recorder.pipeline))
-        pipeline_give_back(live->recorder.pipeline);
+    if (pipeline_borrow(live->sampling.recorder.pipeline))
+        pipeline_give_back(live->sampling.recorder.pipeline);
 }
 
 uint64_t live_tend(Live *live)
 {
-    if (!live->has_ended &&
-        supervisor_is_over(&live->supervisor, &live->record.recorder.capture.target)) {
+    if (!live->has_ended && sampling_is_over(&live->sampling)) {
         live->has_ended = true;
-        recorder_halt(&live->recorder);
+        recorder_halt(&live->sampling.recorder);
     }
     return live->has_ended ? UINT32_MAX
-                           : MIN(capture_tend(live->recorder.capture), TARGET_CHECK_MS);
+                           : MIN(capture_tend(live->sampling.recorder.capture), TARGET_CHECK_MS);
 }
 
 Error *live_save(Live *live, char **path)
@@ -110,10 +107,7 @@ Error *live_save(Live *live, char **path)
         *path = string_format("top-%u.sear", number);
     }
     AUTO(profile_deinit) Profile saved;
-    profile_init(&saved);
-    importer_copy_share(&saved, &live->window, 1);
-    saved.totals = live->window.totals;
-    profile_sort_samples(&saved);
+    copy_window(live, &saved);
     profile_add_note(
         &saved, 0, NOTE_WARNING,
         "sear top saved this: older samples are thinned, so read shares and not totals");
@@ -122,18 +116,16 @@ Error *live_save(Live *live, char **path)
 
 int live_finish(Live *live)
 {
-    recorder_halt(&live->recorder);
-    return supervisor_finish(&live->supervisor,
-                             !live->has_ended || record_options_have_target(&live->record), false);
+    recorder_halt(&live->sampling.recorder);
+    live->sampling.is_cut_short = !live->has_ended;
+    return sampling_finish(&live->sampling, false);
 }
 
 void live_deinit(Live *live)
 {
-    recorder_deinit(&live->recorder);
-    child_cancel(&live->supervisor.child);
+    sampling_deinit(&live->sampling);
     names_deinit(&live->names);
     profile_deinit(&live->viewed);
     profile_deinit(&live->window);
-    string_list_deinit(&live->notices);
     record_options_deinit(&live->record);
 }

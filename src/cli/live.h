@@ -1,8 +1,7 @@
 /* A recording that is watched as it happens, and never written: what sear top shows. */
 #pragma once
 
-#include "cli/record_options.h"
-#include "cli/supervisor.h"
+#include "cli/sampling.h"
 #include "cli/view_options.h"
 
 /* Zero it, and set what is above the gap. */
@@ -12,9 +11,7 @@ typedef struct Live {
     Filter filter;
     bool forgets; /* each refresh starts afresh, where older samples would only fade */
 
-    Supervisor supervisor;
-    Recorder recorder;
-    StringList notices;
+    Sampling sampling;
     bool has_ended;
     Profile window;
     Profile viewed; /* the window again, with views of its waits; unused if it has none */

@@ -131,7 +131,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         record->recorder.keeps_code = true;
         break;
     case OPTION_DURATION:
-        record->duration_ns = arguments_duration("--duration", text);
+        if (!(record->duration_ns = arguments_duration("--duration", text)))
+            arguments_check(error_new("--duration takes a time above 0"));
         break;
     case OPTION_NATIVE_INTERPRETER:
         record->recorder.shows_interpreter = true;
@@ -217,6 +218,11 @@ const struct argp record_verb_argp = {
 bool record_options_have_target(const RecordOptions *record)
 {
     return target_options_given(&record->recorder.capture.target);
+}
+
+int record_options_failure_status(const RecordOptions *record)
+{
+    return record->command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
 }
 
 char *record_options_describe(const RecordOptions *record)

@@ -32,6 +32,9 @@ extern const struct argp record_verb_argp;
 /* A target other than the command. */
 bool record_options_have_target(const RecordOptions *options);
 
+/* The exit status for a failure of sear's own. */
+int record_options_failure_status(const RecordOptions *options);
+
 /* What is being recorded, as a new string. */
 char *record_options_describe(const RecordOptions *options);
 void record_options_deinit(RecordOptions *options);

@@ -2,14 +2,13 @@
 
 #include "base/clock.h"
 #include "cli/messages.h"
-#include "cli/supervisor.h"
+#include "cli/sampling.h"
 #include "export/pusher.h"
 #include "format/sear_writer.h"
 #include "kernel/procfs.h"
 #include "profile/importer.h"
 #include "view/trust_text.h"
 
-#include <errno.h>
 #include <sys/utsname.h>
 
 #define DIGITS "[0-9][0-9][0-9]"
@@ -17,10 +16,8 @@
 enum { RETRY_MS = 50 };
 
 typedef struct Series {
-    RecordOptions *record;
+    Sampling sampling;
     const SeriesOptions *options;
-    Supervisor supervisor;
-    Recorder recorder;
     Pusher *pusher;
     char *stem;
     uint64_t cut_unix_ns, cut_ns; /* when the last piece ended */
@@ -37,8 +34,9 @@ static char *path_at(const Series *series, uint64_t unix_ns)
                          (unsigned)(unix_ns / NS_PER_MS % 1000));
 }
 
-/* Those of an earlier run count too, so that a service that restarts does not fill the disk. */
-static void remove_old_pieces(const Series *series)
+/* Those of an earlier run count too, so that a service that restarts does not fill the disk.
+ * Those with later names do not: after a clock is set back, they would push out each new one. */
+static void remove_old_pieces(const Series *series, const char *newest)
 {
     AUTO_VECTOR Buffer literal = {0};
     for (const char *at = series->stem; *at; at++)
@@ -46,8 +44,10 @@ static void remove_old_pieces(const Series *series)
     AUTO(string_list_deinit) StringList paths = {0};
     procfs_list(&paths, "%s-[0-9][0-9]" DIGITS DIGITS "T" DIGITS DIGITS "." DIGITS "Z.sear",
                 buffer_string(&literal));
-    for (size_t i = 0; series->options->kept_count && i + series->options->kept_count < paths.count;
-         i++)
+    size_t count = 0;
+    vector_each(path, &paths)
+        count += strcmp(basename(*path), basename(newest)) <= 0;
+    for (size_t i = 0; i + series->options->kept_count < count; i++)
         unlink(paths.items[i]);
 }
 
@@ -55,11 +55,12 @@ static Error *write_piece(const Series *series, const Profile *piece)
 {
     AUTO_FREE char *path = path_at(series, piece->totals.started_unix_ns);
     TRY(sear_write_file(path, piece));
-    remove_old_pieces(series);
+    if (series->options->kept_count)
+        remove_old_pieces(series, path);
     Trust trust = {0};
     trust_add_all(&trust, piece);
     AUTO_FREE char *summary = trust_summary(&trust, &piece->totals);
-    if (!series->record->is_quiet)
+    if (!series->sampling.options->is_quiet)
         say("wrote %s: %s", path, summary);
     return NULL;
 }
@@ -68,7 +69,7 @@ static Error *write_piece(const Series *series, const Profile *piece)
  */
 static bool cut(Series *series)
 {
-    const Profile *latest = pipeline_borrow(series->recorder.pipeline);
+    const Profile *latest = pipeline_borrow(series->sampling.recorder.pipeline);
     if (!latest)
         return false;
     AUTO(profile_deinit) Profile piece;
@@ -79,7 +80,7 @@ static bool cut(Series *series)
         series->cut_unix_ns, now_ns - series->cut_ns, latest->totals.lost - series->before.lost,
         latest->totals.throttles - series->before.throttles, .is_finished = true};
     series->before = latest->totals;
-    pipeline_give_back(series->recorder.pipeline);
+    pipeline_give_back(series->sampling.recorder.pipeline);
     series->cut_ns = now_ns;
     series->cut_unix_ns = MAX(clock_ns(CLOCK_REALTIME), series->cut_unix_ns + NS_PER_MS);
     series->has_failed |= say_error(write_piece(series, &piece), 1);
@@ -90,7 +91,7 @@ static bool cut(Series *series)
 
 static Error *start(Series *series)
 {
-    RecordOptions *record = series->record;
+    const RecordOptions *record = series->sampling.options;
     AUTO_FREE char *first = path_at(series, 0);
     AUTO(output_file_close) OutputFile trial;
     TRY(output_file_open(&trial, first, 0600));
@@ -101,48 +102,33 @@ static Error *start(Series *series)
         TRY(pusher_create(series->options->server, &series->options->labels,
                           is_command ? basename(record->command[0]) : machine.nodename,
                           &series->pusher));
-    TRY(supervisor_prepare(&series->supervisor, record->command, STREAMS_AS_THEY_ARE));
-    record->recorder.capture.target.child = is_command ? (uint32_t)series->supervisor.child.pid : 0;
-    AUTO_FREE char *subject = record_options_describe(record);
-    AUTO(string_list_deinit) StringList notices = {0};
-    TRY(recorder_init(&series->recorder, &record->recorder, subject, NULL, &notices));
-    TRY(recorder_start(&series->recorder));
+    TRY(sampling_prepare(&series->sampling, NULL, STREAMS_AS_THEY_ARE));
     if (series->pusher)
         TRY(pusher_start(series->pusher));
-    if (!record->is_quiet)
-        say_all("", &notices);
     series->cut_ns = clock_ns(CLOCK_MONOTONIC);
     series->cut_unix_ns = clock_ns(CLOCK_REALTIME);
-    return record->command ? child_release(&series->supervisor.child) : NULL;
+    return sampling_start(&series->sampling);
 }
 
 static int watch(Series *series)
 {
-    RecordOptions *record = series->record;
-    uint64_t due_ns = series->cut_ns + series->options->period_ns,
-             end_ns = record->duration_ns ? series->cut_ns + record->duration_ns : UINT64_MAX;
-    uint64_t now_ns;
-    while ((now_ns = clock_ns(CLOCK_MONOTONIC)) < end_ns &&
-           !supervisor_is_over(&series->supervisor, &record->recorder.capture.target)) {
+    Sampling *sampling = &series->sampling;
+    uint64_t period_ns = series->options->period_ns, due_ns = period_ns;
+    while (!sampling_is_over(sampling)) {
+        uint64_t now_ns = sampling_elapsed_ns(sampling);
         if (now_ns >= due_ns && cut(series))
-            due_ns +=
-                (1 + (now_ns - due_ns) / series->options->period_ns) * series->options->period_ns;
+            due_ns = (now_ns / period_ns + 1) * period_ns;
         StringList notices = {0};
         if (series->pusher)
             pusher_take_notices(series->pusher, &notices);
         say_all("warning: ", &notices);
-        uint64_t wait_ns = MIN(capture_tend(series->recorder.capture) * NS_PER_MS, end_ns - now_ns);
-        if (supervisor_await(
-                &series->supervisor,
-                MIN(wait_ns, due_ns > now_ns ? due_ns - now_ns : RETRY_MS * NS_PER_MS)))
+        if (sampling_await(sampling, due_ns > now_ns ? due_ns - now_ns : RETRY_MS * NS_PER_MS))
             break;
     }
-    recorder_halt(&series->recorder);
+    recorder_halt(&sampling->recorder);
     cut(series);
-    int status =
-        supervisor_finish(&series->supervisor,
-                          record_options_have_target(record) || now_ns >= end_ns, record->is_quiet);
-    return series->has_failed ? record->command ? EXIT_OWN_FAILURE : EXIT_FAILURE : status;
+    int status = sampling_finish(sampling, sampling->options->is_quiet);
+    return series->has_failed ? record_options_failure_status(sampling->options) : status;
 }
 
 int series_run(RecordOptions *record, const SeriesOptions *options)
@@ -150,14 +136,11 @@ int series_run(RecordOptions *record, const SeriesOptions *options)
     size_t length =
         strlen(record->output) - (string_ends_with(record->output, ".sear") ? strlen(".sear") : 0);
     AUTO_FREE char *stem = allocated(strndup(record->output, length));
-    Series series = {record, options, .stem = stem};
-    supervisor_init(&series.supervisor);
+    Series series = {{.options = record}, options, .stem = stem};
     Error *error = start(&series);
-    int status = error ? say_error(error, supervisor_failure_status(&series.supervisor,
-                                                                    record->command != NULL))
-                       : watch(&series);
-    recorder_deinit(&series.recorder);
-    child_cancel(&series.supervisor.child);
+    int status =
+        error ? say_error(error, sampling_start_failure_status(&series.sampling)) : watch(&series);
+    sampling_deinit(&series.sampling);
     StringList notices = {0};
     pusher_finish(series.pusher, &notices);
     say_all("warning: ", &notices);

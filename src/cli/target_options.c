@@ -91,6 +91,8 @@ static void describe_tasks(Buffer *text, const IdList *ids, const char *kind)
 
 char *target_options_describe(const Target *target)
 {
+    if (target->may_have_ended)
+        return string_copy("your own processes");
     Buffer text = {0};
     describe_tasks(&text, &target->pids, "pid");
     describe_tasks(&text, &target->tids, "tid");

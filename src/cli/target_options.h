@@ -11,7 +11,8 @@ extern const struct argp target_argp;
 /* Whether any was given. A command is then only a timer. */
 static inline bool target_options_given(const Target *target)
 {
-    return target_names_tasks(target) || target->cgroups.count || target->is_everything;
+    return target_names_tasks(target) || target->cgroups.count || target->is_everything ||
+           target->may_have_ended;
 }
 
 /* A new string, such as "nginx (pid 812)". */

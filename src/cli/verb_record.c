@@ -73,10 +73,8 @@ static int run(RecordOptions *record, SeriesOptions *series)
     if (series->period_ns)
         return series_run(record, series);
     RecordingResult result = recording_run(record, false);
-    return result.is_written && is_perfs &&
-                   say_error(convert_to_perf_data(record->output), EXIT_OWN_FAILURE)
-               ? EXIT_OWN_FAILURE
-               : result.exit_status;
+    Error *error = result.is_written && is_perfs ? convert_to_perf_data(record->output) : NULL;
+    return error ? say_error(error, record_options_failure_status(record)) : result.exit_status;
 }
 
 int verb_record(int argc, char **argv)

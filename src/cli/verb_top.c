@@ -90,14 +90,14 @@ static Error *print_table(Top *top)
 static Error *print_tables(Top *top)
 {
     Live *live = &top->live;
-    say_all("", &live->notices);
+    say_all("", &live->sampling.notices);
     top->due_ns = clock_ns(CLOCK_MONOTONIC) + top->delay_ns;
     while (!live->has_ended && fflush(stdout) == 0) {
         uint64_t most_ms = time_to_wait_ms(top);
         if (!most_ms) {
             TRY(print_table(top));
-        } else if (supervisor_await(&live->supervisor, most_ms * NS_PER_MS)) {
-            recorder_halt(&live->recorder);
+        } else if (supervisor_await(&live->sampling.supervisor, most_ms * NS_PER_MS)) {
+            recorder_halt(&live->sampling.recorder);
             return print_table(top);
         }
     }
@@ -169,12 +169,12 @@ int verb_top(int argc, char **argv)
     Browser browser = {"top",
                        &live->filter,
                        top.sort,
-                       .notices = &live->notices,
+                       .notices = &live->sampling.notices,
                        .is_live = true,
                        .table.ranking = top.ranks_by_children ? RANK_BY_CHILDREN : RANK_BY_OVERHEAD,
                        .code.finder = &finder};
     Error *error = live_start(live, browses ? STREAMS_OFF_THE_TERMINAL : STREAMS_AS_THEY_ARE);
-    int status = supervisor_failure_status(&live->supervisor, live->record.command != NULL);
+    int status = sampling_start_failure_status(&live->sampling);
     if (!error) {
         error = browses ? browse(&top, &browser) : print_tables(&top);
         int own_status = live_finish(live);
