@@ -1,5 +1,6 @@
 """A scratch directory in which a test builds programs and runs sear on them."""
 
+import contextlib
 import json
 import os
 import platform
@@ -41,6 +42,14 @@ def figure(text, name):
 def limited(kind, soft, hard=None):
     """Options that run a command under a resource limit."""
     return {"preexec_fn": lambda: resource.setrlimit(kind, (soft, soft if hard is None else hard))}
+
+
+@contextlib.contextmanager
+def closed_pipe():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        yield pipe
 
 
 def wait_until(condition, seconds=20):

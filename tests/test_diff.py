@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 
 import pytest
 
@@ -95,3 +96,11 @@ def test_it_records_commands_in_turns(lab):
     assert (lab / "log").read_text().split() == ["old", "new", "new", "old"]
     assert diff["runs"] == [2, 2] and diff["total"]["change_percent"] > 30
     assert "'false' failed" in lab.sear("diff", "--run", old, "false", status=1).stderr
+
+
+def test_runs_end_with_sear_and_keep_no_file(lab):
+    differ = lab.start(lab.program, "diff", "--run", "cat; ls -l /proc/$PPID/fd/1; exec sleep 99",
+                       "true", stdin=subprocess.PIPE)
+    assert "/memfd:" in differ.stderr.readline()
+    differ.kill()
+    differ.communicate(timeout=20)  # The command held its pipes.

@@ -64,6 +64,12 @@ def test_only_the_newest_are_kept_across_runs_and_no_other_file_goes(lab):
     assert all((lab / name).exists() for name in others)
 
 
+def test_a_clock_that_was_set_back_costs_no_new_piece(lab):
+    lab.run("touch", "profile-99990101T000000.000Z.sear")
+    said = lab.sear("record", "--every", "1s", "--keep", 1, "true").stderr
+    assert (lab / re.findall(r"wrote (\S+):", said)[-1]).exists()
+
+
 def test_a_service_that_is_stopped_writes_its_last_piece(lab):
     target = lab.start(lab.build("split.c"), 1000)
     recorder = lab.start(lab.program, "record", "--every", "0.2s", "-p", target.pid)

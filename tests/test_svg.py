@@ -59,4 +59,4 @@ def test_open_hands_the_page_to_the_desktop(lab):
     (lab / "xdg-open").write_text('#!/bin/sh\necho "opened $1"\n')
     (lab / "xdg-open").chmod(0o755)
     result = lab.sear("flame", "--open", input="a;b 1\n", env={"PATH": str(lab.directory)})
-    assert result.stdout == f"opened {lab / 'flame.html'}\n"
+    assert f"opened {lab / 'flame.html'}\n" in result.stderr and not result.stdout

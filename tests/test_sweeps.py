@@ -19,7 +19,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import NO_LEAK_CHECK, wait_until
+from lab import NO_LEAK_CHECK, closed_pipe, wait_until
 
 # Each needs a target, and writes to `out`.
 AS_USER = [["record"], ["record", "--off-cpu"], ["stat", "-e", "task-clock"]]
@@ -53,7 +53,7 @@ def failing(call, number, *options):
 
 
 def failed_call(lab, number):
-    return re.search(r"(\w+\(.*)\(INJECTED\)|$", (lab / f"calls{number}").read_text())[1]
+    return re.search(r"(\w+\(.* EIO .*)\(INJECTED\)|$", (lab / f"calls{number}").read_text())[1]
 
 
 @pytest.mark.parametrize("verb", [
@@ -73,10 +73,12 @@ def test_whichever_write_fails_the_earlier_output_is_kept(lab, stacks, verb):
 
 
 def test_whichever_write_of_a_recording_fails_the_rest_is_readable(lab):
-    """Only that one fails. strace counts for each thread, and knows the file once it is named."""
+    """Only that one fails. strace counts for each thread, and knows the file once it is named.
+    It never learns a nameless file's name, so this is also a file system that has no such files."""
     program = lab.build("three.c")
     recorders = {number: lab.start(
-        *failing("write", number, "-P", lab / f"{number}.sear"), lab.program, "record", "-o",
+        *failing("write", number, "-P", lab / f"{number}.sear", "-P", "."), "-e",
+        "trace=write,openat", "-e", "inject=openat:error=EOPNOTSUPP", lab.program, "record", "-o",
         f"{number}.sear", "sh", "-c", f"{program}; sleep 1.1; echo done", env=NO_LEAK_CHECK)
         for number in (1, 2, 3)}
     for number, recorder in recorders.items():
@@ -103,14 +105,6 @@ def test_a_disk_that_fills_up(root_lab):
     assert result.stdout.split()[-6:] == ["done", "125", "125", "1", "filler", "out"]
     assert result.stderr.count("cannot write disk/out: No space left on device") == 3
     assert not lab.recording("kept").info["finished"]
-
-
-@contextlib.contextmanager
-def closed_pipe():
-    reading, writing = os.pipe()
-    os.close(reading)
-    with open(writing, "wb") as pipe:
-        yield pipe
 
 
 def test_no_output_is_lost_in_silence(lab, stacks):
@@ -221,7 +215,7 @@ def test_a_killed_target_ends_the_watch_cleanly(request, fixture, verb, server):
             target.wait()
         said = watcher.communicate(timeout=60)[1]
         target.communicate()
-        assert "Sanitizer" not in said and not list(lab.directory.glob("out?.*")), said
+        assert "Sanitizer" not in said and not list(lab.directory.glob(".sear-*")), said
         if watcher.returncode:
             assert watcher.returncode == 1 and re.search("no process has|has ended", said), said
         elif "record" in verb:

@@ -98,6 +98,13 @@ def test_filters_by_thread(family):
                             "--percentage", "relative")) == [["100.00%", "worker"]]
 
 
+@pytest.mark.parametrize("option", [["--count"], ["--event", "page-faults"], ["-c", "sh"],
+                                    ["-C", "9999"], ["--cpu", "9999"], ["--symbols", "main"]])
+def test_flame_takes_the_options_that_record_also_has(lab, option):
+    lab.record("-e", "cpu-clock,page-faults", "sh", "-c", "seq 2000000 | md5sum")
+    assert lab.recording().view("flame", *option) != lab.recording().view("flame")
+
+
 def test_filters_by_code(family):
     assert {row[3] for row in rows(family.view("report", "--dso", "ping"))} == {"ping"}
     assert {row[4] for row in rows(family.view("report", "-S", "pong,in_child"))} == {

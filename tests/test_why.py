@@ -119,4 +119,20 @@ def test_what_it_cannot_judge(lab):
     assert "has no waits" in lab.sear("why", "-i", "profile.sear", status=1).stderr
     assert "nothing to look at" in lab.sear("why", status=2).stderr
     assert "no/such" in lab.sear("why", "-o", "no/such", "touch", "ran", status=125).stderr
+    lab.sear("why", "-o", "no/such.html", "touch", "ran", status=125)
+    assert "not both" in lab.sear("why", "-F", 99, "-i", "profile.sear", status=2).stderr
     assert not (lab / "ran").exists()
+
+
+def test_quiet_and_private(lab):
+    result = lab.sear("why", "-q", "--no-command-line", "--", "dd", "if=/dev/zero", "of=/dev/null",
+                      "bs=1", "count=200000", "status=none", umask=0)
+    assert "Next:" in result.stdout and "/dev/zero" not in result.stdout and not result.stderr
+    assert (lab / "why.html").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_input_is_read_once_and_the_page_is_optional(lab):
+    lab.record("--off-cpu", "sleep", "0.05")
+    lab.run("mkdir", "why.html")
+    result = lab.run("sh", "-c", 'cat profile.sear | "$0" why -i -', lab.program)
+    assert "Next:" in result.stdout and "warning: there is no page" in result.stderr

@@ -1,8 +1,10 @@
 /* A file that appears under its name only once it is worth having.
  *
- * It is created under a temporary name beside its destination, so a failure leaves what was there,
- * and a link planted at the destination is replaced, never followed. Under sudo it belongs to the
- * invoking user. "-", pipes and character devices are written in place. */
+ * Until then it has no name, so whatever ends sear leaves what was there and nothing else. On a
+ * file system that cannot do that, it has a hidden one. Under sudo it belongs to the invoking user.
+ *
+ * "-", pipes and character devices are written in place. Root may be writing in somebody else's
+ * directory, so a stranger's link there is replaced, never followed, and their pipe is refused. */
 #pragma once
 
 #include "base/error.h"
@@ -11,11 +13,13 @@
 
 typedef struct OutputFile {
     const char *path; /* borrowed */
-    char *temporary;  /* null once published, or when written in place */
+    char *temporary;  /* its hidden name; null once published, or when written in place */
     FILE *stream;
     bool is_standard_output;
+    bool is_nameless; /* it takes even the hidden name only as it is published */
 } OutputFile;
 
+/* A file that it replaces gives no more rights to others than it did. */
 MUST_USE Error *output_file_open(OutputFile *file, const char *path, mode_t mode);
 
 /* Whether that is the file which `input` is open on. */
@@ -26,6 +30,9 @@ MUST_USE Error *output_file_publish(OutputFile *file, bool keep_previous);
 
 /* Reports any write that failed so far. */
 MUST_USE Error *output_file_flush(OutputFile *file);
+
+/* The same for stdout. */
+MUST_USE Error *output_file_flush_standard(void);
 
 /* Removes the file if it was never published. A zeroed one may be closed. */
 void output_file_close(OutputFile *file);

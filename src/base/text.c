@@ -7,6 +7,13 @@
 #include <inttypes.h>
 #include <wchar.h>
 
+/* These would have the rest of the line shown in another order. */
+static bool sets_direction(wchar_t character)
+{
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
 /* The columns of the character at `text` and its length in bytes; -1 if it cannot be shown. */
 static int next_character(const char *text, size_t *length)
 {
@@ -15,7 +22,7 @@ static int next_character(const char *text, size_t *length)
         return 1;
     wchar_t character;
     size_t taken = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
-    int columns = taken <= 4 ? wcwidth(character) : -1;
+    int columns = taken <= 4 && !sets_direction(character) ? wcwidth(character) : -1;
     if (columns >= 0)
         *length = taken;
     return columns;

@@ -2,12 +2,12 @@
 
 #include "cli/arguments.h"
 #include "cli/messages.h"
+#include "kernel/child.h"
 #include "view/flame_svg.h"
 #include "view/page.h"
 
 #include <errno.h>
 #include <math.h>
-#include <spawn.h>
 
 enum {
     OPTION_TITLE = 0x300,
@@ -115,14 +115,19 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 const struct argp drawing_argp = {options, .parser = parse_option};
 
-static void open_in_browser(const char *path)
+static Error *open_in_browser(const char *path)
 {
+    if (geteuid() == 0 && getenv("SUDO_UID"))
+        return error_new("under sudo the browser would run as root, so open %s yourself", path);
     AUTO_FREE char *absolute = realpath(path, NULL); /* A name like "-x" must not be an option. */
-    int failure = absolute ? posix_spawnp(&(pid_t){0}, "xdg-open", NULL, NULL,
-                                          (char *[]){"xdg-open", absolute, NULL}, environ)
-                           : errno;
-    if (failure)
-        say("warning: cannot run xdg-open: %s", strerror(failure));
+    if (!absolute)
+        return error_system(errno, "cannot open %s", path);
+    sigset_t none; /* After a recording, sear's own interrupts are blocked. */
+    sigemptyset(&none);
+    Child opener;
+    TRY(child_prepare(&opener, (char *[]){"xdg-open", absolute, NULL}, &none,
+                      STREAMS_OUTPUT_TO_STDERR));
+    return child_release(&opener);
 }
 
 bool drawing_is_page(const char *output)
@@ -158,6 +163,6 @@ Error *drawing_run(Drawing *drawing, Reading *reading, bool is_quiet)
     if (!is_quiet)
         say("wrote %s%s", reading->output, drawing->opens ? "" : "; open it in a browser");
     if (drawing->opens)
-        open_in_browser(reading->output);
+        say_error(error_prefix(open_in_browser(reading->output), "warning"), 0);
     return NULL;
 }

@@ -29,6 +29,8 @@ static void show_bar(void *due, uint64_t done, uint64_t size)
 
 static Error *read_input(const Loading *loading, Input *input, Profile *profile)
 {
+    if (loading->output && output_file_would_replace(loading->output, input->descriptor))
+        return error_new("it is also the output, which would replace it");
     uint64_t first_due_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_BAR_MS * NS_PER_MS,
              due_ns = first_due_ns;
     input->on_progress = show_bar;
@@ -66,13 +68,6 @@ static const char *newer_default(void)
                : DEFAULT_RECORDING;
 }
 
-static Error *refuse_own_output(const Loading *loading, int descriptor)
-{
-    if (loading->output && output_file_would_replace(loading->output, descriptor))
-        return error_new("it is also the output, which would replace it");
-    return NULL;
-}
-
 Error *loading_run(const Loading *loading, Profile *profile)
 {
     memory_prefer_huge_pages();
@@ -92,7 +87,5 @@ Error *loading_run(const Loading *loading, Profile *profile)
     if (!loading->path)
         say("reading %s", path);
     AUTO(input_deinit) Input input = {.descriptor = descriptor};
-    Error *error = refuse_own_output(loading, descriptor);
-    return error_prefix(error ? error : read_input(loading, &input, profile), "cannot read %s",
-                        path);
+    return error_prefix(read_input(loading, &input, profile), "cannot read %s", path);
 }

@@ -79,6 +79,5 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 256 << 10);
     setlocale(LC_CTYPE, "C.UTF-8");
     int status = run(argc, argv);
-    OutputFile printed = {.stream = stdout, .is_standard_output = true};
-    return status ? status : say_error(output_file_flush(&printed), EXIT_FAILURE);
+    return status ? status : say_error(output_file_flush_standard(), EXIT_FAILURE);
 }

@@ -3,6 +3,9 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
+#include <errno.h>
+#include <signal.h>
+
 void say(const char *format, ...)
 {
     AUTO_FREE char *raw = FORMATTED(format);
@@ -28,6 +31,22 @@ int say_error(Error *error, int status)
     }
     error_destroy(error);
     return status;
+}
+
+int say_printing_error(Error *error, int status)
+{
+    if (!error || error->number != EPIPE)
+        return say_error(error, status);
+    error_destroy(error);
+    return 128 + SIGPIPE;
+}
+
+void survive_closed_pipes(void)
+{
+    sigset_t closed_pipe;
+    sigemptyset(&closed_pipe);
+    sigaddset(&closed_pipe, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &closed_pipe, NULL);
 }
 
 char *shell_quoted(const char *word)

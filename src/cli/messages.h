@@ -19,6 +19,13 @@ void say_all(const char *prefix, StringList *lines);
 /* Takes over the error. Gives `status` if there is one, and 0 for null. */
 int say_error(Error *error, int status);
 
+/* The same for printing a result: a reader that has gone, as after `| head`, is not worth a word,
+ * and gives the status of a program that SIGPIPE ended. */
+int say_printing_error(Error *error, int status);
+
+/* For a verb with more to do after printing: a closed pipe then comes back as a failed write. */
+void survive_closed_pipes(void);
+
 /* A new string that a shell reads back as `word`. */
 char *shell_quoted(const char *word);
 

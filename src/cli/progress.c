@@ -1,5 +1,7 @@
 #include "cli/progress.h"
 
+#include "base/text.h"
+
 #include <sys/ioctl.h>
 
 #define SAVE_CURSOR "\0337"
@@ -18,7 +20,8 @@ void progress_show(Progress *progress, const char *format, ...)
     if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 || tcgetpgrp(STDERR_FILENO) != getpgrp() ||
         (terminal && string_equals(terminal, "dumb")))
         return;
-    AUTO_FREE char *text = FORMATTED(format);
+    AUTO_FREE char *raw = FORMATTED(format);
+    AUTO_FREE char *text = text_printable(raw);
     if (size.ws_row < 3) { /* A serial line does not know its size. */
         fprintf(stderr, "\r%s\033[K\r", text);
         progress->rows = 1;
@@ -28,7 +31,7 @@ void progress_show(Progress *progress, const char *format, ...)
         fprintf(stderr, DOWN UP SAVE_CURSOR SCROLL_ROWS_TO RESTORE_CURSOR, size.ws_row - 1U);
     progress->rows = size.ws_row;
     fprintf(stderr, SAVE_CURSOR CLEAR_ROW DIM("%.*s") RESTORE_CURSOR, progress->rows,
-            size.ws_col - 1, text);
+            (int)text_fit(text, size.ws_col - 1U), text);
 }
 
 void progress_hide(Progress *progress)

@@ -14,7 +14,7 @@ typedef struct Reading {
     DebugSearch search;
     bool is_differential, names_by_address;
     bool replaces_input; /* the output may be the same file */
-    bool is_private;     /* the output is a recording, and gets mode 0600 */
+    bool is_private;     /* the output tells as much as a recording, and gets mode 0600 */
     bool prefers_pipe;   /* with no input named, a pipe on standard input comes first */
 
     /* After reading_open: */

@@ -8,7 +8,8 @@
 
 #include <errno.h>
 #include <math.h>
-#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 typedef struct Run {
@@ -133,40 +134,40 @@ static Error *add_run(Comparison *comparison, int side, const char *path, const 
     return NULL;
 }
 
-/* Each is recorded by a process of its own, so that none inherits anything from the last. */
-static Error *record(char *command, char *path, bool with_waits)
+/* Each is recorded by a process of its own, and reads no input, so that no run differs from the
+ * first. That process stops if sear does. */
+static Error *record(char *command, int output, bool with_waits)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    pid_t pid;
-    int status = 0, failure = posix_spawn(&pid, "/proc/self/exe", &actions, NULL,
-                                          (char *[]){"sear", "record", "-q", "-o", path,
-                                                     with_waits ? "--off-cpu" : "-g", "--", "sh",
-                                                     "-c", command, NULL},
-                                          environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (failure || waitpid(pid, &status, 0) < 0)
-        return error_system(failure ? failure : errno, "cannot start a recording");
+    signal(SIGCHLD, SIG_DFL); /* Were it ignored, the kernel would discard the exit status. */
+    pid_t pid = fork();
+    if (pid == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        dup2(output, STDOUT_FILENO);
+        if (freopen("/dev/null", "r", stdin))
+            execl("/proc/self/exe", "sear", "record", "-qo-", with_waits ? "--off-cpu" : "-g", "--",
+                  "sh", "-c", command, NULL);
+        _exit(say_error(error_system(errno, "cannot start a recording"), EXIT_FAILURE));
+    }
+    int status;
+    if (pid < 0 || waitpid(pid, &status, 0) < 0)
+        return error_system(errno, "cannot start a recording");
     return status ? error_new("'%s' failed, so there is nothing to compare", command) : NULL;
 }
 
 static Error *record_runs(Comparison *comparison)
 {
-    char directory[] = "/tmp/sear-diff-XXXXXX";
-    if (!mkdtemp(directory))
-        return error_system(errno, "cannot make a directory in /tmp");
-    AUTO_FREE char *path = string_format("%s/run.sear", directory);
-    Error *error = NULL;
-    for (unsigned turn = 0; turn < 2 * comparison->repeats && !error; turn++) {
+    const ViewOptions *views = &comparison->reading.views;
+    for (unsigned turn = 0; turn < 2 * comparison->repeats; turn++) {
         int side = side_of_turn(turn);
         char *command = comparison->inputs.items[side];
-        if (!(error = record(command, path, comparison->reading.views.view > VIEW_CPU)))
-            error = add_run(comparison, side, path, command);
-        unlink(path);
+        AUTO_CLOSE int file = memfd_create("recording", MFD_CLOEXEC);
+        if (file < 0)
+            return error_system(errno, "cannot hold a recording");
+        TRY(record(command, file, view_options_need_waits(views)));
+        AUTO_FREE char *path = string_format("/proc/self/fd/%d", file);
+        TRY(add_run(comparison, side, path, command));
     }
-    rmdir(directory);
-    return error;
+    return NULL;
 }
 
 static double scale_of(const Comparison *comparison, const Run *run)
@@ -222,7 +223,7 @@ static Error *draw(Comparison *comparison, const Diff *diff)
     return drawing_run(&comparison->drawing, reading, false);
 }
 
-static Error *run(Comparison *comparison, bool *has_increase)
+static Error *run(Comparison *comparison, int *status)
 {
     Reading *reading = &comparison->reading;
     TRY(reading_open_output(reading));
@@ -239,16 +240,21 @@ static Error *run(Comparison *comparison, bool *has_increase)
     DiffTable table = {&diff, &reading->names, reading->profile.events.items,
                        comparison->least_percent};
     const char *output = reading->output ? reading->output : "";
-    bool draws = string_ends_with(output, ".svg") || string_ends_with(output, ".html");
+    bool draws = string_ends_with(output, ".svg") || drawing_is_page(output);
+    if (draws)
+        survive_closed_pipes();
     (comparison->prints_json ? diff_table_print_json
                              : diff_table_print)(draws ? stdout : reading->file.stream, &table);
-    fflush(stdout);
+    Error *unprinted = draws ? output_file_flush_standard() : reading_finish(reading);
+    *status = say_printing_error(unprinted, EXIT_FAILURE);
     const DiffRow *increase = diff_find_increase(&diff, comparison->fail_above);
-    if ((*has_increase = increase != NULL))
+    if (increase) {
+        *status = EXIT_GATE;
         say("%s grew by %.2f%% of the total before, which is over %g%%",
             diff_table_name(&table, increase), diff_table_change(&table, increase),
             comparison->fail_above);
-    return draws ? draw(comparison, &diff) : reading_finish(reading);
+    }
+    return draws ? draw(comparison, &diff) : NULL;
 }
 
 int verb_diff(int argc, char **argv)
@@ -273,10 +279,10 @@ int verb_diff(int argc, char **argv)
             error_new("give two profiles or commands, or several profiles on each side of --vs"));
     if (comparison.drawing.opens && !comparison.reading.output)
         comparison.reading.output = "diff.html";
-    bool has_increase = false;
-    Error *error = run(&comparison, &has_increase);
+    int status = 0;
+    Error *error = run(&comparison, &status);
     vector_free(&comparison.inputs);
     vector_free(&comparison.runs);
     reading_deinit(&comparison.reading);
-    return error ? say_error(error, EXIT_FAILURE) : has_increase ? EXIT_GATE : 0;
+    return error ? say_error(error, EXIT_FAILURE) : status;
 }

@@ -62,7 +62,7 @@ int verb_script(int argc, char **argv)
         argv[0] = "flame", argv[1] = "-o", argv[2] = "flamegraph.html";
         return verb_flame(argc, argv);
     }
-    Script script = {0};
+    Script script = {.reading.is_private = true};
     arguments_parse(&argp, argc, argv, &script);
     Error *error = run(&script);
     reading_deinit(&script.reading);

@@ -84,7 +84,7 @@ static Error *print_table(Top *top)
     if (!error)
         report_print(stdout, &selection, &view);
     vector_free(&view.keys);
-    return error;
+    return error ? error : output_file_flush_standard();
 }
 
 static Error *print_tables(Top *top)
@@ -92,7 +92,7 @@ static Error *print_tables(Top *top)
     Live *live = &top->live;
     say_all("", &live->sampling.notices);
     top->due_ns = clock_ns(CLOCK_MONOTONIC) + top->delay_ns;
-    while (!live->has_ended && fflush(stdout) == 0) {
+    while (!live->has_ended) {
         uint64_t most_ms = time_to_wait_ms(top);
         if (!most_ms) {
             TRY(print_table(top));
@@ -180,7 +180,8 @@ int verb_top(int argc, char **argv)
         int own_status = live_finish(live);
         status = error ? status : own_status;
     }
-    say_error(error, status);
+    if (error)
+        status = say_printing_error(error, status);
     browser_deinit(&browser);
     code_finder_deinit(&finder);
     live_deinit(live);

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "cli/arguments.h"
 #include "cli/drawing.h"
+#include "cli/loading.h"
 #include "cli/messages.h"
 #include "cli/recording.h"
 #include "cli/verbs.h"
@@ -24,6 +25,7 @@ typedef struct Why {
     Counters *counters; /* null where there are none */
     char *cgroup;       /* may be null */
     RunCounts counts;
+    Reading reading; /* its output is the page */
 } Why;
 
 enum { OPTION_JSON = 0x300 };
@@ -32,6 +34,7 @@ static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Where to write the answer, in place of standard output", 0},
     {"input", 'i', "FILE", 0, "Judge a recording that was made with --off-cpu", 0},
     {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
+    {"quiet", 'q', NULL, 0, "Print nothing but the answer and errors", 0},
     {0},
 };
 
@@ -44,8 +47,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         why->record.command = arguments_take_command(state);
     else if (key == 'o' || key == 'i')
         *(key == 'o' ? &why->output : &why->input) = text;
-    else if (key == OPTION_JSON)
-        why->is_json = true;
+    else if (key == OPTION_JSON || key == 'q')
+        *(key == 'q' ? &why->record.is_quiet : &why->is_json) = true;
     else
         return ARGP_ERR_UNKNOWN;
     return 0;
@@ -84,7 +87,7 @@ static void stop_counting(Why *why)
     why->counts.throttled_ns = throttled_ns - MIN(why->counts.throttled_ns, throttled_ns);
 }
 
-static RecordingResult record(Why *why)
+static RecordingResult record(Why *why, const OutputFile *answer)
 {
     RecordOptions *record = &why->record;
     CaptureOptions *capture = &record->recorder.capture;
@@ -99,7 +102,7 @@ static RecordingResult record(Why *why)
         capture->frequency_hz || capture->period ? capture->frequency_hz : FREQUENCY_HZ;
     record->duration_ns = record->duration_ns || record->command ? record->duration_ns
                                                                  : USUAL_SECONDS * NS_PER_SECOND;
-    record->keeps_stdout_clean = why->is_json && string_equals(why->output, "-");
+    record->keeps_stdout_clean = why->is_json && answer->is_standard_output;
     record->hides_notices = true;
     record->on_start = start_counting;
     record->context = why;
@@ -119,9 +122,10 @@ static char *next_command(const Why *why, const Verdict *verdict, Names *names)
     AUTO_FREE char *function =
         shell_quoted(culprit ? names_function(names, culprit->real_function) : "");
     const RecordOptions *record = &why->record;
-    AUTO_FREE char *command = record->command && !record_options_have_target(record)
-                                  ? shell_command(record->command, SIZE_MAX)
-                                  : NULL;
+    AUTO_FREE char *command =
+        record->command && !record_options_have_target(record) && !record->omits_command_line
+            ? shell_command(record->command, SIZE_MAX)
+            : NULL;
     switch (verdict->spending) {
     case SPENT_COMPUTING:
         return culprit && !culprit->leaf && culprit->location
@@ -144,60 +148,82 @@ static char *next_command(const Why *why, const Verdict *verdict, Names *names)
     }
 }
 
-/* Gives the text, for the page. */
-static Error *judge(Why *why, OutputFile *file, char **text)
+/* Prints the answer, and gives its text. */
+static Error *judge(Why *why, FILE *out, char **text)
 {
-    AUTO(reading_deinit) Reading reading = {why->input, why->output, .views.is_optional = true};
-    TRY(reading_load(&reading, why->input, &reading.profile));
-    TRY(reading_settle(&reading));
+    Reading *reading = &why->reading;
+    Loading loading = {why->input, why->output, .options.search = &reading->search};
+    TRY(loading_run(&loading, &reading->profile));
+    AUTO(names_deinit) Names names;
+    names_init(&names, &reading->profile);
     AUTO(verdict_deinit) Verdict verdict;
-    TRY(verdict_init(&verdict, &reading.names, why->counts));
-    AUTO_FREE char *raw = next_command(why, &verdict, &reading.names);
+    TRY(verdict_init(&verdict, &names, why->counts));
+    AUTO_FREE char *raw = next_command(why, &verdict, &names);
     AUTO_FREE char *next = text_printable(raw);
-    *text = verdict_text(&verdict, &reading.names, next);
+    *text = verdict_text(&verdict, &names, next);
     if (why->is_json)
-        json_print(file->stream, verdict_json(&verdict, &reading.names, next));
+        json_print(out, verdict_json(&verdict, &names, next));
     else
-        fputs(*text, file->stream);
-    TRY(output_file_flush(file));
-    return output_file_publish(file, false);
+        fputs(*text, out);
+    return NULL;
 }
 
-static Error *answer(Why *why, OutputFile *file, const char *page_name)
+static Error *draw(Why *why, const char *text)
 {
-    AUTO_FREE char *text = NULL;
-    TRY(judge(why, file, &text));
-    AUTO(reading_deinit)
-    Reading reading = {why->input, page_name, .views.other_views = ~0U, .keeps_all_events = true};
-    TRY(reading_open(&reading));
+    Reading *reading = &why->reading;
+    TRY(reading_open_output(reading));
+    TRY(reading_settle(reading));
     Drawing drawing = {.view = FLAME_DEFAULTS};
     drawing.view.verdict = text;
-    TRY(drawing_run(&drawing, &reading, true));
-    say("%s has this with the flame graph", page_name);
+    TRY(drawing_run(&drawing, reading, true));
+    if (!why->record.is_quiet)
+        say("%s has this with the flame graph", reading->output);
     return NULL;
+}
+
+/* Neither the answer nor the page is held back because the other could not be written. */
+static int answer(Why *why, OutputFile *file, bool needs_page)
+{
+    int failure = record_options_failure_status(&why->record);
+    survive_closed_pipes();
+    AUTO_FREE char *text = NULL;
+    if (say_error(judge(why, file->stream, &text), failure))
+        return failure;
+    Error *error = output_file_flush(file);
+    int status = say_printing_error(error ? error : output_file_publish(file, false), failure);
+    error = draw(why, text);
+    if (!needs_page)
+        error = error_prefix(error, "warning: there is no page");
+    return say_error(error, failure) && needs_page ? failure : status;
 }
 
 static int run(Why *why)
 {
     bool records = why->record.command || record_options_have_target(&why->record),
-         is_page = drawing_is_page(why->output);
-    if (records == (why->input != NULL))
-        return say_error(
-            error_advise(error_new(records ? "give a recording or something to record, not both"
-                                           : "nothing to look at"),
-                         "Give a command, as in  sear why -- ./app,  or -p PID."),
-            EXIT_USAGE);
-    const char *page_name = is_page ? why->output : PAGE_NAME;
-    why->output = is_page ? "-" : why->output;
-    int failure = why->record.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
+         needs_page = drawing_is_page(why->output);
+    if (records == (why->input != NULL) || (!records && why->record.was_used))
+        arguments_check(
+            error_advise(error_new(why->input ? "give a recording or something to record, not both"
+                                              : "nothing to look at"),
+                         "Give a command, as in  sear why -- ./app,  or -p PID."));
+    /* A page that was not asked for tells others no more than the recording does. */
+    why->reading = (Reading){.output = needs_page ? why->output : PAGE_NAME,
+                             .views.other_views = ~0U,
+                             .keeps_all_events = true,
+                             .is_private = !needs_page};
+    why->output = needs_page ? "-" : why->output;
+    if (!records) {
+        why->reading.search = why->record.recorder.search;
+        why->record.recorder.search = (DebugSearch){0};
+    }
     AUTO(output_file_close) OutputFile file;
-    if (say_error(output_file_open(&file, why->output, 0666), failure))
-        return failure;
-    RecordingResult result = records ? record(why) : (RecordingResult){0, true};
+    Error *error = output_file_open(&file, why->output, 0666);
+    if (error || (needs_page && (error = reading_open_output(&why->reading))))
+        return say_error(error, record_options_failure_status(&why->record));
+    RecordingResult result = records ? record(why, &file) : (RecordingResult){0, true};
     why->input = records ? why->record.output : why->input;
-    return result.is_written && say_error(answer(why, &file, page_name), failure)
-               ? failure
-               : result.exit_status;
+    int status = result.is_written ? answer(why, &file, needs_page) : 0;
+    return status ? status : result.exit_status;
 }
 
 int verb_why(int argc, char **argv)
@@ -211,6 +237,7 @@ int verb_why(int argc, char **argv)
     Why why = {.record.output = DEFAULT_RECORDING, .output = "-"};
     arguments_parse(&argp, argc, argv, &why);
     int status = run(&why);
+    reading_deinit(&why.reading);
     counters_destroy(why.counters);
     event_specs_deinit(&why.counting.events);
     record_options_deinit(&why.record);

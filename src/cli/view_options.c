@@ -63,6 +63,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 
 const struct argp view_argp = {view_options, .parser = parse_option};
 
+bool view_options_need_waits(const ViewOptions *options)
+{
+    const WaitFilter *waits = &options->waits;
+    return options->view > VIEW_CPU || waits->classes || waits->least_ns || waits->hides_idle;
+}
+
 static bool has_wakers(const Profile *profile)
 {
     for (FrameId frame = 1; frame < profile->frames.count; frame++)
@@ -80,7 +86,7 @@ static Error *choose_existing(const ViewOptions *options, const Profile *profile
         if (!filters && options->view &&
             string_equals(profile_string(profile, known->name), time_view_names[options->view]))
             return *event = time_view_names[options->view], NULL;
-    return filters || options->view > VIEW_CPU
+    return view_options_need_waits(options)
                ? error_advise(error_new("this recording has no waits"), "Record with --off-cpu.")
                : NULL;
 }

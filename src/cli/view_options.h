@@ -15,6 +15,9 @@ typedef struct ViewOptions {
 /* Its input is a ViewOptions. */
 extern const struct argp view_argp;
 
+/* Whether they make sense only for a recording with waits. */
+bool view_options_need_waits(const ViewOptions *options);
+
 /* Makes the views in a freshly loaded profile. Unless `*event` is set, sets it to the chosen one.
  */
 MUST_USE Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *filter,

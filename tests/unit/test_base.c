@@ -54,6 +54,8 @@ UNIT_TEST(printable_text_keeps_characters_and_escapes_the_rest)
 {
     AUTO_FREE char *text = text_printable("a\033[2J\n\xff\xc2\x9b\xef\xbf\xbe 日本<&>");
     assert_string_equal(text, "a\\x1b[2J\\x0a\\xff\\xc2\\x9b\\xef\\xbf\\xbe 日本<&>");
+    AUTO_FREE char *turned = text_printable((char[]){'\xe2', '\x80', '\xae', 'a', 0});
+    assert_string_equal(turned, "\\xe2\\x80\\xaea");
     assert_int_equal(text_width("a日本"), 5);
     assert_int_equal(text_fit("a日本", 4), strlen("a日"));
 }
