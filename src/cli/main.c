@@ -80,6 +80,5 @@ int main(int argc, char **argv)
     mallopt(M_TOP_PAD, 4 << 20); /* A thread's heap would grow and shrink by a page at a time. */
     setlocale(LC_CTYPE, "C.UTF-8");
     int status = run(argc, argv);
-    OutputFile printed = {.stream = stdout, .is_standard_output = true};
-    return status ? status : say_error(output_file_flush(&printed), EXIT_FAILURE);
+    return status ? status : say_error(output_file_flush_standard(), EXIT_FAILURE);
 }
