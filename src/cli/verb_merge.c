@@ -38,6 +38,7 @@ static Error *run(Merge *merge, const ExportFormat *format)
         TRY(reading_load(reading, *path, &one));
         TRY(profile_merge(&reading->profile, &one, *path));
     }
+    profile_sort_samples(&reading->profile);
     reading->views.is_optional = format->keeps_waits;
     TRY(reading_settle(reading));
     TRY(reading_export(reading, format, false));

@@ -24,7 +24,6 @@ typedef struct Reader {
     /* Sorted lines mostly start as the one before did, and that part needs no hashing. */
     Buffer previous;
     VECTOR(Step) steps;
-    unsigned places;
     uint64_t totals[2];
 } Reader;
 
@@ -109,17 +108,13 @@ static StackId stack_of(Reader *reader, char *text, size_t length)
 /* Weights are kept as whole numbers, in as many decimal places as the finest one needs. */
 static bool scale(Reader *reader, Decimal *weight)
 {
-    for (; reader->places < weight->places; reader->places++) {
-        array_each(total, reader->totals)
-            if (__builtin_mul_overflow(*total, 10, total))
-                return false;
-        vector_each(sample, &reader->profile->samples)
-            sample->period *= 10;
-    }
-    for (; weight->places < reader->places; weight->places++)
-        if (__builtin_mul_overflow(weight->digits, 10, &weight->digits))
+    Profile *profile = reader->profile;
+    unsigned places = profile->events.items[0].decimal_places;
+    for (size_t event = 0; places < weight->places && event < profile->events.count; event++)
+        if (!period_widen(&reader->totals[event], places, weight->places) ||
+            !profile_widen_event(profile, event, weight->places))
             return false;
-    return true;
+    return period_widen(&weight->digits, weight->places, places);
 }
 
 static bool add_samples(Reader *reader, char *text, size_t length, Decimal *weights, size_t count)
@@ -157,16 +152,19 @@ static void reader_deinit(Reader *reader)
     vector_free(&reader->steps);
 }
 
-static void describe(Profile *profile, const char *name, unsigned places)
+static void describe(Profile *profile, const char *name)
 {
     vector_push(&profile->events, (SampledEvent){profile_intern(profile, name), UNIT_EVENTS,
-                                                 EVENT_IS_SUMMED, .decimal_places = places});
+                                                 .flags = EVENT_IS_SUMMED});
 }
 
 Error *folded_read(Input *input, const ReadOptions *options, Profile *profile)
 {
     AUTO(lines_deinit) Lines lines = {.input = input};
     AUTO(reader_deinit) Reader reader = {.profile = profile};
+    describe(profile, options->is_differential ? "after" : "samples");
+    if (options->is_differential)
+        describe(profile, "before");
     bool looks_differential = !options->is_differential;
     for (char *line; (line = lines_next(&lines));) {
         size_t length = lines.line.count;
@@ -189,9 +187,6 @@ Error *folded_read(Input *input, const ReadOptions *options, Profile *profile)
             return error_new("at line %" PRIu64 ", its weights add up to more than 2^64",
                              lines.number);
     }
-    describe(profile, options->is_differential ? "after" : "samples", reader.places);
-    if (options->is_differential)
-        describe(profile, "before", reader.places);
     if (looks_differential && profile->samples.count > 1)
         profile_add_note(
             profile, 0, NOTE_WARNING,

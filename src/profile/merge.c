@@ -15,19 +15,7 @@ static void add_totals(Totals *sum, const Totals *more, bool is_first)
     sum->suspended_ns += more->suspended_ns;
 }
 
-/* Gives an event's weights at least so many decimal places. False if one no longer fits. */
-static bool widen(Profile *profile, size_t event, unsigned places)
-{
-    for (SampledEvent *row = &profile->events.items[event]; row->decimal_places < places;
-         row->decimal_places++)
-        vector_each(sample, &profile->samples)
-            if (sample->event == event &&
-                __builtin_mul_overflow(sample->period, 10, &sample->period))
-                return false;
-    return true;
-}
-
-Error *profile_merge(Profile *merged, Profile *other, const char *run)
+Error *profile_merge(Profile *merged, const Profile *other, const char *run)
 {
     add_totals(&merged->totals, &other->totals, !merged->events.count);
     /* One that is itself merged has its labels already. */
@@ -43,11 +31,14 @@ Error *profile_merge(Profile *merged, Profile *other, const char *run)
     importer_init(&importer, merged, other, origin);
     bool fits = true;
     for (size_t event = 0; event < other->events.count; event++)
-        fits = fits &&
-               widen(merged, importer.events[event], other->events.items[event].decimal_places) &&
-               widen(other, event, merged->events.items[importer.events[event]].decimal_places);
-    vector_each(sample, &other->samples)
+        fits &= profile_widen_event(merged, importer.events[event],
+                                    other->events.items[event].decimal_places);
+    vector_each(sample, &other->samples) {
         importer_add_sample(&importer, sample);
+        Sample *added = &vector_last(&merged->samples);
+        fits &= period_widen(&added->period, other->events.items[sample->event].decimal_places,
+                             merged->events.items[added->event].decimal_places);
+    }
     importer_finish(&importer);
     return fits ? NULL
                 : error_new(

@@ -5,5 +5,5 @@
 #include "profile/profile.h"
 
 /* Adds every sample of `other`, labelled with the host that it came from and with `run`.
- * The weights of `other` may be left with more decimal places. */
-Error *profile_merge(Profile *merged, Profile *other, const char *run);
+ * The samples are left to be sorted. */
+Error *profile_merge(Profile *merged, const Profile *other, const char *run);

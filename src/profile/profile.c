@@ -138,6 +138,18 @@ const char *profile_note(const Profile *profile, const char *topic)
     return "";
 }
 
+bool profile_widen_event(Profile *profile, size_t event, unsigned places)
+{
+    SampledEvent *row = &profile->events.items[event];
+    if (row->decimal_places >= places)
+        return true;
+    vector_each(sample, &profile->samples)
+        if (sample->event == event && !period_widen(&sample->period, row->decimal_places, places))
+            return false;
+    row->decimal_places = MIN(places, MOST_DECIMAL_PLACES);
+    return true;
+}
+
 Figure event_figure(const SampledEvent *event, uint64_t period)
 {
     return event->unit == UNIT_NANOSECONDS ? figure_duration(period)

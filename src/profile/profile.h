@@ -228,6 +228,18 @@ static inline double event_value(const SampledEvent *event, uint64_t period)
     return value;
 }
 
+/* Gives a weight more decimal places, if `to` is more. False if it no longer fits. */
+static inline bool period_widen(uint64_t *period, unsigned from, unsigned to)
+{
+    for (; from < MIN(to, MOST_DECIMAL_PLACES); from++)
+        if (__builtin_mul_overflow(*period, 10, period))
+            return false;
+    return true;
+}
+
+/* The same for an event and all its samples. */
+bool profile_widen_event(Profile *profile, size_t event, unsigned places);
+
 /* A sum of its periods, in its unit if it has one. */
 Figure event_figure(const SampledEvent *event, uint64_t period);
 
