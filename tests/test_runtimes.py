@@ -44,6 +44,10 @@ def test_a_jitdump_tells_reused_addresses_apart(lab, mode):
     assert recording.info["ambiguous"] == 0
 
 
+def test_a_very_long_name_in_a_jitdump_is_cut(lab):
+    record_jit(lab, lab.build("toy_jit.c"), "long").assert_whole("main", "x" * 4096, "for_b")
+
+
 def test_a_jitdump_on_another_clock_says_so(lab):
     recording = record_jit(lab, lab.build("toy_jit.c"), "cycles")
     recording.assert_whole("main", "stage 2", "for_b")

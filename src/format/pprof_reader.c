@@ -18,6 +18,7 @@ typedef struct Reader {
     IdList strings;
     Map modules, functions, frames; /* by pprof's ids; a function is its name and its file */
     IdList event_of_value;
+    Numbers scale_of_value; /* to its event's unit */
     Numbers locations, values;
     uint64_t negative_count;
     bool is_malformed;
@@ -105,16 +106,28 @@ static void read_location(Reader *reader, Bytes message)
 
 static void read_type(Reader *reader, Bytes message)
 {
+    static const struct {
+        const char *name;
+        Unit unit;
+        uint64_t scale;
+    } units[] = {{"nanoseconds", UNIT_NANOSECONDS, 1},
+                 {"microseconds", UNIT_NANOSECONDS, 1000},
+                 {"milliseconds", UNIT_NANOSECONDS, 1000000},
+                 {"seconds", UNIT_NANOSECONDS, 1000000000},
+                 {"bytes", UNIT_BYTES, 1},
+                 {"kilobytes", UNIT_BYTES, 1 << 10},
+                 {NULL, UNIT_EVENTS, 1}};
     uint64_t fields[PPROF_MOST_TAGS];
     proto_numbers(message, fields, LENGTH(fields));
     const char *unit = profile_string(reader->profile, string_at(reader, fields[TYPE_UNIT]));
+    size_t row = 0;
+    while (units[row].name && !string_equals(units[row].name, unit))
+        row++;
     reader->is_malformed |= reader->profile->events.count >= MOST_TYPES;
     vector_push(&reader->event_of_value, (uint32_t)reader->profile->events.count);
+    vector_push(&reader->scale_of_value, units[row].scale);
     vector_push(&reader->profile->events,
-                (SampledEvent){string_at(reader, fields[TYPE_NAME]),
-                               string_equals(unit, "nanoseconds") ? UNIT_NANOSECONDS
-                               : string_equals(unit, "bytes")     ? UNIT_BYTES
-                                                                  : UNIT_EVENTS,
+                (SampledEvent){string_at(reader, fields[TYPE_NAME]), units[row].unit,
                                .flags = EVENT_IS_SUMMED});
 }
 
@@ -194,6 +207,8 @@ static void read_sample(Reader *reader, Bytes message)
         reader->negative_count += (int64_t)sample.period < 0;
         if ((int64_t)sample.period <= 0)
             continue;
+        reader->is_malformed |=
+            __builtin_mul_overflow(sample.period, reader->scale_of_value.items[i], &sample.period);
         vector_push(&reader->profile->samples, sample);
         sample.flags = SAMPLE_DERIVED;
     }
@@ -221,6 +236,7 @@ static void reader_deinit(Reader *reader)
     map_deinit(&reader->functions);
     map_deinit(&reader->frames);
     vector_free(&reader->event_of_value);
+    vector_free(&reader->scale_of_value);
     vector_free(&reader->locations);
     vector_free(&reader->values);
 }

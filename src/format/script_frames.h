@@ -9,5 +9,5 @@ FrameId script_frame(Profile *profile, const ScriptFrame *frame, const char *sou
 /* One frame for both, where `inner` was inlined into `outer`. */
 FrameId script_frame_inlined(Profile *profile, FrameId inner, FrameId outer);
 
-/* Once all are known: demangles, and drops lists of parameters. */
+/* Once all are known: drops lists of parameters. */
 void script_frames_tidy(Profile *profile);

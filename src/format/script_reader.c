@@ -3,7 +3,6 @@
  * Nearly every line is a frame that has been seen before, and is followed by the same caller as
  * last time. So each distinct line is parsed once and remembers the line that followed it, and
  * most lines cost one comparison. */
-#include "base/clock.h"
 #include "event/tracepoint.h"
 #include "format/limits.h"
 #include "format/lines.h"
@@ -36,6 +35,7 @@ typedef struct Reader {
     Line *last_line, *first_line;
     Sample sample;
     bool has_sample, has_seen_heading, follows_blank;
+    bool has_time;         /* the last heading had one */
     VECTOR(Line *) frames; /* of the sample, innermost first */
     VECTOR(Step) steps;    /* of the one before, outermost first */
     Buffer scratch;
@@ -179,24 +179,42 @@ static void start_sample(Reader *reader, const ScriptHeading *heading)
                               profile_event(profile, event),
                               .end = STACK_UNKNOWN};
     reader->has_sample = true;
+    reader->frames.count = 0; /* Lines under another kind of record may have looked like some. */
     reader->last_line = NULL;
+}
+
+/* Some fields, such as registers, instructions and source code, get lines of their own. */
+static bool is_stray(const Reader *reader, const ScriptHeading *heading, const char *text)
+{
+    if (heading->has_time || !reader->has_sample)
+        return false;
+    if (reader->follows_blank)
+        return reader->has_time && *text == '|';
+    return reader->has_time || (!*heading->event && heading->tid == UNKNOWN_ID);
 }
 
 static void read_heading(Reader *reader, char *text)
 {
+    /* Options such as --show-task-events print records that are not samples. */
+    const char *record = strstr(text, "PERF_RECORD_");
+    if (record && (record == text || record[-1] == ' ')) {
+        finish_sample(reader);
+        reader->has_seen_heading |= record > text;
+        return;
+    }
     ScriptHeading heading;
     script_parse_heading(text, &heading);
-    if (!heading.has_time && !*heading.event && heading.tid == UNKNOWN_ID && reader->has_sample &&
-        !reader->follows_blank) {
+    if (is_stray(reader, &heading, text)) {
         lines_refuse(&reader->lines);
         return;
     }
     start_sample(reader, &heading);
     reader->has_seen_heading = true;
-    if (*heading.rest && script_starts_with_address(heading.rest)) {
-        vector_push(
-            &reader->frames,
-            remember(reader, (Bytes){(uint8_t *)heading.rest, strlen(heading.rest)}, LINE_FRAME));
+    reader->has_time = heading.has_time;
+    const char *frame = script_find_frame(heading.rest);
+    if (frame) {
+        vector_push(&reader->frames,
+                    remember(reader, (Bytes){(const uint8_t *)frame, strlen(frame)}, LINE_FRAME));
         reader->sample.end = STACK_NOT_ASKED_FOR;
     } else if (*heading.rest) {
         reader->sample.labels = labels_of(reader->profile, heading.rest);
@@ -211,6 +229,11 @@ static void use_line(Reader *reader, Line *line)
     *(reader->last_line ? &reader->last_line->next : &reader->first_line) = line;
     reader->last_line = line;
     reader->follows_blank = false;
+    /* A stack follows after all, so the heading ended in an address of data. */
+    if (reader->sample.end == STACK_NOT_ASKED_FOR && line->kind == LINE_FRAME) {
+        reader->sample.end = STACK_UNKNOWN;
+        reader->frames.count = 0;
+    }
     if (line->kind == LINE_FRAME)
         vector_push(&reader->frames, line);
     else if (line->kind == LINE_INCOMPLETE)

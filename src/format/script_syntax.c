@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-enum { MOST_WORDS = 24, PERIOD_WIDTH = 10 };
+enum { MOST_WORDS = 24, PERIOD_WIDTH = 10, MODE_WIDTH = 6, ADDRESS_WIDTH = 16 };
 
 typedef struct Word {
     char *start, *end;
@@ -80,6 +80,13 @@ static bool is_event(Word word)
     return word.end[-1] == ':' && word.end - word.start > 1;
 }
 
+/* The two words of -F tod, as in 2024-01-31 12:00:00.5. */
+static bool is_time_of_day(const Word *word)
+{
+    return word->end - word->start == 10 && *past_digits(word->start) == '-' &&
+           word->start[7] == '-' && *past_digits(word[1].start) == ':';
+}
+
 static int find(const Words *words, int from, bool (*test)(Word))
 {
     while (from < words->count && !test(words->at[from]))
@@ -98,7 +105,7 @@ bool script_starts_with_address(const char *line)
 {
     line += strspn(line, " \t");
     size_t digits = strspn(line, "0123456789abcdef");
-    return digits && digits <= 16 && (!line[digits] || is_space(line[digits]));
+    return digits && digits <= ADDRESS_WIDTH && (!line[digits] || is_space(line[digits]));
 }
 
 static uint64_t time_at(const char *text)
@@ -129,7 +136,7 @@ static int find_anchor(const Words *words)
         anchor = find(words, 1, is_event);
     /* With neither, a frame may follow on the same line: its address is set off by spaces. */
     for (int i = 1; i + 1 < anchor && anchor == words->count; i++)
-        if (words->at[i].end - words->at[i - 1].end >= 17 &&
+        if (words->at[i].end - words->at[i - 1].end > ADDRESS_WIDTH &&
             script_starts_with_address(words->at[i].start))
             return i;
     /* A lone number is a period if it is padded like one, and otherwise an id. */
@@ -139,8 +146,19 @@ static int find_anchor(const Words *words)
     return anchor - has_period;
 }
 
+/* The letters of -F misc, which are padded and follow an id or a CPU. */
+static bool is_mode(const Word *word)
+{
+    return word->start + strspn(word->start, "KUHGg") == word->end &&
+           word[1].start - word->start >= MODE_WIDTH && (is_ids(word[-1]) || is_cpu(word[-1]));
+}
+
 static void parse_front(const Words *words, int anchor, ScriptHeading *heading)
 {
+    if (anchor >= 2 && is_time_of_day(&words->at[anchor - 2]))
+        anchor -= 2;
+    if (anchor >= 2 && anchor < words->count && is_mode(&words->at[anchor - 1]))
+        anchor--;
     if (anchor && is_cpu(words->at[anchor - 1]))
         heading->cpu = (uint32_t)number_at(words->at[--anchor].start + 1);
     if (anchor && is_ids(words->at[anchor - 1])) {
@@ -165,7 +183,7 @@ void script_parse_heading(char *line, ScriptHeading *heading)
         heading->time_ns = time_at(words.at[next++].start);
     /* Digits alone could also be the address of a frame, which is padded more widely. */
     heading->has_period = next < words.count && is_number(words.at[next]) &&
-                          (!next || words.at[next].end - words.at[next - 1].end < 17 ||
+                          (!next || words.at[next].end - words.at[next - 1].end <= ADDRESS_WIDTH ||
                            (next + 1 < words.count && is_event(words.at[next + 1])));
     if (heading->has_period)
         heading->period = number_at(words.at[next++].start);
@@ -176,6 +194,20 @@ void script_parse_heading(char *line, ScriptHeading *heading)
     if (next < words.count)
         heading->rest = words.at[next].start;
     parse_front(&words, anchor, heading);
+}
+
+char *script_find_frame(char *rest)
+{
+    if (!*rest || !script_starts_with_address(rest))
+        return NULL;
+    char *frame = rest;
+    for (char *gap = strchr(rest, ' '), *end; gap && !string_starts_with(gap, " =>"); gap = end) {
+        char *word = gap + strspn(gap, " ");
+        if ((end = strchr(word, ' ')) && end - gap > ADDRESS_WIDTH &&
+            script_starts_with_address(word))
+            frame = word;
+    }
+    return frame;
 }
 
 /* Where the parenthesis that ends the line opens, if it holds a module and not parameters. */

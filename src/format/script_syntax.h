@@ -24,6 +24,9 @@ typedef struct ScriptFrame {
 } ScriptFrame;
 
 void script_parse_heading(char *line, ScriptHeading *heading);
+
+/* The frame in the rest of a heading, past any address of data; or null. */
+char *script_find_frame(char *rest);
 void script_parse_frame(char *line, ScriptFrame *frame);
 
 bool script_has_time(const char *line);

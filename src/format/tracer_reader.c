@@ -103,6 +103,11 @@ static void choose_event(Reader *reader, const char *name)
 /* The part of a map's key that is on one line with its brackets or commas. */
 static bool read_keys(Reader *reader, char *text)
 {
+    if (string_ends_with(text, "]:")) { /* A histogram follows, which is no one weight. */
+        reader->frames.count = reader->keys.count = 0;
+        reader->is_in_map = false;
+        return false;
+    }
     char *end = strstr(text, "]: ");
     uint64_t weight = 0;
     if (end) {

@@ -162,14 +162,20 @@ static void refresh_map(JitNames *names, const JitSource *source)
 
 enum { DUMP_MAGIC = 0x4a695444, DUMP_USES_CYCLE_COUNTER = 1, CODE_LOAD = 0, CODE_MOVE = 1 };
 
-static void read_dump_record(JitTable *table, uint32_t kind, uint64_t time_ns, Cursor record)
+static void read_dump_record(JitTable *table, uint32_t kind, uint32_t size, uint64_t time_ns,
+                             Cursor record)
 {
     cursor_take(&record, 16); /* The process, the thread, and the address again. */
     uint64_t first = cursor_u64(&record), second = cursor_u64(&record), third = cursor_u64(&record);
+    if (record.failed)
+        return;
     if (kind == CODE_LOAD) {
-        const char *name = cursor_string(&record);
-        table_add(table, first, second, time_ns, table_keep(table, name),
-                  table->read_size + LOAD_HEAD_SIZE + strlen(name) + 1);
+        /* A name that is too long is cut. Then the code is found from the record's end. */
+        size_t length = strnlen((const char *)record.at, record.left);
+        uint64_t code_at = length < record.left ? LOAD_HEAD_SIZE + length + 1 : size - second;
+        table_add(table, first, second, time_ns,
+                  arena_string(&table->text, (const char *)record.at, length),
+                  table->read_size + code_at);
         return;
     }
     const JitEntry *moved =
@@ -204,7 +210,7 @@ static void refresh_dump(JitNames *names, int descriptor)
         if (!is_timed)
             names->problem = "its jitdump is not timed by CLOCK_MONOTONIC, so later code wins";
         record.left = MIN(record.left, size - 16);
-        read_dump_record(table, kind, is_timed ? time_ns : 0, record);
+        read_dump_record(table, kind, size, is_timed ? time_ns : 0, record);
         table->read_size += size;
     }
 }

@@ -1,5 +1,5 @@
 /* A runtime that runs routine A for 0.3 s, overwrites it with B, and runs that for 0.1 s. Each
- * calls back into C. Usage: toy_jit none|map|late|dump|cycles|cut [SECONDS_TO_WAIT_FIRST]
+ * calls back into C. Usage: toy_jit none|map|late|dump|cycles|cut|long [SECONDS_TO_WAIT_FIRST]
  * "toy_jit loop" runs a loop of x86-64 code instead, and writes a jitdump. */
 #include "spin.h"
 #include <stdint.h>
@@ -73,7 +73,8 @@ FRAME int main(int argc, char **argv)
     printf("%d\n", getpid());
     if (!strcmp(argv[1], "map"))
         open_map();
-    if (!strcmp(argv[1], "dump") || !strcmp(argv[1], "cycles") || !strcmp(argv[1], "cut"))
+    if (!strcmp(argv[1], "dump") || !strcmp(argv[1], "cycles") || !strcmp(argv[1], "cut") ||
+        !strcmp(argv[1], "long"))
         open_dump(!strcmp(argv[1], "cycles"));
     char *code =
         mmap((void *)0x10000000, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -88,7 +89,9 @@ FRAME int main(int argc, char **argv)
     run(for_a);
     mprotect(code + 4096, 4096, PROT_READ | PROT_EXEC); /* The kernel reports both pages anew. */
     usleep(argc > 2 ? atof(argv[2]) * 1e6 : 0);
-    announce(code, "stage 2", sizeof routine);
+    static char long_name[5001];
+    announce(code, strcmp(argv[1], "long") ? "stage 2" : memset(long_name, 'x', 5000),
+             sizeof routine);
     run(for_b);
 
     if (!strcmp(argv[1], "late")) {
