@@ -10,6 +10,7 @@ from collections import Counter
 
 import pytest
 
+import made_up
 from lab import alone, needs
 
 
@@ -155,3 +156,52 @@ def test_semicolons_change_only_in_folded_text(lab):
     assert [len(stack) for stack in text.fold()] == [3]
     assert stacks_in_speedscope(export(text, "x.speedscope.json")) == {
         ("main", "<[u8; 4] as T>::f"): 3}
+
+
+def script_text(*samples):
+    """Each is (thread's name and ids, seconds, frames from the leaf up)."""
+    return "".join(f"{thread} {time}: 1000 cpu-clock:\n" +
+                   "".join(f"\t10 {frame}\n" for frame in frames) + "\n"
+                   for thread, time, *frames in samples)
+
+
+def test_a_filtered_export_holds_nothing_of_the_rest(lab):
+    (lab / "text").write_text(script_text(("open 1/1", 1.0, "plain (/public)"),
+                                          ("secret 2/2", 2.0, "secret (/secret)")))
+    for name, unpack in {"x.sear": "zstdcat", "x.pb.gz": "zcat", "x.data": "cat"}.items():
+        lab.sear("export", "text", "--pids=1", "-o", name)
+        assert b"secret" not in lab.run(unpack, name, text=False).stdout, name
+        assert lab.recording(name).fold() == {("open", "plain"): 1000}, name
+
+
+def test_each_name_of_a_thread_has_a_track_of_its_own(lab):
+    (lab / "text").write_text(script_text(
+        ("sh 7/7", 1.0, "f (/sh)"), ("app 7/7", 2.0, "g (/app)"), ("app 7/7", 3.0, "g (/app)")))
+    threads = json.loads(gzip.decompress(
+        export(lab.recording("text"), "x.json.gz").read_bytes()))["threads"]
+    assert [(thread["name"], thread["pid"], thread["tid"] == 7, thread["isMainThread"])
+            for thread in threads] == [("sh", "7", False, False), ("app", "7", True, True)]
+
+
+def test_a_merge_is_exported_in_time_order(lab):
+    for time in (1.0, 2.0):
+        (lab / str(time)).write_text(script_text(("app 7/7", time, "f (/app)")))
+    lab.sear("merge", "2.0", "1.0", "-o", "x.trace.json")
+    assert stacks_in_trace(lab / "x.trace.json") == {("f",): 2}
+
+
+@needs("go")
+def test_pprof_takes_the_program_for_the_main_binary(lab):
+    (lab / "text").write_text(script_text(("app 7", 1.0, "main (/app)", "_start (/ld.so.2)")))
+    assert "File: app" in lab.tool("go", "tool", "pprof", "-top",
+                                   export(lab.recording("text"), "x.pb.gz"))
+
+
+def test_the_units_of_a_pprof_profile_are_converted(lab):
+    def field(tag, contents):
+        return made_up.plain([tag << 3 | 2, len(contents)]) + contents
+
+    (lab / "wall").write_bytes(b"".join([
+        field(1, b"\x08\1\x10\2"), field(2, b"\x10\7"),
+        *(field(6, text) for text in (b"", b"wall", b"microseconds"))]))
+    assert lab.recording("wall").fold().total() == 7000

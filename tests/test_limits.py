@@ -88,7 +88,10 @@ def capped(lab, programs):
         if not is_sanitized:
             resource.setrlimit(resource.RLIMIT_AS, (1024 * MB,) * 2)
 
-    def run(contents, *arguments, **options):
+    def run(contents, *arguments, is_piped=False, **options):
+        if is_piped:
+            return lab.sear(*arguments, "-", input=contents, text=False, preexec_fn=set_caps,
+                            **options)
         (lab / "input").write_bytes(contents)
         return lab.sear(*arguments, "input", preexec_fn=set_caps, **options)
 
@@ -99,6 +102,20 @@ def capped(lab, programs):
 def test_a_file_past_a_limit_is_refused(capped, name):
     reason, make = PAST_A_LIMIT[name]
     assert reason in capped(make(), "report", status=1).stderr
+
+
+def test_gzip_through_a_pipe_is_weighed_as_it_came(capped):
+    bomb = PAST_A_LIMIT["folded lines"][1]()
+    assert EXPANDS.encode() in capped(bomb, "report", is_piped=True, status=1).stderr
+
+
+def test_deep_stacks_that_share_their_frames_are_within_the_limits(capped):
+    """Each of 200 threads has 2,000 frames and 100 leaves, out of 200,000 stacks in all."""
+    samples = [(0, 1, 2001 + leaf, 1 + thread) for thread in range(200) for leaf in range(100)]
+    more_stacks = made_up.section(9, 200000, bytes(200000), b"\2" * 200000)
+    assert '"samples": 20000' in capped(recording(
+        made_up.packed(more_stacks), stacks=chain(2000, 1) + [(2000, 1)] * 100, samples=samples,
+        threads=[(tid, tid, "t") for tid in range(200)]), "info", "--json").stdout
 
 
 def test_the_deepest_stack_is_read_whole(capped):

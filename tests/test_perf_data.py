@@ -45,7 +45,7 @@ def test_a_rebuilt_binary_gives_no_names_but_the_cache_does(perf_lab):
 
 
 @pytest.mark.parametrize("fields", [[], ["-F", "comm,pid,tid,period,ip,sym,dso"], ["-F", "+pid"],
-                                    ["--header", "--ns"], ["-F", "+srcline"],
+                                    ["--header", "--ns"], ["-F", "+srcline"], ["-F", "+misc"],
                                     ["-F", "comm,tid,time,period,event,ip,sym"]], ids=" ".join)
 def test_script_text_folds_like_its_recording(perf_lab, fields):
     lab = perf_lab
@@ -59,7 +59,7 @@ def test_script_text_folds_like_its_recording(perf_lab, fields):
     assert in_second(lab.recording("text")) == in_second(recording) > 0
 
 
-SAMPLE, DEFERRED, ATTR = 9, 22, 64
+LOST, SAMPLE, LOST_SAMPLES, SWITCH, DEFERRED, ATTR = 2, 9, 13, 14, 22, 64
 IP, TID, TIME, CALLCHAIN, PERIOD = 1, 2, 4, 32, 256
 KERNEL, USER_DEFERRED = 2**64 - 128, 2**64 - 640
 
@@ -89,6 +89,35 @@ def test_deferred_callchains_and_future_attributes(lab, attr_size):
     (lab / "made").write_bytes(made_up_pipe(attr_size))
     (stack, weight), = lab.recording("made").fold().items()
     assert weight == 1000 and stack[-3:-1] == ("[app]", "[app]")
+
+
+def test_losses_are_counted_once_and_what_a_filter_drops_is_none(lab):
+    def lost(*records):
+        (lab / "made").write_bytes(made_up_pipe() + b"".join(records))
+        return lab.recording("made").info["lost"]
+
+    in_ring, by_hardware = record(LOST, words(0, 5, 0, 40)), record(LOST_SAMPLES, words(2, 0, 41))
+    summary, filtered = (record(LOST_SAMPLES, words(count, 0, 0), misc)
+                         for count, misc in [(5, 0), (900, 1 << 15)])
+    assert lost(filtered) == 0
+    assert lost(summary, filtered) == lost(in_ring, summary) == 5
+    assert lost(in_ring, by_hardware) == 7
+
+
+def test_switches_are_said_to_be_only_counted(lab):
+    (lab / "made").write_bytes(made_up_pipe() + record(SWITCH, words(7, 40)) * 3)
+    assert "3 records, which are only counted" in lab.recording("made").view("info")
+
+
+def test_the_made_up_time_of_an_off_cpu_sum_is_no_duration(lab):
+    (lab / "made").write_bytes(made_up_pipe() + record(
+        SAMPLE, words(0x1100, 7 << 32 | 7, 2**64 - 2**32, 500, 0), misc=2))
+    made = lab.recording("made")
+    assert made.info["samples"] == 3 and made.info["duration_ns"] == 20
+
+
+def test_a_directory_is_refused_with_a_way_to_read_it(lab):
+    assert "perf script -i DIRECTORY" in lab.sear("report", ".", status=1).stderr
 
 
 def test_cut_and_damaged_files_never_crash(lab):

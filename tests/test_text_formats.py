@@ -61,6 +61,8 @@ AS_SAVED = {
     "tabs expanded": lambda text: text.expandtabs(),
     "indented by tabs": lambda text: text.replace(b"\n    ", b"\n\t"),
     "gzip": gzip.compress,
+    "gzip in parts, padded": lambda text: (gzip.compress(text[:9]) + gzip.compress(b"") +
+                                           gzip.compress(text[9:]) + bytes(100)),
 }
 
 
@@ -123,6 +125,33 @@ def test_odd_thread_names(lab):
             name.replace(" ", "_") + ";f 9" for name in names)
 
 
+HEADING, STACK = "app 7 [001] {}1.5: 9 cycles:{}\n", "\t10 f (/a)\n\t20 main (/a)\n"
+DATA = "     7f9f87aa2ba0 table+0x0 (/a)"
+WITH_OTHER_FIELDS = {
+    "misc": HEADING.format("U         ", "") + STACK,
+    "misc and tod": HEADING.format("K     2024-01-31 12:00:00.123456     ", "") + STACK,
+    "addr": HEADING.format("", DATA) + STACK,
+    "insn": HEADING.format("", "") + STACK + " ilen: 2 insn: 75 f5",
+    "srccode": HEADING.format("", "") + STACK + "\n|6        case 1: return 2",
+    "other records": ("app 0 [000] 0.0: PERF_RECORD_COMM: app:7/7\n"
+                      "app 7 [001] 1.0: PERF_RECORD_NAMESPACES 7/7 - nr_namespaces: 7\n"
+                      "\t\t[0/net: 3/0xf0000000]\n" + HEADING.format("", "") + STACK +
+                      "\nPERF_RECORD_FINISHED_ROUND"),
+}
+
+
+def test_other_fields_and_records_are_no_samples_frames_or_names(lab):
+    for name, text in WITH_OTHER_FIELDS.items():
+        result = fold(lab, (text + "\n") * 2)
+        assert result.stdout == "app;main;f 18\n" and "showing" not in result.stderr, name
+    assert fold(lab, HEADING.format("", DATA + "           401000 f (/a)")).stdout == "app;f 9\n"
+
+
+def test_a_map_of_histograms_is_not_dropped_in_silence(lab):
+    result = fold(lab, "@ns[\n    f+1\n]:\n[0, 1)    3 |@@|\n\n" + BPFTRACE.split("\n", 1)[1])
+    assert result.stdout == TRACED and "line 3" in result.stderr
+
+
 def test_cpp_names_lose_only_their_parameters(lab):
     names = ["std::function<int (int)>::operator()", "(anonymous namespace)::f", "s::operator<<",
              "t<(Colour)1>::f", "t<(Colour)2>::f", "main::{lambda(int)#2}::operator()"]
@@ -147,6 +176,16 @@ def test_merge_sums_and_labels(lab):
     lab.sear("merge", "one", "two")
     assert lab.sear("fold", "merged.sear").stdout == "main;parse;lex 6\nmain;run 7.5\nother 2\n"
     assert lab.sear("fold", "merged.sear", "--label=run=two").stdout == "main;run 0.5\nother 2\n"
+
+
+def test_merge_keeps_fractions_in_any_order_or_says_why_not(lab):
+    for name, text in {"fine": "a 0.25", "whole": "a 2", "huge": f"a {2**63}"}.items():
+        (lab / name).write_text(text)
+    for order in (["fine", "whole"], ["whole", "fine"]):
+        lab.sear("merge", *order)
+        assert lab.sear("fold", "merged.sear").stdout == "a 2.25\n"
+    for order in (["fine", "huge"], ["huge", "fine"]):
+        assert "too large" in lab.sear("merge", *order, status=1).stderr
 
 
 def test_merge_of_recordings_keeps_host_run_and_trust(lab):

@@ -50,12 +50,30 @@ static int by_offset(const void *left, const void *right)
     return COMPARE(((const NamedOffset *)left)->offset, ((const NamedOffset *)right)->offset);
 }
 
+/* By frame, as a new array. */
+static bool *find_used_frames(const Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    AUTO_FREE bool *is_stack_used = NEW_ARRAY(bool, profile->stacks.count);
+    bool *is_frame_used = NEW_ARRAY(bool, profile->frames.count);
+    vector_each(index, &selection->samples)
+        is_stack_used[profile->samples.items[*index].stack] = true;
+    for (size_t id = profile->stacks.count; --id;) {
+        is_stack_used[profile->stacks.items[id].caller] |= is_stack_used[id];
+        is_frame_used[profile->stacks.items[id].frame] |= is_stack_used[id];
+    }
+    return is_frame_used;
+}
+
 void address_plan_init(AddressPlan *plan, const Selection *selection)
 {
     const Profile *profile = selection->profile;
     *plan = (AddressPlan){selection, NEW_ARRAY(PlannedModule, profile->modules.count),
                           FIRST_START + PAGE / 2};
+    AUTO_FREE bool *is_used = find_used_frames(selection);
     for (FrameId id = 1; id < profile->frames.count; id++) {
+        if (!is_used[id])
+            continue;
         LocationId location = profile->frames.items[id].location;
         if (!is_only_a_name(profile, id))
             add_name(plan, profile_outermost(profile, location), offset_of_frame(profile, id),

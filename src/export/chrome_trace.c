@@ -28,10 +28,8 @@ static void open_slice(Writer *writer, const char *name, uint64_t start_ns)
 
 static void name_track(Writer *writer, const Track *track)
 {
-    const Thread *thread = track->thread;
-    writer->tid =
-        thread->tid != UNKNOWN_ID && thread->tid ? thread->tid : INT32_MAX - writer->track_count;
-    writer->pid = thread->pid != UNKNOWN_ID && thread->pid ? thread->pid : writer->tid;
+    writer->pid = track->pid;
+    writer->tid = track->tid;
     fprintf(writer->out,
             "%s\n{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":%u,\"tid\":%u,\"args\":{\"name\":",
             writer->track_count++ ? "," : "", writer->pid, writer->tid);
@@ -63,7 +61,7 @@ static void write_track(void *context, const Track *track)
         uint64_t start_ns = sample->time_ns ? sample->time_ns : end_ns,
                  length = length_ns(event, sample);
         bool is_continuous = start_ns <= end_ns + length / 2;
-        track_path(track, track->nodes[i], &path);
+        track_path(track, sample, &path);
         size_t shared = 0;
         while (is_continuous && shared < MIN(path.count, writer->open.count) &&
                writer->open.items[shared] ==

@@ -1,6 +1,8 @@
 #include "export/export.h"
 
+#include "format/input.h"
 #include "format/sear_writer.h"
+#include "profile/importer.h"
 #include "view/folded.h"
 
 #include <zlib.h>
@@ -10,16 +12,34 @@ static void export_folded(FILE *out, const Selection *selection)
     folded_print(out, selection, &(FoldedOptions){0});
 }
 
+/* With just the names, stacks, fields and threads that its samples need. */
+static void copy_selection(Profile *chosen, const Selection *selection)
+{
+    Profile whole = *selection->profile; /* It shares every table but the measures. */
+    whole.measures = (__typeof__(whole.measures)){0};
+    chosen->totals = whole.totals;
+    Importer importer;
+    importer_init(&importer, chosen, &whole, 0);
+    vector_each(index, &selection->samples)
+        importer_add_sample(&importer, &whole.samples.items[*index]);
+    vector_each(measure, &selection->profile->measures)
+        if (importer.threads[measure->thread])
+            vector_push(&whole.measures, *measure);
+    importer_finish(&importer);
+    vector_free(&whole.measures);
+}
+
 static void export_sear(FILE *out, const Selection *selection)
 {
-    Profile chosen = *selection->profile; /* It shares every table but the samples. */
-    chosen.samples = (__typeof__(chosen.samples)){0};
-    vector_each(index, &selection->samples)
-        vector_push(&chosen.samples, selection->profile->samples.items[*index]);
+    AUTO(profile_deinit) Profile part;
+    profile_init(&part);
+    bool is_whole = selection->samples.count == selection->profile->samples.count;
+    if (!is_whole)
+        copy_selection(&part, selection);
     AUTO(sear_writer_deinit) SearWriter writer;
     sear_writer_init(&writer, &(OutputFile){.path = "", .stream = out});
-    error_destroy(sear_writer_append(&writer, &chosen)); /* The stream remembers it. */
-    vector_free(&chosen.samples);
+    /* The stream remembers an error. */
+    error_destroy(sear_writer_append(&writer, is_whole ? selection->profile : &part));
 }
 
 /* Where one suffix ends with another, the longer comes first. */
@@ -81,10 +101,10 @@ void export_write(const ExportFormat *format, FILE *out, const Selection *select
         format->write(out, selection);
         return;
     }
-    enum { LEVEL = 3, WINDOW_WITH_GZIP_HEADER = 31, MEMORY_LEVEL = 8 };
+    enum { LEVEL = 3, MEMORY_LEVEL = 8 };
     Gzip gzip = {.out = out};
-    bool is_ready = deflateInit2(&gzip.stream, LEVEL, Z_DEFLATED, WINDOW_WITH_GZIP_HEADER,
-                                 MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+    bool is_ready = deflateInit2(&gzip.stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                                 Z_DEFAULT_STRATEGY) == Z_OK;
     FILE *plain = allocated(
         is_ready ? fopencookie(&gzip, "w", (cookie_io_functions_t){.write = write_gzipped}) : NULL);
     format->write(plain, selection);

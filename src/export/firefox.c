@@ -1,9 +1,12 @@
 /* The Firefox Profiler's processed format, version 47, which later versions upgrade by themselves.
- * Each thread has its own tables, as columns. */
+ * Each thread has its own tables, as columns. They run to millions of cells, so they are printed
+ * as they go and never built as objects. */
+#include "analysis/call_tree.h"
 #include "base/map.h"
 #include "export/export.h"
 #include "export/tracks.h"
-#include "view/json.h"
+
+#include <jansson.h>
 
 enum { CATEGORY_OTHER, CATEGORY_USER, CATEGORY_KERNEL, CATEGORY_GENERATED };
 
@@ -13,157 +16,236 @@ typedef struct Writer {
     uint64_t first_ns;
 } Writer;
 
+/* Labels, one for each distinct key. */
+typedef struct Rows {
+    IdList labels;
+    Map number_of_key; /* from 1 */
+} Rows;
+
 typedef struct Tables {
+    FILE *out;
     const Selection *selection;
-    json_t *strings, *frames, *functions;
-    Map string_index, frame_index, function_index; /* each plus one */
+    CallTree tree;
+    Rows frames, functions, files; /* The strings are the functions' names, and then the files. */
 } Tables;
 
-/* A table with these columns, and no rows. */
-static json_t *new_table(const char *columns)
+/* A row's number. It is added if it is new. */
+static uint64_t row_of(Rows *rows, uint64_t key, uint32_t label)
 {
-    json_t *table = json_pack("{si}", "length", 0);
+    if (!map_get(&rows->number_of_key, key)) {
+        vector_push(&rows->labels, label);
+        map_put(&rows->number_of_key, key, rows->labels.count);
+    }
+    return map_get(&rows->number_of_key, key);
+}
+
+static Figure number(uint64_t value)
+{
+    return figure_decimal(value, 0);
+}
+
+/* Of a row with this number, or of none. */
+static Figure index_of(uint64_t row)
+{
+    return row ? number(row - 1) : (Figure){"null"};
+}
+
+static void start_table(FILE *out, const char *name, size_t length)
+{
+    fprintf(out, ",\"%s\":{\"length\":%zu", name, length);
+}
+
+/* `cell` is a Figure, which may depend on `row`. */
+#define COLUMN(out, name, length, cell)                                                            \
+    do {                                                                                           \
+        fprintf(out, ",\"%s\":[", name);                                                           \
+        for (size_t row = 0; row < (length); row++) {                                              \
+            if (row)                                                                               \
+                putc_unlocked(',', out);                                                           \
+            fputs_unlocked((cell).text, out);                                                      \
+        }                                                                                          \
+        putc_unlocked(']', out);                                                                   \
+    } while (0)
+
+/* Ends a table with columns that have one value throughout: "NAME=VALUE", or "NAME" for null. */
+static void finish_table(FILE *out, size_t length, const char *columns)
+{
     AUTO_FREE char *copy = string_copy(columns);
-    for (char *rest = copy, *column; (column = strsep(&rest, " "));)
-        json_object_set_new(table, column, json_array());
-    return table;
-}
-
-/* Takes over `row`. The columns that it lacks get null. Gives the row's index. */
-static json_int_t add_row(json_t *table, json_t *row)
-{
-    const char *column;
-    json_t *values, *length = json_object_get(table, "length");
-    json_object_foreach(table, column, values)
-    {
-        json_t *value = json_object_get(row, column);
-        if (json_is_array(values))
-            json_array_append(values, value ? value : json_null());
+    AUTO_VECTOR Buffer cells = {0};
+    for (char *rest = copy, *value; (value = strsep(&rest, " "));) {
+        const char *name = strsep(&value, "=");
+        cells.count = 0;
+        for (size_t row = 0; row < length; row++)
+            BUFFER_PUT(&cells, row ? "," : "", value ? value : "null");
+        fprintf(out, ",\"%s\":[%s]", name, buffer_string(&cells));
     }
-    json_decref(row);
-    json_integer_set(length, json_integer_value(length) + 1);
-    return json_integer_value(length) - 1;
+    fputc('}', out);
 }
 
-static json_t *string_index(Tables *tables, const char *text)
+static const Location *place_of(const Tables *tables, uint32_t label)
 {
-    if (!map_get(&tables->string_index, (uintptr_t)text)) {
-        json_array_append_new(tables->strings, json_string(text));
-        map_put(&tables->string_index, (uintptr_t)text, json_array_size(tables->strings));
-    }
-    return json_count(map_get(&tables->string_index, (uintptr_t)text) - 1);
+    return &tables->selection->profile->locations.items[label];
 }
 
-static int category_of(const Profile *profile, uint32_t label)
-{
-    uint32_t kind = profile->modules.items[profile_function_at(profile, label)->module].kind;
-    return !label                     ? CATEGORY_OTHER
-           : kind == BINARY_KERNEL    ? CATEGORY_KERNEL
-           : kind == BINARY_ANONYMOUS ? CATEGORY_GENERATED
-                                      : CATEGORY_USER;
-}
-
-static json_int_t function_index(Tables *tables, uint32_t label)
-{
-    const char *name = track_label_name(tables->selection, label);
-    StringId file = tables->selection->profile->locations.items[label].file;
-    if (!map_get(&tables->function_index, (uintptr_t)name))
-        map_put(&tables->function_index, (uintptr_t)name,
-                1 + (uint64_t)add_row(
-                        tables->functions,
-                        json_pack("{so sb sb si so?}", "name", string_index(tables, name), "isJS",
-                                  false, "relevantForJS", false, "resource", -1, "fileName",
-                                  file ? string_index(tables,
-                                                      names_string(tables->selection->names, file))
-                                       : NULL)));
-    return (json_int_t)map_get(&tables->function_index, (uintptr_t)name) - 1;
-}
-
-static json_int_t frame_index(Tables *tables, uint32_t label)
+static Figure category_of(const Tables *tables, uint32_t label)
 {
     const Profile *profile = tables->selection->profile;
-    uint32_t line = profile->locations.items[label].line;
-    int inline_depth = 0;
-    for (LocationId outer = label; (outer = profile->locations.items[outer].inlined_into);)
-        inline_depth++;
-    if (!map_get(&tables->frame_index, label))
-        map_put(
-            &tables->frame_index, label,
-            1 + (uint64_t)add_row(tables->frames,
-                                  json_pack("{si si si si sI so?}", "address", -1, "inlineDepth",
-                                            inline_depth, "category", category_of(profile, label),
-                                            "subcategory", 0, "func", function_index(tables, label),
-                                            "line", line ? json_count(line) : NULL)));
-    return (json_int_t)map_get(&tables->frame_index, label) - 1;
+    uint32_t kind = profile->modules.items[profile_function_at(profile, label)->module].kind;
+    return number(!label                     ? CATEGORY_OTHER
+                  : kind == BINARY_KERNEL    ? CATEGORY_KERNEL
+                  : kind == BINARY_ANONYMOUS ? CATEGORY_GENERATED
+                                             : CATEGORY_USER);
 }
 
-/* A stack's index is its node's, less the root. */
-static json_t *stack_index(NodeId node)
+static Figure inline_depth_of(const Tables *tables, uint32_t label)
 {
-    return node ? json_count(node - 1) : json_null();
+    uint64_t depth = 0;
+    while ((label = place_of(tables, label)->inlined_into))
+        depth++;
+    return number(depth);
 }
 
-static json_t *stack_table(Tables *tables, const Track *track)
+static Figure line_of(const Tables *tables, uint32_t label)
 {
-    json_t *stacks = new_table("prefix frame category subcategory");
-    for (NodeId node = 1; node < track->tree.edges.count; node++) {
-        uint32_t label = call_tree_label(&track->tree, node);
-        add_row(stacks, json_pack("{so sI si si}", "prefix",
-                                  stack_index(call_tree_parent(&track->tree, node)), "frame",
-                                  frame_index(tables, label), "category",
-                                  category_of(track->selection.profile, label), "subcategory", 0));
-    }
-    return stacks;
+    uint32_t line = place_of(tables, label)->line;
+    return index_of(line ? line + 1ULL : 0);
 }
 
-static json_t *sample_table(const Writer *writer, const Track *track)
+static Figure function_of(Tables *tables, uint32_t label)
 {
+    const char *name = track_label_name(tables->selection, label);
+    return index_of(row_of(&tables->functions, (uintptr_t)name, label));
+}
+
+static Figure file_of(Tables *tables, uint32_t label)
+{
+    StringId file = place_of(tables, label)->file;
+    return index_of(file ? tables->functions.labels.count + row_of(&tables->files, file, label)
+                         : 0);
+}
+
+/* The root is no row, so a node's id is its row's number. */
+static NodeId node_of(Tables *tables, const Track *track, const Sample *sample, Map *known)
+{
+    uint64_t key = map_pair(sample->stack, stack_end_is_incomplete(sample->end));
+    NodeId node = (NodeId)map_get(known, key);
+    if (node)
+        return node;
+    AUTO_VECTOR IdList path = {0};
+    track_path(track, sample, &path);
+    vector_each(label, &path)
+        node = call_tree_child(&tables->tree, node, *label);
+    if (node)
+        map_put(known, key, node);
+    return node;
+}
+
+static Figure time_of(const Writer *writer, const Sample *sample, size_t index)
+{
+    return sample->time_ns ? figure_decimal(sample->time_ns - writer->first_ns, 6) : number(index);
+}
+
+static void write_samples(Tables *tables, const Writer *writer, const Track *track)
+{
+    FILE *out = tables->out;
     const SampledEvent *event = selection_event(&track->selection);
     bool is_time = event->unit == UNIT_NANOSECONDS;
-    json_t *stacks = json_array(), *times = json_array(), *weights = json_array();
-    for (size_t i = 0; i < track->selection.samples.count; i++) {
-        const Sample *sample = track_sample(track, i);
-        json_array_append_new(stacks, stack_index(track->nodes[i]));
-        json_array_append_new(
-            times, json_real(sample->time_ns ? (double)(sample->time_ns - writer->first_ns) / 1e6
-                                             : (double)i));
-        json_array_append_new(weights,
-                              json_real(event_value(event, sample->period) / (is_time ? 1e6 : 1)));
+    size_t length = track->selection.samples.count;
+    AUTO(map_deinit) Map known = {0};
+    start_table(out, "samples", length);
+    COLUMN(out, "stack", length,
+           index_of(node_of(tables, track, track_sample(track, row), &known)));
+    COLUMN(out, "time", length, time_of(writer, track_sample(track, row), row));
+    COLUMN(out, "weight", length,
+           figure_decimal(track_sample(track, row)->period, event->decimal_places + 6 * is_time));
+    fprintf(out, ",\"weightType\":\"%s\"}",
+            is_time                     ? "tracing-ms"
+            : event->unit == UNIT_BYTES ? "bytes"
+                                        : "samples");
+}
+
+static void write_stacks(Tables *tables)
+{
+    FILE *out = tables->out;
+    const TreeEdge *edges = tables->tree.edges.items + 1;
+    size_t length = tables->tree.edges.count - 1;
+    start_table(out, "stackTable", length);
+    COLUMN(out, "prefix", length, index_of(edges[row].parent));
+    COLUMN(out, "frame", length,
+           index_of(row_of(&tables->frames, edges[row].label, edges[row].label)));
+    COLUMN(out, "category", length, category_of(tables, edges[row].label));
+    finish_table(out, length, "subcategory=0");
+}
+
+static void write_frames(Tables *tables)
+{
+    FILE *out = tables->out;
+    const uint32_t *labels = tables->frames.labels.items;
+    size_t length = tables->frames.labels.count;
+    start_table(out, "frameTable", length);
+    COLUMN(out, "func", length, function_of(tables, labels[row]));
+    COLUMN(out, "line", length, line_of(tables, labels[row]));
+    COLUMN(out, "category", length, category_of(tables, labels[row]));
+    COLUMN(out, "inlineDepth", length, inline_depth_of(tables, labels[row]));
+    finish_table(out, length,
+                 "address=-1 subcategory=0 nativeSymbol innerWindowID implementation column");
+}
+
+static void write_functions(Tables *tables)
+{
+    FILE *out = tables->out;
+    const IdList *labels = &tables->functions.labels;
+    start_table(out, "funcTable", labels->count);
+    COLUMN(out, "name", labels->count, number(row));
+    COLUMN(out, "fileName", labels->count, file_of(tables, labels->items[row]));
+    finish_table(out, labels->count,
+                 "isJS=false relevantForJS=false resource=-1 lineNumber columnNumber");
+    fputs(",\"stringArray\":[", out);
+    vector_each(label, labels) {
+        fputs(label > labels->items ? "," : "", out);
+        json_print_string(out, track_label_name(tables->selection, *label));
     }
-    return json_pack("{so so so so ss}", "length", json_count(json_array_size(stacks)), "stack",
-                     stacks, "time", times, "weight", weights, "weightType",
-                     is_time                     ? "tracing-ms"
-                     : event->unit == UNIT_BYTES ? "bytes"
-                                                 : "samples");
+    vector_each(label, &tables->files.labels) {
+        fputc(',', out);
+        json_print_string(out,
+                          names_string(tables->selection->names, place_of(tables, *label)->file));
+    }
+    fputc(']', out);
 }
 
 static void write_track(void *context, const Track *track)
 {
+    static const char *const empty_tables[][2] = {
+        {"markers", "data name startTime endTime phase category"},
+        {"resourceTable", "lib name host type"},
+        {"nativeSymbols", "libIndex address name functionSize"}};
     Writer *writer = context;
-    const Thread *thread = track->thread;
-    Tables tables = {&track->selection, json_array(),
-                     new_table("address inlineDepth category subcategory func nativeSymbol "
-                               "innerWindowID implementation line column"),
-                     .functions = new_table(
-                         "name isJS relevantForJS resource fileName lineNumber columnNumber")};
-    json_t *stacks = stack_table(&tables, track);
-    uint32_t tid = thread->tid != UNKNOWN_ID ? thread->tid : (uint32_t)writer->track_count;
-    uint32_t pid = thread->pid != UNKNOWN_ID ? thread->pid : tid;
-    json_auto_t *object = json_pack(
-        "{ss ss ss so sI sb si sn si sn s[] so so so so so so so so}", "name", track->name,
-        "processName", track->name, "processType", "default", "pid", json_sprintf("%u", pid), "tid",
-        (json_int_t)tid, "isMainThread", pid == tid, "processStartupTime", 0, "processShutdownTime",
-        "registerTime", 0, "unregisterTime", "pausedRanges", "samples", sample_table(writer, track),
-        "stackTable", stacks, "frameTable", tables.frames, "funcTable", tables.functions,
-        "stringArray", tables.strings, "markers",
-        new_table("data name startTime endTime phase category"), "resourceTable",
-        new_table("lib name host type"), "nativeSymbols",
-        new_table("libIndex address name functionSize"));
-    fputs(writer->track_count++ ? ",\n" : "\n", writer->out);
-    json_dumpf(object, writer->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    map_deinit(&tables.string_index);
-    map_deinit(&tables.frame_index);
-    map_deinit(&tables.function_index);
+    FILE *out = writer->out;
+    json_auto_t *facts = json_pack(
+        "{ss ss ss so sI sb si sn si sn s[]}", "name", track->name, "processName", track->name,
+        "processType", "default", "pid", json_sprintf("%u", track->pid), "tid",
+        (json_int_t)track->tid, "isMainThread", track->pid == track->tid, "processStartupTime", 0,
+        "processShutdownTime", "registerTime", 0, "unregisterTime", "pausedRanges");
+    fputs(writer->track_count++ ? ",\n{" : "\n{", out);
+    json_dumpf(facts, out, JSON_COMPACT | JSON_EMBED);
+    Tables tables = {out, .selection = &track->selection};
+    call_tree_init(&tables.tree);
+    /* Each of these fills the next one's table. */
+    write_samples(&tables, writer, track);
+    write_stacks(&tables);
+    write_frames(&tables);
+    write_functions(&tables);
+    array_each(table, empty_tables) {
+        start_table(out, (*table)[0], 0);
+        finish_table(out, 0, (*table)[1]);
+    }
+    fputc('}', out);
+    call_tree_deinit(&tables.tree);
+    Rows *all_rows[] = {&tables.frames, &tables.functions, &tables.files};
+    array_each(rows, all_rows) {
+        vector_free(&(*rows)->labels);
+        map_deinit(&(*rows)->number_of_key);
+    }
 }
 
 static json_t *category(const char *name, const char *colour)

@@ -5,10 +5,7 @@
 #include "format/perf_header.h"
 #include "kernel/event_names.h"
 
-#include <sys/mman.h>
-
 enum { HEADER_SIZE = 104, SPAN_SIZE = 16, MOST_CHAIN_BYTES = 65000, SAMPLES_PER_ROUND = 4096 };
-enum { RECORD_FINISHED_ROUND = 68, PADDED_BUILD_ID = 20, HAS_BUILD_ID_SIZE = 1 << 15 };
 
 #define PUT(buffer, type, value) buffer_append(buffer, &(type){(type)(value)}, sizeof(type))
 
@@ -251,6 +248,8 @@ static void put_symbols(const Writer *writer, Buffer *section)
     AUTO_VECTOR Buffer symbols = {0};
     for (ModuleId id = 0; id < writer->selection->profile->modules.count; id++) {
         const PlannedModule *module = &writer->plan.modules[id];
+        if (!module->size)
+            continue;
         uint32_t count = 0;
         symbols.count = 0;
         for (size_t first = 0, last = 0; first < module->names.count; first = ++last, count++) {
@@ -275,13 +274,9 @@ static void put_features(const Writer *writer, Buffer *sections)
 {
     const Profile *profile = writer->selection->profile;
     put_build_ids(writer, &sections[FEATURE_BUILD_ID]);
-    static const char *const topics[] = {[FEATURE_HOSTNAME] = "host",
-                                         [FEATURE_OS_RELEASE] = "kernel",
-                                         [FEATURE_VERSION] = "recorder",
-                                         [FEATURE_ARCH] = "machine"};
     for (int feature = FEATURE_HOSTNAME; feature <= FEATURE_ARCH; feature++)
-        if (*profile_note(profile, topics[feature]))
-            put_string(&sections[feature], profile_note(profile, topics[feature]));
+        if (*profile_note(profile, perf_fact_topics[feature]))
+            put_string(&sections[feature], profile_note(profile, perf_fact_topics[feature]));
     PUT(&sections[FEATURE_COMMAND], uint32_t, 1);
     put_string(&sections[FEATURE_COMMAND], profile_note(profile, "command"));
     put_event_names(writer, &sections[FEATURE_EVENT_NAMES]);

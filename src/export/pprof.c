@@ -202,6 +202,24 @@ static void write_mapping(Writer *writer, ModuleId id)
     finish_message(writer, PPROF_MAPPING);
 }
 
+/* pprof takes the first for the main program, so libraries and the kernel wait. */
+static void write_mappings(Writer *writer)
+{
+    const Profile *profile = writer->selection->profile;
+    AUTO_FREE bool *is_used = NEW_ARRAY(bool, profile->modules.count);
+    for (FrameId id = 1; id < profile->frames.count; id++)
+        is_used[profile_function_at(profile, profile->frames.items[id].location)->module] |=
+            writer->is_frame_used[id];
+    for (int pass = 0; pass < 2; pass++) {
+        for (ModuleId id = 1; id < profile->modules.count; id++) {
+            bool is_program = profile->modules.items[id].kind == BINARY_FILE &&
+                              !strstr(names_module(writer->selection->names, id), ".so");
+            if (is_used[id] && is_program == !pass)
+                write_mapping(writer, id);
+        }
+    }
+}
+
 void export_pprof(FILE *out, const Selection *selection)
 {
     const Profile *profile = selection->profile;
@@ -210,8 +228,7 @@ void export_pprof(FILE *out, const Selection *selection)
     proto_put_number(&writer.field, PPROF_TIME, profile->totals.started_unix_ns);
     proto_put_number(&writer.field, PPROF_DURATION, profile->totals.duration_ns);
     write_samples(&writer);
-    for (ModuleId id = 1; id < profile->modules.count; id++)
-        write_mapping(&writer, id);
+    write_mappings(&writer);
     for (FrameId id = 0; id < profile->frames.count; id++)
         if (writer.is_frame_used[id])
             write_location(&writer, id);

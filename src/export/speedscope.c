@@ -43,7 +43,7 @@ static void write_track(void *context, const Track *track)
     AUTO_VECTOR Buffer text = {0};
     size_t count = track->selection.samples.count;
     for (size_t i = 0; i < count; i++) {
-        track_path(track, track->nodes[i], &path);
+        track_path(track, track_sample(track, i), &path);
         text.count = 0;
         vector_each(label, &path) {
             buffer_append(&text, ",", label > path.items);

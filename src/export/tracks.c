@@ -1,12 +1,8 @@
 #include "export/tracks.h"
 
-#include <jansson.h>
+#include "base/map.h"
 
-static NodeId root_of(void *context, CallTree *tree, const Sample *sample)
-{
-    (void)context;
-    return stack_end_is_incomplete(sample->end) ? call_tree_child(tree, 0, 0) : 0;
-}
+#include <jansson.h>
 
 void tracks_each(const Selection *selection, void (*visit)(void *context, const Track *track),
                  void *context)
@@ -15,35 +11,42 @@ void tracks_each(const Selection *selection, void (*visit)(void *context, const 
     AUTO_FREE IdList *samples = NEW_ARRAY(IdList, profile->threads.count);
     vector_each(index, &selection->samples)
         vector_push(&samples[profile->samples.items[*index].thread], *index);
-    AUTO_FREE uint32_t *labels = NEW_ARRAY(uint32_t, profile->locations.count);
-    for (LocationId id = 0; id < profile->locations.count; id++)
-        labels[id] = id;
+    AUTO(map_deinit) Map busiest = {0}; /* by tid */
+    for (ThreadId id = 1; id < profile->threads.count; id++) {
+        uint32_t tid = profile->threads.items[id].tid;
+        uint64_t rival = map_get(&busiest, tid);
+        if (tid && tid != UNKNOWN_ID && (!rival || samples[id].count > samples[rival].count))
+            map_put(&busiest, tid, id);
+    }
     for (ThreadId id = 0; id < profile->threads.count; id++) {
-        if (!samples[id].count)
-            continue;
         const Thread *thread = &profile->threads.items[id];
+        uint32_t tid = id && map_get(&busiest, thread->tid) == id ? thread->tid : INT32_MAX - id;
         Track track = {thread, thread->name ? names_string(selection->names, thread->name) : "all",
-                       *selection, .nodes = NEW_ARRAY(NodeId, samples[id].count)};
+                       *selection, thread->pid && thread->pid != UNKNOWN_ID ? thread->pid : tid,
+                       tid};
         track.selection.samples = samples[id];
-        call_tree_init(&track.tree);
-        call_tree_add_samples(&track.tree, &track.selection,
-                              &(TreeLabels){labels, root_of, NULL, track.nodes});
-        visit(context, &track);
-        call_tree_deinit(&track.tree);
-        free(track.nodes);
+        if (samples[id].count)
+            visit(context, &track);
         vector_free(&samples[id]);
     }
 }
 
-void track_path(const Track *track, NodeId node, IdList *labels)
+void track_path(const Track *track, const Sample *sample, IdList *labels)
 {
-    size_t depth = 0;
-    for (NodeId above = node; above; above = call_tree_parent(&track->tree, above))
-        depth++;
+    const Profile *profile = track->selection.profile;
     labels->count = 0;
-    uint32_t *path = vector_reserve(labels, depth);
-    for (labels->count = depth; node; node = call_tree_parent(&track->tree, node))
-        path[--depth] = call_tree_label(&track->tree, node);
+    for (StackId stack = sample->stack; stack; stack = profile->stacks.items[stack].caller)
+        for (LocationId at =
+                 selection_location(&track->selection, profile->stacks.items[stack].frame);
+             at; at = profile->locations.items[at].inlined_into)
+            vector_push(labels, at);
+    if (stack_end_is_incomplete(sample->end))
+        vector_push(labels, 0);
+    for (size_t low = 0, high = labels->count; low + 1 < high; low++) {
+        uint32_t inner = labels->items[low];
+        labels->items[low] = labels->items[--high];
+        labels->items[high] = inner;
+    }
 }
 
 const char *track_label_name(const Selection *selection, uint32_t label)

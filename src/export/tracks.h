@@ -1,22 +1,23 @@
 /* What the JSON formats share: a selection's samples thread by thread, each as a path of names. */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "analysis/selection.h"
 
 typedef struct Track {
     const Thread *thread;
     const char *name; /* printable */
     Selection selection;
-    CallTree tree; /* a label is a LocationId, or 0 for the mark of an incomplete stack */
-    NodeId *nodes; /* by sample of `selection` */
+    /* Viewers need ids, and one track for each. So these are made up where a thread has none, and
+     * for all but the busiest of the names that it has had. */
+    uint32_t pid, tid;
 } Track;
 
 /* Each track lasts until its visit returns. */
 void tracks_each(const Selection *selection, void (*visit)(void *context, const Track *track),
                  void *context);
 
-/* The labels from the root down to a node. */
-void track_path(const Track *track, NodeId node, IdList *labels);
+/* From the root down. A label is a LocationId, or 0 for the mark of an incomplete stack. */
+void track_path(const Track *track, const Sample *sample, IdList *labels);
 
 const char *track_label_name(const Selection *selection, uint32_t label);
 

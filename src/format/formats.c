@@ -64,7 +64,8 @@ Error *formats_read(Input *input, const ReadOptions *options, Profile *profile)
     input->profile = NULL;
     if (input->failure) {
         error_destroy(error);
-        return error_new("%s", input->failure);
+        error = error_new("%s", input->failure);
+        return S_ISDIR(input->status.st_mode) ? error_advise(error, DIRECTORY_ADVICE) : error;
     }
     if (!error && !profile->events.count)
         return error_new("it describes no events");

@@ -3,44 +3,73 @@
 #include "format/limits.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
-enum { READ_SIZE = 128 << 10, READS_PER_REPORT = 64 };
+enum { READ_SIZE = 128 << 10 };
+#define GZIP_MAGIC BYTES("\x1f\x8b")
 
-static void report_progress(Input *input)
+/* False at the end of the file. */
+static bool read_into(Input *input, Buffer *buffer)
 {
-    struct stat status;
-    if (input->on_progress &&
-        input->position / READ_SIZE % READS_PER_REPORT == READS_PER_REPORT - 1 &&
-        fstat(input->descriptor, &status) == 0)
-        input->on_progress(input->progress_context,
-                           S_ISREG(status.st_mode) ? (uint64_t)gzoffset(input->stream)
-                                                   : input->position,
-                           (uint64_t)status.st_size);
+    uint8_t *room = vector_reserve(buffer, READ_SIZE);
+    ssize_t size = TEMP_FAILURE_RETRY(read(input->descriptor, room, READ_SIZE));
+    if (size < 0)
+        input->failure = strerror(errno);
+    if (size <= 0)
+        return false;
+    buffer->count += (size_t)size;
+    input->read_size += (size_t)size;
+    if (input->on_progress)
+        input->on_progress(input->progress_context, input->read_size,
+                           (uint64_t)input->status.st_size);
+    return true;
+}
+
+/* gzread would do all this, but cannot tell how much it has taken from a pipe. */
+static bool inflate_more(Input *input)
+{
+    z_stream *gzip = input->gzip;
+    if (!gzip->avail_in) {
+        input->packed.count = 0;
+        read_into(input, &input->packed);
+        gzip->next_in = input->packed.items;
+        gzip->avail_in = (uInt)input->packed.count;
+    }
+    /* One member may be followed by another, or by padding. */
+    if (input->failure ||
+        (!gzip->total_in && (!gzip->avail_in || *gzip->next_in != *GZIP_MAGIC.data)))
+        return false;
+    gzip->next_out = vector_reserve(&input->window, READ_SIZE);
+    gzip->avail_out = READ_SIZE;
+    int result = inflate(gzip, Z_NO_FLUSH);
+    input->window.count += READ_SIZE - gzip->avail_out;
+    if (result == Z_STREAM_END)
+        inflateReset(gzip);
+    else if (result != Z_OK)
+        input->failure = "its gzip data is cut or damaged";
+    return !input->failure;
 }
 
 static void start(Input *input)
 {
-    struct stat status;
-    if (!input->file_size && fstat(input->descriptor, &status) == 0 && S_ISREG(status.st_mode))
-        input->file_size = (uint64_t)status.st_size;
-    input->stream = allocated(gzdopen(fcntl(input->descriptor, F_DUPFD_CLOEXEC, 0), "r"));
+    fstat(input->descriptor, &input->status);
+    while (input->window.count < GZIP_MAGIC.size && !input->has_ended)
+        input->has_ended = !read_into(input, &input->window);
+    if (!bytes_start_with(buffer_bytes(&input->window), GZIP_MAGIC))
+        return;
+    input->packed = input->window;
+    input->window = (Buffer){0};
+    input->gzip = NEW(z_stream);
+    allocated(inflateInit2(input->gzip, GZIP_WINDOW_BITS) == Z_OK ? input : NULL);
+    input->gzip->next_in = input->packed.items;
+    input->gzip->avail_in = (uInt)input->packed.count;
 }
 
 static void read_more(Input *input)
 {
-    if (!input->stream)
+    if (!input->read_size)
         start(input);
-    if (input->profile && !limits_have_room(input, 0))
-        return;
-    int size = gzread(input->stream, vector_reserve(&input->window, READ_SIZE), READ_SIZE), problem;
-    input->window.count += (size_t)MAX(size, 0);
-    input->has_ended = size <= 0;
-    gzerror(input->stream, &problem);
-    if (problem != Z_OK)
-        input->failure = problem == Z_ERRNO ? strerror(errno) : "its gzip data is cut or damaged";
-    report_progress(input);
+    else if (!input->profile || limits_have_room(input, 0))
+        input->has_ended = !(input->gzip ? inflate_more(input) : read_into(input, &input->window));
 }
 
 Bytes input_refill(Input *input, size_t least)
@@ -65,17 +94,12 @@ bool input_skip(Input *input, uint64_t size)
     return !size;
 }
 
-bool input_is_plain_file(const Input *input)
-{
-    struct stat status;
-    return gzdirect(input->stream) && fstat(input->descriptor, &status) == 0 &&
-           S_ISREG(status.st_mode);
-}
-
 void input_deinit(Input *input)
 {
-    if (input->stream)
-        gzclose(input->stream);
-    input->stream = NULL;
+    if (input->gzip)
+        inflateEnd(input->gzip);
+    free(input->gzip);
+    input->gzip = NULL;
+    vector_free(&input->packed);
     vector_free(&input->window);
 }

@@ -5,7 +5,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#include <sys/stat.h>
 #include <zlib.h>
+
+enum { GZIP_WINDOW_BITS = 31 }; /* as zlib takes them: 15, and a gzip header */
 
 typedef struct Input {
     int descriptor; /* borrowed */
@@ -16,10 +19,12 @@ typedef struct Input {
 
     /* May be null. If it outgrows format/limits.h, the input fails. */
     const struct Profile *profile;
-    uint64_t file_size; /* 0 for a pipe; for a copy, that of the original */
+    uint64_t original_size; /* for a copy: the input_size of what it was made from */
 
-    gzFile stream;
-    Buffer window;
+    struct stat status; /* from the first peek on */
+    uint64_t read_size; /* from the descriptor */
+    z_stream *gzip;     /* null unless it is gzipped */
+    Buffer packed, window;
     size_t consumed;     /* of the window */
     uint64_t position;   /* in the contents */
     const char *failure; /* why reading stopped early, or null */
@@ -53,6 +58,16 @@ static inline void input_skip_byte_order_mark(Input *input)
 bool input_skip(Input *input, uint64_t size);
 
 /* Whether `descriptor` gives the same bytes to pread. */
-bool input_is_plain_file(const Input *input);
+static inline bool input_is_plain_file(const Input *input)
+{
+    return !input->gzip && S_ISREG(input->status.st_mode);
+}
+
+/* Before any decompression. Of a pipe, as much as has come. */
+static inline uint64_t input_size(const Input *input)
+{
+    return input->original_size ? input->original_size
+                                : MAX((uint64_t)input->status.st_size, input->read_size);
+}
 
 void input_deinit(Input *input);

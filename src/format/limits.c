@@ -27,14 +27,17 @@ static uint64_t size_of_tables(const Profile *profile)
     return size;
 }
 
+static bool fits(const Input *input, uint64_t more_bytes)
+{
+    return size_of_tables(input->profile) + input->window.count + more_bytes <=
+           ALWAYS_ALLOWED + MOST_EXPANSION * input_size(input);
+}
+
 bool limits_have_room(Input *input, uint64_t more_bytes)
 {
-    const Profile *profile = input->profile;
-    uint64_t size = input->file_size ? input->file_size : input->position + input->window.count;
-    return require(input, profile->events.count <= MOST_EVENTS, "it has over 16,384 events") &&
-           require(input,
-                   size_of_tables(profile) + input->window.count + more_bytes <=
-                       ALWAYS_ALLOWED + MOST_EXPANSION * size,
+    return require(input, input->profile->events.count <= MOST_EVENTS,
+                   "it has over 16,384 events") &&
+           require(input, fits(input, more_bytes),
                    "it expands to over 1,000 times its size, which no real profile does");
 }
 
@@ -55,8 +58,9 @@ bool limits_allow_depth(Input *input, uint64_t frames)
         lengths_;                                                                                  \
     })
 
-/* A call tree has a node for each frame under each thread. This is a bound on their number. */
-static uint64_t count_nodes(const Profile *profile, const uint32_t *depths)
+/* A call tree has a node for each frame under each thread. This is a quick bound on their number.
+ */
+static uint64_t most_nodes(const Profile *profile, const uint32_t *depths)
 {
     uint64_t frames = 0, nodes = 0;
     for (size_t id = 1; id < profile->stacks.count; id++)
@@ -70,6 +74,29 @@ static uint64_t count_nodes(const Profile *profile, const uint32_t *depths)
     }
     for (size_t id = 0; id < profile->threads.count; id++)
         nodes += MIN(of_thread[id], frames);
+    return nodes;
+}
+
+/* The bound is far too high where deep stacks share most of their frames. This stops counting once
+ * they cannot fit. */
+static uint64_t count_nodes(const Input *input, const uint32_t *depths)
+{
+    const Profile *profile = input->profile;
+    AUTO_FREE IdList *stacks_of = NEW_ARRAY(IdList, profile->threads.count);
+    vector_each(sample, &profile->samples)
+        vector_push(&stacks_of[sample->thread], sample->stack);
+    AUTO_FREE ThreadId *last_counted = NEW_ARRAY(ThreadId, profile->stacks.count);
+    uint64_t nodes = 0;
+    for (ThreadId thread = 0; thread < profile->threads.count; thread++) {
+        IdList *stacks = &stacks_of[thread];
+        for (size_t left = fits(input, NODE_SIZE * nodes) ? stacks->count : 0; left--;) {
+            StackId leaf = stacks->items[left], at = leaf;
+            for (; at && last_counted[at] != thread + 1; at = profile->stacks.items[at].caller)
+                last_counted[at] = thread + 1;
+            nodes += depths[leaf] - depths[at];
+        }
+        vector_free(stacks);
+    }
     return nodes;
 }
 
@@ -101,9 +128,13 @@ void limits_check_whole(Input *input)
                       MAX(calls[profile->frames.items[row->frame].location], 1), deepest);
     free(CHAIN_LENGTHS(&profile->labels, previous, 1, longest));
     free(CHAIN_LENGTHS(&profile->branches, previous, 1, longest));
-    if (require(input, inlined <= MOST_INLINED, "it has a frame with over 1,024 inlined calls") &&
-        limits_allow_depth(input, deepest) &&
-        require(input, longest <= LONGEST_CHAIN,
-                "it has a sample with over 4,096 fields or branches"))
-        limits_have_room(input, NODE_SIZE * count_nodes(profile, depths) + size_of_names(profile));
+    if (!require(input, inlined <= MOST_INLINED, "it has a frame with over 1,024 inlined calls") ||
+        !limits_allow_depth(input, deepest) ||
+        !require(input, longest <= LONGEST_CHAIN,
+                 "it has a sample with over 4,096 fields or branches"))
+        return;
+    uint64_t names = size_of_names(profile), nodes = most_nodes(profile, depths);
+    if (!fits(input, NODE_SIZE * nodes + names))
+        nodes = count_nodes(input, depths);
+    limits_have_room(input, NODE_SIZE * nodes + names);
 }

@@ -5,17 +5,12 @@
 #include "format/reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
 #include <zstd.h>
 
 enum {
     RECORD_ATTR = 64,
     RECORD_TRACING_DATA = 66,
     RECORD_BUILD_ID,
-    RECORD_FINISHED_ROUND,
-    RECORD_ID_INDEX,
     RECORD_AUXTRACE = 71,
     RECORD_EVENT_UPDATE = 78,
     RECORD_FEATURE = 80,
@@ -34,6 +29,9 @@ enum {
     LARGEST_IDS = 64 << 20,
     LARGEST_ROUND = 256 << 20, /* files that mark no rounds are put in order this much at a time */
 };
+
+/* From here on, times are made up: so perf puts the sums of --off-cpu last. */
+#define AFTER_ALL_NS (UINT64_MAX << 32)
 
 typedef struct Reader {
     Input *input;
@@ -90,7 +88,7 @@ static void read_kernel_record(Reader *reader, uint32_t type, Bytes record)
         return;
     }
     /* What has no time keeps its place in the file. */
-    if (event.kind != EVENT_SAMPLE && (!event.time_ns || event.time_ns == UINT64_MAX))
+    if ((event.kind != EVENT_SAMPLE && !event.time_ns) || event.time_ns >= AFTER_ALL_NS)
         event.time_ns = reader->latest_ns;
     reader->latest_ns = MAX(reader->latest_ns, event.time_ns);
     batch_add(&reader->round, &event);
@@ -276,8 +274,7 @@ static Error *read_file(Reader *reader, Input *input, Totals *totals)
     bool has_features = data.size && read_features(&reader->header, input->descriptor, features,
                                                    data.offset + data.size);
     if (reader->header.is_directory)
-        return error_advise(error_new("it is one part of a perf.data directory"),
-                            "To make one file of it:  perf inject -i DIRECTORY -o perf.data");
+        return error_advise(error_new("it is one part of a perf.data directory"), DIRECTORY_ADVICE);
     totals->is_finished =
         input_skip(input, data.offset) &&
         read_records(reader, input, data.size ? data.offset + data.size : UINT64_MAX) &&
@@ -289,13 +286,16 @@ static Error *read_file(Reader *reader, Input *input, Totals *totals)
 static Error *read_through_copy(Input *input, const ReadOptions *options, Profile *profile)
 {
     AUTO_FCLOSE FILE *copy = tmpfile();
-    for (Bytes bytes; copy && (bytes = input_peek(input, 1)).size; input_consume(input, bytes.size))
+    for (Bytes bytes; copy && !ferror(copy) && (bytes = input_peek(input, 1)).size;
+         input_consume(input, bytes.size))
         fwrite(bytes.data, 1, bytes.size, copy);
     if (!copy || fflush(copy) != 0 || ferror(copy) || lseek(fileno(copy), 0, SEEK_SET) != 0)
         return error_system(errno, "cannot keep a copy of it in /tmp");
+    if (S_ISREG(input->status.st_mode)) /* Its age tells which binaries have changed since. */
+        futimens(fileno(copy), (struct timespec[]){input->status.st_atim, input->status.st_mtim});
     AUTO(input_deinit)
     Input seekable = {fileno(copy), input->on_progress, input->progress_context, profile,
-                      .file_size = input->file_size};
+                      .original_size = input_size(input)};
     Error *error = perf_data_read(&seekable, options, profile);
     input->failure = input->failure ? input->failure : seekable.failure;
     return error;
@@ -313,7 +313,8 @@ static void finish(Reader *reader, Profile *profile)
     perf_samples_finish(&reader->samples);
     note(profile, "format", "perf.data");
     if (reader->switch_count)
-        note(profile, "switches", "%s records of context switches",
+        note(profile, "switches",
+             "%s records, which are only counted; sear record --off-cpu shows waits",
              figure_count(reader->switch_count).text);
     if (reader->trace_size)
         note(profile, NOTE_WARNING,
@@ -334,12 +335,9 @@ Error *perf_data_read(Input *input, const ReadOptions *options, Profile *profile
     bool is_pipe = cursor_u64(&start) == PIPE_HEADER_SIZE;
     if (!is_pipe && !input_is_plain_file(input))
         return read_through_copy(input, options, profile);
-    struct stat status;
-    fstat(input->descriptor, &status);
-    Reader reader = {
-        input, .header = {profile, .layout.arch = arch_native(),
-                          .files.recorded =
-                              (double)(S_ISREG(status.st_mode) ? status.st_mtime : time(NULL))}};
+    time_t recorded = S_ISREG(input->status.st_mode) ? input->status.st_mtime : time(NULL);
+    Reader reader = {input, .header = {profile, .layout.arch = arch_native(),
+                                       .files.recorded = (double)recorded}};
     perf_samples_init(&reader.samples, &reader.header, options->search);
     Error *error = is_pipe ? NULL : read_file(&reader, input, &profile->totals);
     if (is_pipe)

@@ -6,7 +6,12 @@
 #include <inttypes.h>
 #include <sys/utsname.h>
 
-enum { MOST_ATTRS = UINT16_MAX, HAS_BUILD_ID_SIZE = 1 << 15, PADDED_BUILD_ID = 20 };
+enum { MOST_ATTRS = UINT16_MAX };
+
+const char *const perf_fact_topics[] = {[FEATURE_HOSTNAME] = "host",
+                                        [FEATURE_OS_RELEASE] = "kernel",
+                                        [FEATURE_VERSION] = "recorder",
+                                        [FEATURE_ARCH] = "machine"};
 
 void perf_header_deinit(PerfHeader *header)
 {
@@ -209,12 +214,8 @@ static void read_command(PerfHeader *header, Cursor cursor)
 
 static void read_machine_fact(PerfHeader *header, uint64_t feature, const char *text)
 {
-    static const char *const topics[] = {[FEATURE_HOSTNAME] = "host",
-                                         [FEATURE_OS_RELEASE] = "kernel",
-                                         [FEATURE_VERSION] = "recorder",
-                                         [FEATURE_ARCH] = "machine"};
     if (*text)
-        profile_add_note(header->profile, 0, topics[feature], text);
+        profile_add_note(header->profile, 0, perf_fact_topics[feature], text);
     struct utsname own;
     uname(&own);
     header->files.is_from_this_host =

@@ -24,6 +24,11 @@ enum {
     FEATURE_COUNT = 256,
 };
 
+enum { RECORD_FINISHED_ROUND = 68, PADDED_BUILD_ID = 20, HAS_BUILD_ID_SIZE = 1 << 15 };
+
+/* The topics of the notes that stand for the features from FEATURE_HOSTNAME to FEATURE_ARCH. */
+extern const char *const perf_fact_topics[FEATURE_ARCH + 1];
+
 typedef struct PerfHeader {
     Profile *profile; /* gains the notes */
     PerfLayout layout;

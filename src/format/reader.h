@@ -9,6 +9,8 @@ typedef struct ReadOptions {
     bool is_differential; /* folded lines end in two weights: before and after */
 } ReadOptions;
 
+#define DIRECTORY_ADVICE "To read one that perf made:  perf script -i DIRECTORY | sear report -"
+
 /* `profile` is newly initialised. */
 typedef Error *FormatReader(Input *input, const ReadOptions *options, Profile *profile);
 
