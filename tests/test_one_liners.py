@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import INCOMPLETE, ROOT, Lab, needs, wait_until
+from lab import INCOMPLETE, ROOT, Lab, needs, wait_until, x86_only
 
 CASES = [case.split("\n", 1)
          for case in re.split(r"^\$ ", (ROOT / "tests/one_liners.txt").read_text(), flags=re.M)[1:]]
@@ -142,6 +142,10 @@ def test_random_expressions_agree_with_a_plain_evaluator(root_lab, seed):
     ('$n = str(curtask->comm); print((strcontains(comm, $n), strcontains("ear", $n)))', "(1, 0)"),
     ("print((ppid == curtask->real_parent->tgid, offsetof(struct list_head, prev), TCP_LISTEN))",
      "(1, 8, 10)"),
+    ("$i = @late; for ($i : 0..2) { print($i); } @late = 7; clear(@late)",
+     "0 1"),
+    ("$n = 256; let $b: bool = $n; print(($b, (int64)$b))", "(true, 1)"),
+    ('@[ksym(kaddr("schedule"))] = 5; @[ksym(kaddr("schedule") + 1)] = 5', "@[schedule]: 5"),
 ])
 def test_newer_spellings(root_lab, body, expected):
     assert printed(root_lab, body) == expected.split()
@@ -152,6 +156,37 @@ def test_finer_histograms_and_deleting_from_them(root_lab):
                                  "@h[2] = hist(112, 2); delete(@h[1]); exit(); }", "-f", "json"))
     assert maps == {"@h": {"2": [{"min": 96, "max": 111, "count": 1},
                                  {"min": 112, "max": 127, "count": 1}]}}
+
+
+def test_the_last_linear_bucket_starts_where_it_says(root_lab):
+    maps = maps_of(bpf(root_lab, "BEGIN { @ = lhist(95, 0, 100, 30); exit(); }", "-f", "json"))
+    assert maps == {"@": [{"min": 90, "count": 1}]}
+
+
+def test_an_extreme_reads_as_0_once_zeroed(root_lab):
+    script = "BEGIN { @ = max(5); zero(@); exit(); } END { print(@ + 0); }"
+    assert bpf(root_lab, script).stdout.split() == ["0", "@:", "0"]
+
+
+def test_enums_are_signed_as_in_c(root_lab):
+    script = ("enum e { LOW = -1 }; BEGIN { print(((enum e)LOW == LOW, "
+              "BPF_RINGBUF_BUSY_BIT)); exit(); }")
+    assert bpf(root_lab, script).stdout.split() == ["(1,", "2147483648)"]
+
+
+@x86_only
+def test_places_that_are_easily_misread(root_lab):
+    program = root_lab.build("probe_places.cpp", "-fno-pie", "-no-pie", cc="g++")
+    result = bpf(root_lab, f"usdt:{program}:places {{ print((arg0, arg1, arg2, arg3 + 0)); }}",
+                 "-c", program)
+    assert result.stdout.splitlines()[0] == "(30, 20, 10, 4294967295)"
+    listed = root_lab.sear("bpf", "-l", f"u:{program}:odd_*").stdout
+    assert [line.split(":")[-1] for line in listed.split()] == ["odd_function"]
+    for function in ("owned", "wide"):
+        refusal = bpf(root_lab, f"u:{program}:{function} {{ print(args.number); }}", "--dump",
+                      status=1)
+        assert "cannot tell where" in refusal.stderr
+    assert "'__strlen_*'" in bpf(root_lab, "u:libc:strlen { }", "--dump").stderr
 
 
 def test_a_programs_own_types_symbols_and_stack_arguments(shop):
@@ -258,6 +293,11 @@ def test_strings_from_a_target_stay_text(shop):
     assert 'a\\x1b[31m\\xff"\\xc3' in maps_of(bpf(shop, script, "-f", "json", job="texts"))["@"]
 
 
+def test_unread_buffers_and_lists_are_counted(shop):
+    result = bpf(shop, 'u:./probed:my_func { printf("%r", buf(8, 4)); join(arg2); }', job="shop")
+    assert result.stderr.count("could not be read") == 2
+
+
 @needs("go")
 def test_a_uretprobe_on_go_is_refused(root_lab):
     root_lab.tool("go", "build", "-o", "loops", root_lab.source("loops.go"),
@@ -310,7 +350,21 @@ def test_nothing_stays_attached_after_kill(shop):
     wait_until(lambda: code() == original)
 
 
+def test_a_classic_tracepoint_is_held_by_a_link_alone(shop):
+    """Closing the link detaches it, and its perf event is left for the kernel to free."""
+    script = "t:sched:sched_process_exec /pid == cpid/ { print(str(args.filename)); }"
+    tracer = shop.start(shop.program, "bpf", "-q", "-e", script, "-c", "./probed wait",
+                        stdin=subprocess.PIPE)
+    assert tracer.stdout.readline() == "./probed\n"
+    held = [os.readlink(path) for path in Path(f"/proc/{tracer.pid}/fd").iterdir()]
+    assert any(re.search("bpf.link", name) for name in held)
+    assert not any("perf_event" in name for name in held)
+    tracer.communicate("\n", timeout=20)
+    assert tracer.returncode == 0
+
+
 def test_exit_statuses(shop):
+    bpf(shop, "END { exit(0); }", job="fail")
     bpf(shop, "BEGIN { }", job="fail", status=3)
     bpf(shop, "BEGIN { exit(7); }", status=7)
     bpf(shop, "BEGIN { }", "-c", "no-such-program", status=127)

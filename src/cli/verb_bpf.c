@@ -24,6 +24,7 @@ typedef struct Run {
     Supervisor supervisor;
     OutputFile file;
     Session session;
+    sigset_t asks_for_maps;
     size_t losses_told;
 } Run;
 
@@ -87,10 +88,9 @@ static Error *start(Run *run)
                               .search = &options->search};
     TRY(open_output(run, &session));
     supervisor_init(&run->supervisor);
-    sigset_t asks_for_maps;
-    sigemptyset(&asks_for_maps);
-    sigaddset(&asks_for_maps, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &asks_for_maps, NULL);
+    sigemptyset(&run->asks_for_maps);
+    sigaddset(&run->asks_for_maps, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &run->asks_for_maps, NULL);
     TRY(supervisor_prepare(&run->supervisor, options->command.items,
                            options->is_json && session.out == stdout ? STREAMS_OUTPUT_TO_STDERR
                                                                      : STREAMS_AS_THEY_ARE));
@@ -118,11 +118,8 @@ static void watch(Run *run)
 {
     uint32_t pid = run->options.pid;
     Target target = {.pids = {&pid, pid != 0, 1}};
-    sigset_t asks_for_maps;
-    sigemptyset(&asks_for_maps);
-    sigaddset(&asks_for_maps, SIGUSR1);
     AUTO_CLOSE int signals = signalfd(-1, &run->supervisor.awaited, SFD_CLOEXEC);
-    AUTO_CLOSE int requests = signalfd(-1, &asks_for_maps, SFD_CLOEXEC | SFD_NONBLOCK);
+    AUTO_CLOSE int requests = signalfd(-1, &run->asks_for_maps, SFD_CLOEXEC | SFD_NONBLOCK);
     AUTO_CLOSE int process = pid ? pidfd_open((pid_t)pid, 0) : -1;
     struct pollfd watched[] = {{session_doorbell(&run->session), POLLIN, 0},
                                {signals, POLLIN, 0},
@@ -170,6 +167,7 @@ static int run_script(Run *run)
     StringList losses = {0};
     session_losses(session, &losses);
     say_warnings(run, &losses);
+    attachments_deinit(&session->attachments); /* The command may take long to end. */
     int status =
         has_command ? supervisor_finish(supervisor, is_cut_short, run->options.is_quiet) : 0;
     if (error && error->number == EPIPE) { /* as after `| head` */

@@ -54,7 +54,7 @@ static Type *check_lookup(Checker *checker, Expr *call)
     Error *error =
         (call->builtin->detail ? world->cgroup_id : world->kernel_address)(world, name, &number);
     if (error)
-        source_raise(checker->source, call->left->span, error);
+        source_abandon(checker->source, call->left->span, error);
     return check_as_number(call, number, type_integer(WORD, false));
 }
 

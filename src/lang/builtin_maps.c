@@ -51,8 +51,8 @@ static Type *check_aggregate(Checker *checker, Expr *call)
     return type_integer(WORD, is_signed || aggregate > AGGREGATE_SUM);
 }
 
-/* 1 if it is not 0, with no branch for the verifier to follow. It must be below 2^63. */
-static Operand is_nonzero(Ir *ir, Operand value)
+/* As ir_is_nonzero, in one instruction fewer, for a value below 2^63. */
+static Operand is_positive(Ir *ir, Operand value)
 {
     return ir_compute(ir, BPF_RSH, ir_compute(ir, BPF_SUB, ir_constant(0), value), ir_constant(63));
 }
@@ -65,7 +65,7 @@ static Operand logarithmic_bucket(Ir *ir, Operand value, uint64_t bits)
     ir_jump_if(ir, BPF_JSLT, value, ir_constant(0), done);
     for (uint64_t step = 32; step; step /= 2) {
         Operand is_larger =
-            is_nonzero(ir, ir_compute(ir, BPF_RSH, value, ir_constant(step + bits)));
+            is_positive(ir, ir_compute(ir, BPF_RSH, value, ir_constant(step + bits)));
         Operand more = ir_compute(ir, BPF_MUL, is_larger, ir_constant(step));
         value = ir_compute(ir, BPF_RSH, value, more);
         shift = ir_compute(ir, BPF_ADD, more, shift);

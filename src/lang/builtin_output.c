@@ -94,24 +94,24 @@ static Operand lower_print(Lowerer *lowerer, Expr *call)
 
 static Expr *call_in(const Statement *statement)
 {
-    bool is_call =
-        statement && statement->kind == STATEMENT_EXPRESSION && statement->value->kind == EXPR_CALL;
+    bool is_call = statement->kind == STATEMENT_EXPRESSION && statement->value->kind == EXPR_CALL;
     return is_call ? statement->value : NULL;
 }
 
 void builtin_fuse_prints(const Statement *block)
 {
+    AUTO(map_deinit) Map prints = {0}; /* by map, if it is the last that was done to it */
     list_each(statement, block) {
-        Expr *print = call_in(statement), *later;
-        if (!print || !string_equals(print->text, "print") || !is_whole_map(print->left))
-            continue;
-        for (const Statement *next = statement->next; (later = call_in(next)); next = next->next) {
-            bool is_about_it = later->left && later->left->kind == EXPR_MAP &&
-                               later->left->map == print->left->map;
-            if (is_about_it && string_equals(later->text, "clear"))
-                print->is_fused = later->is_fused = true;
-            if (is_about_it || string_equals(later->text, "exit"))
-                break;
+        Expr *call = call_in(statement);
+        if (!call || string_equals(call->text, "exit")) {
+            map_deinit(&prints);
+        } else if (call->left && call->left->kind == EXPR_MAP) {
+            Expr *print = map_get_pointer(&prints, call->left->map->id);
+            if (print && string_equals(call->text, "clear"))
+                print->is_fused = call->is_fused = true;
+            map_remove(&prints, call->left->map->id);
+            if (string_equals(call->text, "print") && is_whole_map(call->left))
+                map_put_pointer(&prints, call->left->map->id, call);
         }
     }
 }
@@ -149,9 +149,12 @@ static Operand lower_join(Lowerer *lowerer, Expr *call)
         Operand string = lower_read_integer(
             lowerer, (Place){ir_plus(array, i * WORD), SPACE_EITHER}, WORD, false);
         ir_jump_if(ir, BPF_JEQ, string, ir_constant(0), done);
+        Place from = {string, SPACE_EITHER};
         if (i < MOST_JOINED)
-            lower_read_bytes(lowerer, ir_plus(record, WORD + i * JOINED_SIZE),
-                             ir_constant(JOINED_SIZE), 0, (Place){string, SPACE_EITHER}, true);
+            lower_count_unread(lowerer,
+                               lower_read_bytes(lowerer, ir_plus(record, WORD + i * JOINED_SIZE),
+                                                ir_constant(JOINED_SIZE), 0, from, true),
+                               from);
         ir_move(ir, size, ir_constant(MIN((i + 1) * JOINED_SIZE, most)));
     }
     ir_place(ir, done);
@@ -171,7 +174,9 @@ static Operand lower_exit(Lowerer *lowerer, Expr *call)
 {
     Ir *ir = lowerer->scope.ir;
     if (call->left)
-        ir_store(ir, WORD, IR_GLOBAL(exit_code), lower_word(lowerer, call->left));
+        ir_store(
+            ir, WORD, IR_GLOBAL(exit_code),
+            ir_compute(ir, BPF_OR, lower_word(lowerer, call->left), ir_constant(EXIT_CODE_GIVEN)));
     ir_store(ir, WORD, IR_GLOBAL(is_stopped), ir_constant(1));
     ir_store(ir, WORD, IR_GLOBAL(has_exited), ir_constant(1));
     send_values(lowerer, (Action){.kind = ACTION_EXIT}, NULL);

@@ -153,7 +153,7 @@ static Type *check_user_address(Checker *checker, Expr *call)
     uint64_t size;
     Error *error = world->elf_address(world, point->path, symbol, &call->constant, &size);
     if (error)
-        source_raise(checker->source, call->left->span, error);
+        source_abandon(checker->source, call->left->span, error);
     return type_pointer(checker->source,
                         type_integer(size && size <= 4 ? (uint32_t)size : WORD, true));
 }

@@ -5,18 +5,13 @@
 void builtin_read_string(Lowerer *lowerer, Operand place, uint32_t room, Place from, Operand limit)
 {
     Ir *ir = lowerer->scope.ir;
-    IrLabel was_read = ir_label(ir), done = ir_label(ir);
+    IrLabel done = ir_label(ir);
     bool can_be_cut = room == builtin_string_size(lowerer->script);
     Operand size = limit.kind ? ir_plus(limit, 1) : ir_constant(room - can_be_cut);
     lower_zero(lowerer, place, 0, whole_words(room));
     Operand length =
         lower_read_bytes(lowerer, place, size, limit.kind ? room - can_be_cut : 0, from, true);
-    if (from.space == SPACE_EITHER) {
-        ir_jump_if(ir, BPF_JSGE, length, ir_constant(0), was_read);
-        ir_jump_if(ir, BPF_JEQ, from.address, ir_constant(0), done);
-        lower_count_loss(lowerer, (Loss){LOSS_STRING, .span = ir->span});
-    }
-    ir_place(ir, was_read);
+    lower_count_unread(lowerer, length, from);
     if (can_be_cut) {
         ir_jump_if(ir, BPF_JNE, length, ir_constant(room - 1), done);
         ir_store(ir, 1, ir_plus(place, room - 3), ir_constant('.'));
@@ -100,7 +95,9 @@ static void fill_buf(Lowerer *lowerer, Expr *call, Operand place)
     ir_store(lowerer->scope.ir, WORD, place, length);
     lower_zero(lowerer, place, WORD, type_room(call->type));
     if (most)
-        lower_read_bytes(lowerer, ir_plus(place, WORD), length, most, bytes, false);
+        lower_count_unread(
+            lowerer, lower_read_bytes(lowerer, ir_plus(place, WORD), length, most, bytes, false),
+            bytes);
 }
 
 static Type *check_two_strings(Checker *checker, Expr *call)
@@ -114,10 +111,8 @@ static Type *check_two_strings(Checker *checker, Expr *call)
 
 static Operand lower_strncmp(Lowerer *lowerer, Expr *call)
 {
-    Ir *ir = lowerer->scope.ir;
-    Operand bits = lower_difference(lowerer, call->left, call->left->next, call->constant);
-    bits = ir_compute(ir, BPF_OR, ir_compute(ir, BPF_SUB, ir_constant(0), bits), bits);
-    return ir_compute(ir, BPF_RSH, bits, ir_constant(63));
+    return ir_is_nonzero(lowerer->scope.ir,
+                         lower_difference(lowerer, call->left, call->left->next, call->constant));
 }
 
 /* 0 if the needle is at `at`. It has no branches, so the verifier has one path for each place. */

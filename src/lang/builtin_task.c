@@ -86,10 +86,10 @@ static Field task_field(Checker *checker, Expr *call, const char *name)
 {
     Type *task = check_task(checker, call)->element;
     type_table_require(&checker->script->types, task, call->span);
-    Field field;
-    if (!type_find_field(task, name, &field))
+    const Field *field = type_table_field(&checker->script->types, task, name);
+    if (!field)
         CHECK_FAIL(checker, call, "struct task_struct has no %s", name);
-    return field;
+    return *field;
 }
 
 static Type *check_parent(Checker *checker, Expr *call)

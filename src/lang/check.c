@@ -19,19 +19,20 @@ Type *check_learn(Checker *checker, Type **known, Type *type, const Expr *where,
 /* Of several with one name, the one in the innermost open block; else the latest. */
 static Variable *find_variable(const Checker *checker, const char *name)
 {
-    Variable *found = NULL;
-    list_each(variable, checker->program->variables)
-        if (variable->is_known && string_equals(variable->name, name) &&
-            (!found || (found->is_out_of_scope && !variable->is_out_of_scope)))
-            found = variable;
-    return found;
+    Variable *latest = map_get_pointer(&checker->program->by_name, name_key(name, 0)),
+             *found = latest;
+    while (found && found->is_out_of_scope)
+        found = found->hidden;
+    return found ? found : latest;
 }
 
-static void bring_into_scope(const Checker *checker, Variable *variable)
+static void bring_into_scope(Checker *checker, Variable *variable)
 {
     variable->is_known = true;
     variable->is_out_of_scope = false;
     variable->block_depth = checker->block_depth;
+    variable->next_in_scope = checker->in_scope;
+    checker->in_scope = variable;
 }
 
 /* The same variable as on the last survey, so that its type only grows. */
@@ -39,19 +40,18 @@ static Variable *declare(Checker *checker, Expr *expr)
 {
     if (checker->is_in_predicate)
         CHECK_FAIL(checker, expr, "a predicate cannot have variables");
-    Variable *found = NULL;
-    size_t count = 0;
-    list_each(variable, checker->program->variables) {
-        found = variable->declaration == expr ? variable : found;
-        count++;
-    }
-    if (!found && count == MOST_VARIABLES)
+    Program *program = checker->program;
+    Variable *found = map_get_pointer(&program->by_declaration, (uintptr_t)expr);
+    if (!found && program->by_declaration.count == MOST_VARIABLES)
         CHECK_FAIL(checker, expr, "the probe has over %d variables", MOST_VARIABLES);
     if (!found) {
         found = SOURCE_NEW(checker->source, Variable);
-        *found = (Variable){expr->text, .declaration = expr, .next = checker->program->variables};
-        checker->program->variables = found;
+        *found = (Variable){expr->text, .declaration = expr, .next = program->variables};
+        map_put_pointer(&program->by_declaration, (uintptr_t)expr, program->variables = found);
     }
+    Variable *other = find_variable(checker, expr->text);
+    found->hidden = other && !other->is_out_of_scope ? other : NULL;
+    map_put_pointer(&program->by_name, name_key(expr->text, 0), found);
     bring_into_scope(checker, found);
     return expr->variable = found;
 }
@@ -60,6 +60,7 @@ Type *check_variable(Checker *checker, Expr *expr)
 {
     Variable *variable = expr->variable = find_variable(checker, expr->text);
     if (!variable) {
+        source_begin_failing(checker->source);
         Spelling spelling = {.word = expr->text};
         list_each(other, checker->program->variables)
             spelling_consider(&spelling, other->is_known ? other->name : "");
@@ -194,7 +195,7 @@ static void attempt_heading(Checker *checker, const Statement *statement)
     if (checker->mode == CHECK_STRICTLY)
         check_heading(&heading);
     else
-        error_destroy(source_attempt(checker->source, check_heading, &heading));
+        source_try(checker->source, check_heading, &heading);
 }
 
 static void check_block(Checker *checker, const Statement *first)
@@ -212,8 +213,9 @@ static void check_block(Checker *checker, const Statement *first)
         if (statement->otherwise)
             check_block(checker, statement->otherwise);
     }
-    list_each(variable, checker->program->variables)
-        variable->is_out_of_scope |= variable->block_depth >= checker->block_depth;
+    for (Variable *last; (last = checker->in_scope) && last->block_depth >= checker->block_depth;
+         checker->in_scope = last->next_in_scope)
+        last->is_out_of_scope = true;
     checker->block_depth--;
 }
 
@@ -222,6 +224,7 @@ bool check_program(Script *script, Program *program, CheckMode mode)
     Checker checker = {script, &script->source, program, mode, .is_in_predicate = true};
     list_each(variable, program->variables)
         variable->is_known = false;
+    map_deinit(&program->by_name);
     if (program->probe->predicate)
         attempt_heading(&checker, &(Statement){STATEMENT_IF, .value = program->probe->predicate});
     checker.is_in_predicate = false;

@@ -20,6 +20,7 @@ typedef struct Checker {
     bool has_learnt; /* a type has grown */
     bool is_in_predicate;
     unsigned block_depth, loop_depth;
+    Variable *in_scope;    /* the latest first */
     const Expr *statement; /* the expression whose value is not used */
     Expr *fed_map;         /* the map that the call in hand is being assigned to */
 } Checker;
@@ -50,6 +51,9 @@ Type *check_as_string(Checker *checker, Expr *expr, const char *text);
 Type *check_variable(Checker *checker, Expr *expr);
 Type *check_assignment(Checker *checker, Expr *expr);
 Type *check_operation(Checker *checker, Expr *expr, Type *left, Type *right);
+
+/* Of a list of values. With `are_keys`, integers of any width are the same. */
+Type *check_tuple(Checker *checker, Expr *first, bool are_keys);
 
 /* Reads of memory: fields, elements and what pointers point to. */
 Type *check_access(Checker *checker, Expr *expr);

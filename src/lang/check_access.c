@@ -61,6 +61,7 @@ static Type *check_named_argument(Checker *checker, Expr *expr)
     list_each(argument, point->arguments)
         if (string_equals(argument->name, expr->text))
             return check_argument(checker, expr, argument);
+    source_begin_failing(checker->source);
     list_each(argument, point->arguments) {
         spelling_consider(&spelling, argument->name);
         if (*argument->name)
@@ -87,9 +88,10 @@ static Field field_of(Checker *checker, const Expr *expr, Type *whole, const cha
                                                   : "",
                             "%s has no fields", check_type_name(checker, whole));
     type_table_require(&checker->script->types, record, expr->span);
-    Field field;
-    if (type_find_field(record, name, &field))
-        return field;
+    const Field *field = type_table_field(&checker->script->types, record, name);
+    if (field)
+        return *field;
+    source_begin_failing(checker->source);
     Spelling spelling = {.word = name};
     type_suggest_fields(record, &spelling);
     const char *record_name = check_type_name(checker, record);

@@ -1,6 +1,8 @@
 /* Arithmetic is on 64 bits, and is signed only if both sides are, as in bpftrace. */
 #include "lang/builtin.h"
 
+enum { MOST_PARTS = 256 };
+
 static uint64_t magnitude(uint64_t value, bool is_signed)
 {
     return is_signed && (int64_t)value < 0 ? -value : value;
@@ -211,11 +213,16 @@ static Type *check_cast(Checker *checker, Expr *expr)
                : to;
 }
 
-static Type *check_tuple(Checker *checker, Expr *expr)
+Type *check_tuple(Checker *checker, Expr *first, bool are_keys)
 {
     Type *tuple = type_new(checker->source, TYPE_TUPLE, 0);
-    list_each(member, expr->left)
-        type_add_member(checker->source, tuple, check_value(checker, member));
+    list_each(member, first) {
+        Type *type = check_value(checker, member);
+        bool is_widened = are_keys && type->kind == TYPE_INTEGER && !type->is_boolean;
+        type_add_member(checker->source, tuple, is_widened ? type_integer(WORD, true) : type);
+        if (tuple->parts > MOST_PARTS)
+            CHECK_FAIL(checker, member, "a tuple or a key has at most %d parts in all", MOST_PARTS);
+    }
     return tuple;
 }
 
@@ -260,7 +267,7 @@ static Type *type_of(Checker *checker, Expr *expr)
     case EXPR_MAP:
         return check_map_read(checker, expr);
     case EXPR_TUPLE:
-        return check_tuple(checker, expr);
+        return check_tuple(checker, expr->left, false);
     case EXPR_NEGATE:
     case EXPR_NOT:
     case EXPR_COMPLEMENT:

@@ -5,15 +5,17 @@ enum { MOST_MAPS = 1000 };
 static ScriptMap *find_map(Checker *checker, Expr *expr)
 {
     Script *script = checker->script;
-    vector_each(map, &script->maps)
-        if (string_equals((*map)->name, expr->text))
-            return expr->map = *map;
+    uint64_t key = name_key(expr->text, 0);
+    if ((expr->map = map_get_pointer(&script->maps_by_name, key)))
+        return expr->map;
     if (script->maps.count == MOST_MAPS)
         CHECK_FAIL(checker, expr, "the script has over %d maps", MOST_MAPS);
     expr->map = SOURCE_NEW(checker->source, ScriptMap);
     *expr->map =
         (ScriptMap){expr->text, expr->span, .id = FIRST_SCRIPT_MAP + (uint32_t)script->maps.count};
+    expr->map->key_name = source_format(checker->source, "the key of %s", expr->text);
     vector_push(&script->maps, expr->map);
+    map_put_pointer(&script->maps_by_name, key, expr->map);
     return expr->map;
 }
 
@@ -21,6 +23,7 @@ static void require_assigned(Checker *checker, const Expr *expr)
 {
     if (expr->map->is_assigned)
         return;
+    source_begin_failing(checker->source);
     Spelling spelling = {.word = expr->text};
     vector_each(map, &checker->script->maps)
         spelling_consider(&spelling, (*map)->is_assigned ? (*map)->name : "");
@@ -40,17 +43,10 @@ ScriptMap *check_whole_map(Checker *checker, Expr *expr)
 void check_keys(Checker *checker, Expr *map, Expr *keys)
 {
     find_map(checker, map);
-    Type *key = type_new(checker->source, TYPE_TUPLE, 0);
-    list_each(part, keys) {
-        Type *type = check_value(checker, part);
-        type_add_member(checker->source, key,
-                        type->kind == TYPE_INTEGER && !type->is_boolean ? type_integer(WORD, true)
-                                                                        : type);
-    }
+    Type *key = check_tuple(checker, keys, true);
     if (key->count == 1 && keys->type->kind == TYPE_TUPLE)
         key = keys->type;
-    check_learn(checker, &map->map->key, key, map,
-                source_format(checker->source, "the key of %s", map->text));
+    check_learn(checker, &map->map->key, key, map, map->map->key_name);
 }
 
 void check_readable(Checker *checker, Expr *expr)
@@ -94,6 +90,7 @@ Type *check_map_assignment(Checker *checker, Expr *assignment)
                    map->aggregate ? aggregate_name(map->aggregate) : "plain assignment",
                    map->aggregate ? "()" : "");
     map->aggregate = aggregate;
+    map->is_added_to |= aggregate || assignment->op;
     if (assignment->op) {
         target->type = map->value ? map->value : type_integer(WORD, true);
         type = check_operation(checker, assignment, target->type, type);

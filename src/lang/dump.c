@@ -78,7 +78,9 @@ static void print_instruction(const Script *script, const struct bpf_insn *at, s
 
 static void print_origin(Script *script, Span span, FILE *out)
 {
-    char *text = source_text(&script->source, span);
+    enum { MOST_SHOWN = 200 };
+    AUTO_FREE char *text = allocated(
+        strndup(script->source.text + span.start, MIN(span.end - span.start, MOST_SHOWN)));
     text[strcspn(text, "\n")] = '\0';
     AUTO_FREE char *shown = text_printable(text);
     fprintf(out, "  ; %s\n", shown);

@@ -53,6 +53,12 @@ Operand ir_swap_bytes(Ir *ir, uint32_t size, Operand value)
     return size == 1 ? value : add_with_result(ir, IR_SWAP_BYTES, size, value, (Operand){0});
 }
 
+Operand ir_is_nonzero(Ir *ir, Operand value)
+{
+    Operand negated = ir_compute(ir, BPF_SUB, ir_constant(0), value);
+    return ir_compute(ir, BPF_RSH, ir_compute(ir, BPF_OR, negated, value), ir_constant(63));
+}
+
 Operand ir_extend(Ir *ir, Operand value, uint32_t bits, bool is_signed)
 {
     if (!is_signed && bits < 32)

@@ -89,6 +89,9 @@ Operand ir_copy(Ir *ir, Operand value);
 Operand ir_compute(Ir *ir, uint32_t code, Operand left, Operand right);
 Operand ir_swap_bytes(Ir *ir, uint32_t size, Operand value);
 
+/* 1 or 0, with no branch for the verifier to follow. */
+Operand ir_is_nonzero(Ir *ir, Operand value);
+
 /* The low `bits` of a value, widened to 64 again. */
 Operand ir_extend(Ir *ir, Operand value, uint32_t bits, bool is_signed);
 

@@ -4,13 +4,20 @@
 
 #include <ctype.h>
 
-enum { MOST_TOKENS = 1 << 20, MOST_MACROS = 1000 };
+enum { LARGEST_EXPANDED = 2 * LARGEST_SCRIPT, MOST_MACROS = 1000 };
+
+static Macro *add_macro(Lexer *lexer, const char *name)
+{
+    Macro *macro = SOURCE_NEW(lexer->source, Macro),
+          **bucket = &lexer->macros[name_key(name, 0) % MACRO_BUCKETS];
+    *macro = (Macro){name, .previous = *bucket};
+    return *bucket = macro;
+}
 
 void lexer_init(Lexer *lexer, Source *source)
 {
-    Macro *predefined = SOURCE_NEW(source, Macro);
-    predefined->name = "BPFTRACE_HAVE_BTF";
-    *lexer = (Lexer){source, {{0, (uint32_t)strlen(source->text)}}, .macros = predefined};
+    *lexer = (Lexer){source, .unread = {{0, (uint32_t)strlen(source->text)}}};
+    add_macro(lexer, "BPFTRACE_HAVE_BTF");
 }
 
 static const char *here(const Lexer *lexer)
@@ -28,6 +35,7 @@ static Span take(Lexer *lexer, size_t length)
 {
     Span span = ahead(lexer, length);
     lexer->unread[lexer->depth].start = span.end;
+    lexer->bytes_read += length;
     return span;
 }
 
@@ -57,10 +65,10 @@ static Span take_line(Lexer *lexer)
 
 static Macro *find_macro(const Lexer *lexer, const char *name)
 {
-    Macro *macro = lexer->macros;
+    Macro *macro = lexer->macros[name_key(name, 0) % MACRO_BUCKETS];
     while (macro && !string_equals(macro->name, name))
         macro = macro->previous;
-    return macro;
+    return macro && !macro->is_undefined ? macro : NULL;
 }
 
 static bool read_condition(Lexer *lexer, const char *directive, Span span)
@@ -109,15 +117,12 @@ static void skip_branch(Lexer *lexer, Span opening, bool wants_branch)
 
 static void read_definition(Lexer *lexer, Span span)
 {
-    Macro *macro = SOURCE_NEW(lexer->source, Macro);
-    macro->name = take_word(lexer);
+    Macro *macro = add_macro(lexer, take_word(lexer));
     if (!*macro->name || *here(lexer) == '(')
         SOURCE_FAIL(lexer->source, span, "#define takes a name, with no parameters");
     if (lexer->macro_count++ == MOST_MACROS)
         SOURCE_FAIL(lexer->source, span, "the script has over %d macros", MOST_MACROS);
     macro->body = take_line(lexer);
-    macro->previous = lexer->macros;
-    lexer->macros = macro;
 }
 
 static void read_directive(Lexer *lexer)
@@ -127,6 +132,14 @@ static void read_directive(Lexer *lexer)
     span = span_join(span, ahead(lexer, 0));
     if (string_equals(word, "define")) {
         read_definition(lexer, span);
+    } else if (string_equals(word, "undef")) {
+        Macro *macro = find_macro(lexer, take_word(lexer));
+        if (macro)
+            macro->is_undefined = true;
+    } else if (string_equals(word, "pragma")) {
+        if (string_equals(take_word(lexer), "pack"))
+            SOURCE_FAIL_ADVISING(lexer->source, span, "Use __attribute__((packed)).",
+                                 "sear has no #pragma pack");
     } else if (string_equals(word, "if") || string_equals(word, "ifdef") ||
                string_equals(word, "ifndef")) {
         lexer->open_conditions++;
@@ -140,8 +153,7 @@ static void read_directive(Lexer *lexer)
             lexer->open_conditions--;
         else
             skip_branch(lexer, span, false);
-    } else if (!string_equals(word, "include") && !string_equals(word, "pragma") &&
-               !string_equals(word, "undef") && *here(lexer) != '!') {
+    } else if (!string_equals(word, "include") && *here(lexer) != '!') {
         SOURCE_FAIL_ADVISING(lexer->source, span, "A comment starts with //.", "unknown directive");
     }
     take_line(lexer);
@@ -318,8 +330,8 @@ Token lexer_next(Lexer *lexer)
 {
     for (;;) {
         Token token = read_token(lexer);
-        if (++lexer->token_count > MOST_TOKENS)
-            SOURCE_FAIL(lexer->source, token.span, "the script has over a million tokens");
+        if (lexer->bytes_read > LARGEST_EXPANDED)
+            SOURCE_FAIL(lexer->source, token.span, "its macros make the script larger than 2 MB");
         const Macro *macro = token.kind == TOKEN_NAME ? find_macro(lexer, token.text) : NULL;
         if (!macro)
             return token;

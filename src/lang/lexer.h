@@ -25,18 +25,19 @@ typedef struct Token {
 typedef struct Macro {
     const char *name;
     Span body;
+    bool is_undefined;
     struct Macro *previous;
 } Macro;
 
-enum { DEEPEST_EXPANSION = 16 };
+enum { DEEPEST_EXPANSION = 16, MACRO_BUCKETS = 128 };
 
 /* A copy can be read ahead, and thrown away. */
 typedef struct Lexer {
     Source *source;
     Span unread[DEEPEST_EXPANSION]; /* the script, and then the macros being expanded */
     unsigned depth, open_conditions, macro_count;
-    size_t token_count;
-    Macro *macros;
+    size_t bytes_read; /* a macro's count each time that it is expanded */
+    Macro *macros[MACRO_BUCKETS];
 } Lexer;
 
 void lexer_init(Lexer *lexer, Source *source);

@@ -9,7 +9,9 @@ enum {
     ROOM_WHEN_SPARING = 32,
     ROOM_FOR_KERNEL = 32, /* it keeps a loop's deadline there */
     LARGEST_SCRATCH = 32 << 10,
-    MOST_INSTRUCTIONS = 60000,
+    MOST_STEPS = 120000,
+    WORK_IN_A_STEP = 4,
+    MOST_CALLBACKS = 240,  /* The kernel takes 256 functions, with the copier's. */
     TURNS_FOR_A_MAP = 512, /* going through one visits all its buckets, even if it is empty */
 };
 
@@ -23,6 +25,12 @@ static _Noreturn void fail_too_large(const Lowerer *lowerer)
     SOURCE_FAIL_ADVISING(&lowerer->script->source, whole_probe(lowerer),
                          "Unroll less, or split it into several probes.",
                          "this probe is too large for one BPF program");
+}
+
+void lower_step(Lowerer *lowerer)
+{
+    if (++lowerer->steps + lowerer->scope.ir->instructions.count > MOST_STEPS)
+        fail_too_large(lowerer);
 }
 
 static Operand scratch_room(Lowerer *lowerer, uint32_t size)
@@ -57,14 +65,26 @@ Operand lower_room(Lowerer *lowerer, uint32_t size)
 void lower_count_loss(Lowerer *lowerer, Loss loss)
 {
     Script *script = lowerer->script;
-    size_t index = 0;
-    for (const Loss *known = script->losses.items; index < script->losses.count; index++)
-        if (known[index].kind == loss.kind && known[index].map == loss.map &&
-            known[index].span.start == loss.span.start)
-            break;
-    if (index == script->losses.count)
+    uint64_t key = map_pair(loss.kind, loss.map ? loss.map->id : loss.span.start);
+    uint64_t number = map_get(&script->loss_numbers, key);
+    if (!number) {
         vector_push(&script->losses, loss);
-    ir_atomic_add(lowerer->scope.ir, ir_plus(IR_GLOBAL(losses), index * WORD), ir_constant(1));
+        map_put(&script->loss_numbers, key, number = script->losses.count);
+    }
+    ir_atomic_add(lowerer->scope.ir, ir_plus(IR_GLOBAL(losses), (number - 1) * WORD),
+                  ir_constant(1));
+}
+
+void lower_count_unread(Lowerer *lowerer, Operand result, Place from)
+{
+    if (from.space != SPACE_EITHER)
+        return;
+    Ir *ir = lowerer->scope.ir;
+    IrLabel done = ir_label(ir);
+    ir_jump_if(ir, BPF_JSGE, result, ir_constant(0), done);
+    ir_jump_if(ir, BPF_JEQ, from.address, ir_constant(0), done);
+    lower_count_loss(lowerer, (Loss){LOSS_STRING, .span = ir->span});
+    ir_place(ir, done);
 }
 
 Operand lower_send(Lowerer *lowerer, Action action, Operand record, Operand size, uint32_t limit)
@@ -115,6 +135,9 @@ static void allow_turns(Lowerer *lowerer)
 Scope lower_begin_callback(Lowerer *lowerer, Operand *key, Operand *value)
 {
     Scope outer = lowerer->scope, *scope = &lowerer->scope;
+    if (lowerer->functions.count > MOST_CALLBACKS)
+        fail_too_large(lowerer);
+    lowerer->steps += outer.ir->instructions.count;
     begin_function(lowerer, outer.ir->span);
     *key = ir_parameter(scope->ir, BPF_REG_2);
     *value = ir_parameter(scope->ir, BPF_REG_3);
@@ -137,6 +160,7 @@ Operand lower_end_callback(Lowerer *lowerer, Scope outer, const ScriptMap *map)
     Operand callback = {OPERAND_FUNCTION, 0, 0};
     while (lowerer->functions.items[callback.id] != scope->ir)
         callback.id++;
+    lowerer->steps += scope->ir->instructions.count - outer.ir->instructions.count;
     *scope = outer;
     Operand shared = stack_room(scope, 2 * WORD);
     ir_store(scope->ir, WORD, shared, scope->scratch);
@@ -295,8 +319,7 @@ static void lower_block(Lowerer *lowerer, const Statement *first)
         lower_statement(lowerer, statement);
         lowerer->scope = before;
         lowerer->scratch_used = scratch_used;
-        if (before.ir->instructions.count > MOST_INSTRUCTIONS)
-            fail_too_large(lowerer);
+        lower_step(lowerer);
     }
 }
 
@@ -451,7 +474,9 @@ static void lower_until_it_fits(void *context)
     Script *script = lowerer->script;
     for (size_t action_count = script->actions.count;; script->actions.count = action_count) {
         forget_functions(lowerer);
+        lowerer->steps = 0;
         Claim needed = lower_probe(lowerer);
+        script->work += WORK_IN_A_STEP * (lowerer->steps + lowerer->scope.ir->instructions.count);
         bool is_too_large;
         if (needed != lowerer->claim)
             lowerer->claim = needed;

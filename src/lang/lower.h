@@ -33,6 +33,7 @@ typedef struct Lowerer {
 
     VECTOR(Ir *) functions;
     Scope scope;
+    size_t steps; /* statements and values lowered, and the instructions of other functions */
     uint32_t scratch_used, scratch_size;
     Operand is_leaving; /* where a callback says that the whole program is to end */
 } Lowerer;
@@ -47,6 +48,9 @@ typedef struct Place {
     Operand address;
     Space space;
 } Place;
+
+/* Counts a statement or a value, and fails once the program is too large. */
+void lower_step(Lowerer *lowerer);
 
 /* Memory, until the end of the statement. */
 Operand lower_room(Lowerer *lowerer, uint32_t size);
@@ -81,8 +85,8 @@ Operand lower_read_variable(Lowerer *lowerer, const Variable *variable);
 void lower_write_variable(Lowerer *lowerer, const Variable *variable, Operand value);
 
 void lower_zero(Lowerer *lowerer, Operand place, uint32_t from, uint32_t to);
-void lower_text(Lowerer *lowerer, Operand place, const char *text, uint32_t room);
-uint64_t text_word(const char *text, uint32_t offset);
+void lower_text(Lowerer *lowerer, Operand place, const Expr *string, uint32_t room);
+uint64_t text_word(const Expr *string, uint32_t offset);
 
 /* Between two places of the program's own. */
 void lower_convert(Lowerer *lowerer, Operand place, const Type *to, Operand from, const Type *type);
@@ -113,6 +117,9 @@ Operand lower_end_callback(Lowerer *lowerer, Scope outer, const ScriptMap *map);
 /* `record` has a word of room for the action, and then `size` bytes. Gives 0 if it was sent. */
 Operand lower_send(Lowerer *lowerer, Action action, Operand record, Operand size, uint32_t limit);
 void lower_count_loss(Lowerer *lowerer, Loss loss);
+
+/* Counts a string or a buffer that a helper could not read, unless its address was null. */
+void lower_count_unread(Lowerer *lowerer, Operand result, Place from);
 void lower_leave(Lowerer *lowerer);
 
 static inline const Arch *lower_arch(const Lowerer *lowerer)

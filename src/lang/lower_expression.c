@@ -69,7 +69,7 @@ Operand lower_operation(Lowerer *lowerer, const Expr *expr, Operand left, Operan
 
 static Operand word_of(Lowerer *lowerer, const Expr *expr, Operand address, uint32_t offset)
 {
-    return expr->is_constant ? ir_constant(text_word(expr->string, offset))
+    return expr->is_constant ? ir_constant(text_word(expr, offset))
                              : ir_load(lowerer->scope.ir, WORD, ir_plus(address, offset));
 }
 
@@ -95,6 +95,7 @@ Operand lower_difference(Lowerer *lowerer, Expr *left, Expr *right, uint64_t len
         if (length - at < WORD)
             bits = ir_compute(ir, BPF_LSH, bits, ir_constant(64 - (length - at) * 8));
         difference = ir_compute(ir, BPF_OR, bits, difference);
+        lower_step(lowerer);
     }
     return difference;
 }
@@ -125,6 +126,7 @@ static void lower_branch(Lowerer *lowerer, Expr *expr, bool when, IrLabel label)
 {
     Ir *ir = lowerer->scope.ir;
     Operator op = expr->kind == EXPR_BINARY && !expr->is_constant ? expr->op : OP_NONE;
+    lower_step(lowerer);
     if (expr->kind == EXPR_NOT) {
         lower_branch(lowerer, expr->left, !when, label);
     } else if (op >= OP_BOTH) {
@@ -181,15 +183,14 @@ static void lower_choice(Lowerer *lowerer, Expr *expr, Operand result, const Typ
 
 static Operand narrowed(Ir *ir, Operand value, const Type *type)
 {
-    return ir_extend(ir, value, type->size * 8, type->is_signed);
+    return type->is_boolean ? ir_is_nonzero(ir, value)
+                            : ir_extend(ir, value, type->size * 8, type->is_signed);
 }
 
 static Operand lower_cast(Lowerer *lowerer, Expr *expr)
 {
     if (type_is_word(expr->left->type))
-        return expr->type->is_boolean
-                   ? lower_truth(lowerer, expr->left)
-                   : narrowed(lowerer->scope.ir, lower_word(lowerer, expr->left), expr->type);
+        return narrowed(lowerer->scope.ir, lower_word(lowerer, expr->left), expr->type);
     Place place = lower_place(lowerer, expr->left);
     return expr->type->kind == TYPE_POINTER
                ? place.address
@@ -223,6 +224,7 @@ static Operand lower_assignment(Lowerer *lowerer, Expr *expr, bool wants_value)
 Operand lower_word(Lowerer *lowerer, Expr *expr)
 {
     Ir *ir = lowerer->scope.ir;
+    lower_step(lowerer);
     if (expr->is_constant)
         return ir_constant(expr->constant);
     if (expr->argument)
@@ -273,10 +275,11 @@ void lower_members(Lowerer *lowerer, Expr *first, Operand place, const Type *tup
 void lower_into(Lowerer *lowerer, Expr *expr, Operand place, const Type *type)
 {
     Ir *ir = lowerer->scope.ir;
+    lower_step(lowerer);
     if (type_is_word(type)) {
         ir_store(ir, WORD, place, lower_word(lowerer, expr));
     } else if (expr->is_constant) {
-        lower_text(lowerer, place, expr->string, type_room(type));
+        lower_text(lowerer, place, expr, type_room(type));
     } else if (expr->kind == EXPR_TUPLE) {
         lower_members(lowerer, expr->left, place, type);
     } else if (expr->kind == EXPR_CHOICE) {

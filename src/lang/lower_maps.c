@@ -35,7 +35,10 @@ Operand lower_stored_word(Lowerer *lowerer, const ScriptMap *map, Operand value)
     Operand word = ir_load(ir, WORD, value);
     if (map->aggregate == AGGREGATE_AVG)
         return lower_division(ir, false, word, ir_load(ir, WORD, ir_plus(value, WORD)));
-    return ir_compute(ir, BPF_XOR, word, ir_constant(extreme_mask(map->aggregate)));
+    if (!extreme_mask(map->aggregate))
+        return word;
+    Operand extreme = ir_compute(ir, BPF_XOR, word, ir_constant(extreme_mask(map->aggregate)));
+    return ir_compute(ir, BPF_MUL, extreme, ir_is_nonzero(ir, word)); /* 0 after zero() */
 }
 
 /* A missing key gives 0. */

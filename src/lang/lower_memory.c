@@ -9,19 +9,18 @@ void lower_zero(Lowerer *lowerer, Operand place, uint32_t from, uint32_t to)
         ir_store(lowerer->scope.ir, WORD, ir_plus(place, at), ir_constant(0));
 }
 
-uint64_t text_word(const char *text, uint32_t offset)
+uint64_t text_word(const Expr *string, uint32_t offset)
 {
     uint64_t word = 0;
-    size_t length = strnlen(text, (size_t)offset + WORD);
-    if (offset < length)
-        memcpy(&word, text + offset, length - offset);
+    if (offset < string->type->size)
+        memcpy(&word, string->string + offset, MIN(string->type->size - offset, WORD));
     return word;
 }
 
-void lower_text(Lowerer *lowerer, Operand place, const char *text, uint32_t room)
+void lower_text(Lowerer *lowerer, Operand place, const Expr *string, uint32_t room)
 {
     for (uint32_t at = 0; at < room; at += WORD)
-        ir_store(lowerer->scope.ir, WORD, ir_plus(place, at), ir_constant(text_word(text, at)));
+        ir_store(lowerer->scope.ir, WORD, ir_plus(place, at), ir_constant(text_word(string, at)));
 }
 
 void lower_convert(Lowerer *lowerer, Operand place, const Type *to, Operand from, const Type *type)
@@ -168,7 +167,8 @@ static Operand lower_argument(Lowerer *lowerer, const Argument *argument, const 
     Ir *ir = lowerer->scope.ir;
     bool is_aligned = argument->size <= WORD && argument->offset % MAX(argument->size, 1) == 0;
     if (argument->kind == ARGUMENT_CONSTANT)
-        return ir_constant((uint64_t)argument->number);
+        return ir_extend(ir, ir_constant((uint64_t)argument->number), type->size * 8,
+                         type->is_signed);
     if (argument->kind == ARGUMENT_OF_CALL)
         return ir_extend(ir, lower_call_register(lowerer, argument->number, type->size),
                          type->size * 8, type->is_signed);

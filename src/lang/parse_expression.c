@@ -70,22 +70,40 @@ static Expr *parameter_node(Parser *parser, const char *name)
     return expr;
 }
 
+/* Text that grows in the arena, where a failure cannot leak it. */
+typedef struct Joined {
+    char *text;
+    size_t length, room;
+} Joined;
+
+static void join(Parser *parser, Joined *joined, const char *more)
+{
+    size_t size = strlen(more) + 1;
+    if (joined->length + size > joined->room) {
+        joined->room = 2 * joined->length + size;
+        char *larger = arena_allocate(&parser->source->memory, joined->room);
+        joined->text = joined->text ? memcpy(larger, joined->text, joined->length) : larger;
+    }
+    memcpy(joined->text + joined->length, more, size);
+    joined->length += size - 1;
+}
+
 static Expr *parse_measure(Parser *parser, Span start, bool is_offset)
 {
     parser_expect(parser, "(");
     Type *type = parser_sees_type(parser) ? parse_type(parser) : NULL;
     Expr *operand = type ? NULL : parse_expression(parser);
-    const char *path = NULL;
+    Joined path = {0};
     for (const char *mark = ","; is_offset && parser_accept(parser, mark); mark = ".") {
-        const char *name = parser_expect_kind(parser, TOKEN_NAME, "a field").text;
-        path = path ? source_format(parser->source, "%s.%s", path, name) : name;
+        join(parser, &path, path.text ? "." : "");
+        join(parser, &path, parser_expect_kind(parser, TOKEN_NAME, "a field").text);
     }
-    if (is_offset && !path)
+    if (is_offset && !path.text)
         parser_fail_expecting(parser, "',' and a field");
     parser_expect(parser, ")");
     Expr *expr = node(parser, is_offset ? EXPR_OFFSET : EXPR_SIZE, start, operand, NULL);
     expr->named_type = type;
-    expr->text = path;
+    expr->text = path.text;
     return expr;
 }
 
@@ -137,15 +155,17 @@ static Expr *parse_primary(Parser *parser)
         return parse_named(parser, token);
     if (kind == TOKEN_VARIABLE && !token.text[1])
         SOURCE_FAIL(parser->source, token.span, "a variable needs a name");
+    Joined text = {0};
+    join(parser, &text, token.text);
     while (kind == TOKEN_STRING && parser_peek(parser)->kind == TOKEN_STRING)
-        token.text = source_format(parser->source, "%s%s", token.text, parser_take(parser).text);
+        join(parser, &text, parser_take(parser).text);
     Expr *keys = kind == TOKEN_MAP && parser_accept(parser, "[") ? parse_list(parser, "]") : NULL;
     Expr *expr = node(parser,
                       kind == TOKEN_STRING ? EXPR_STRING
                       : kind == TOKEN_MAP  ? EXPR_MAP
                                            : EXPR_VARIABLE,
                       token.span, keys, NULL);
-    expr->text = token.text;
+    expr->text = text.text;
     return expr;
 }
 

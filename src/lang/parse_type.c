@@ -29,7 +29,11 @@ static bool skip_qualifiers(Parser *parser)
         parser_expect(parser, "(");
         for (unsigned depth = 1; depth && parser_peek(parser)->kind != TOKEN_END;) {
             depth += parser_sees(parser, "(") - parser_sees(parser, ")");
-            is_packed |= strstr(parser_take(parser).text, "packed") != NULL;
+            Token word = parser_take(parser);
+            if (word.kind == TOKEN_NAME && strstr(word.text, "aligned"))
+                SOURCE_FAIL_ADVISING(parser->source, word.span, "Write the padding as a field.",
+                                     "sear has no aligned attribute");
+            is_packed |= strstr(word.text, "packed") != NULL;
         }
     }
     return is_packed;
@@ -53,18 +57,23 @@ static Type *parse_integer(Parser *parser)
 
 static Type *parse_enum(Parser *parser)
 {
-    if (parser_peek(parser)->kind == TOKEN_NAME)
-        parser_take(parser);
-    if (!parser_accept(parser, "{"))
-        return type_integer(4, false);
+    const char *tag = parser_peek(parser)->kind == TOKEN_NAME ? parser_take(parser).text : "";
+    tag = source_format(parser->source, "enum %s", tag);
+    if (!parser_accept(parser, "{")) {
+        Type *defined = type_table_named(parser->types, tag, false);
+        return defined ? defined : type_integer(4, false);
+    }
+    bool is_signed = false;
     for (uint64_t value = 0; !parser_accept(parser, "}"); value++) {
         const char *name = parser_expect_kind(parser, TOKEN_NAME, "a name").text;
         if (parser_accept(parser, "="))
             value = parse_constant(parser);
         type_table_define(parser->types, NAME_OF_CONSTANT, name, NULL, value);
+        is_signed |= (int64_t)value < 0;
         parser_accept(parser, ",");
     }
-    return type_integer(4, true);
+    type_table_define(parser->types, NAME_OF_TYPE, tag, type_integer(4, is_signed), 0);
+    return type_integer(4, is_signed);
 }
 
 static Type *parse_dimensions(Parser *parser, Type *element)
@@ -87,13 +96,17 @@ static Type *parse_dimensions(Parser *parser, Type *element)
 static Type *parse_declarator(Parser *parser, Type *type, const char **name)
 {
     unsigned depth = parser->depth;
+    for (const Type *inner = type->element; inner; inner = inner->element)
+        parser_descend(parser); /* through a typedef */
     for (skip_qualifiers(parser); parser_accept(parser, "*"); skip_qualifiers(parser)) {
         parser_descend(parser);
         type = type_pointer(parser->source, type);
     }
     parser->depth = depth;
     if (name && parser_accept(parser, "(")) { /* a pointer to a function */
+        parser_descend(parser);
         parse_declarator(parser, type, name);
+        parser->depth--;
         parser_expect(parser, ")");
         parser_expect(parser, "(");
         for (unsigned open = 1; open && parser_peek(parser)->kind != TOKEN_END; parser_take(parser))
@@ -111,11 +124,17 @@ static Field *parse_fields(Parser *parser)
 {
     Field *first = NULL, **last = &first;
     while (!parser_accept(parser, "}")) {
+        skip_qualifiers(parser);
+        bool is_record = parser_sees(parser, "struct") || parser_sees(parser, "union");
         Type *base = parse_base(parser);
+        bool may_lack_name = base->kind == TYPE_INTEGER || (is_record && !*base->name);
         do {
             Field *field = *last = SOURCE_NEW(parser->source, Field);
             last = &field->next;
             field->type = parse_declarator(parser, base, &field->name);
+            if (!*field->name && !may_lack_name)
+                parser_fail_expecting(parser, "a name");
+            may_lack_name &= !is_record;
             type_table_require(parser->types, field->type, parser->last);
             if (!parser_accept(parser, ":"))
                 continue;
@@ -124,7 +143,8 @@ static Field *parse_fields(Parser *parser)
                 SOURCE_FAIL(parser->source, parser->last, "this width does not fit its type");
             field->bit_count = (uint8_t)width;
         } while (parser_accept(parser, ","));
-        skip_qualifiers(parser);
+        if (skip_qualifiers(parser))
+            SOURCE_FAIL(parser->source, parser->last, "only a whole struct can be packed");
         if (!parser_sees(parser, "}"))
             parser_expect(parser, ";");
     }
@@ -252,7 +272,7 @@ Type *parse_declaration(TypeTable *types, const char *text)
     source->text = text;
     Declaration declaration = {.parser = {.source = source, .types = types}};
     lexer_init(&declaration.parser.lexer, source);
-    error_destroy(source_attempt(source, read_declaration, &declaration));
+    source_try(source, read_declaration, &declaration);
     source->text = script;
     return declaration.type;
 }

@@ -155,21 +155,26 @@ Statement *parse_block(Parser *parser)
 /* Replaces each $1 and so on. */
 static const char *with_parameters(Parser *parser, Span span)
 {
-    char *text = source_text(parser->source, span);
-    for (size_t at = 0; text[at]; at++) {
-        if (text[at] != '$' || !isdigit((unsigned char)text[at + 1]))
-            continue;
-        char *rest;
-        uint64_t number = strtoull(text + at + 1, &rest, 10);
-        if (!number || number > parser->parameter_count)
-            SOURCE_FAIL_ADVISING(parser->source, span, "Parameters follow the script or its name.",
-                                 "the parameter %.*s was not given", (int)(rest - text - at),
-                                 text + at);
-        const char *value = parser->parameters[number - 1];
-        text = source_format(parser->source, "%.*s%s%s", (int)at, text, value, rest);
-        at += strlen(value) - 1;
+    char text[LONGEST_PROBE_NAME];
+    size_t length = 0;
+    for (char *at = source_text(parser->source, span), *rest; *at; at = rest) {
+        const char *part = at;
+        size_t size = 1;
+        rest = at + 1;
+        if (*at == '$' && isdigit((unsigned char)at[1])) {
+            uint64_t number = strtoull(at + 1, &rest, 10);
+            if (!number || number > parser->parameter_count)
+                SOURCE_FAIL_ADVISING(parser->source, span,
+                                     "Parameters follow the script or its name.",
+                                     "the parameter %.*s was not given", (int)(rest - at), at);
+            size = strlen(part = parser->parameters[number - 1]);
+        }
+        if (size > sizeof text - length)
+            SOURCE_FAIL(parser->source, span, "this name is longer than %zu KB", sizeof text >> 10);
+        memcpy(text + length, part, size);
+        length += size;
     }
-    return text;
+    return arena_string(&parser->source->memory, text, length);
 }
 
 static ProbeName *parse_probe_name(Parser *parser)
@@ -179,6 +184,9 @@ static ProbeName *parse_probe_name(Parser *parser)
     if (name->span.start == name->span.end)
         parser_fail_expecting(parser, "a probe");
     parser->last = name->span;
+    if (parser->probe_name_count++ == MOST_PROBE_NAMES)
+        SOURCE_FAIL(parser->source, name->span, "the script names over %d probes",
+                    MOST_PROBE_NAMES);
     Error *error =
         probe_name_parse(parser->source, with_parameters(parser, name->span), false, name);
     if (error)
@@ -195,12 +203,14 @@ static Probe *parse_probe(Parser *parser)
         last = &(*last)->next;
     } while (parser_accept(parser, ",") && lexer_peek(&parser->lexer) != '{');
     parser->uses = 0;
+    size_t start = parser->lexer.bytes_read;
     if (parser_accept(parser, "/")) {
         probe->predicate = parse_expression(parser);
         parser_expect(parser, "/");
     }
     probe->body = parse_block(parser);
     probe->uses = parser->uses;
+    probe->size = parser->lexer.bytes_read - start;
     return probe;
 }
 

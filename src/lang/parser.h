@@ -12,7 +12,12 @@ Syntax parse_script(TypeTable *types, char *const *parameters);
 /* A C type such as "const char *", or null if it cannot be understood. */
 Type *parse_declaration(TypeTable *types, const char *text);
 
-enum { DEEPEST_NESTING = 200, LONGEST_CHAIN = 1000 };
+enum {
+    DEEPEST_NESTING = 200,
+    LONGEST_CHAIN = 1000,
+    MOST_PROBE_NAMES = 4096,
+    LONGEST_PROBE_NAME = 16 << 10
+};
 
 typedef struct Parser {
     Source *source;
@@ -23,7 +28,7 @@ typedef struct Parser {
     Token token;    /* the next one, if `has_token` */
     bool has_token; /* nothing is read ahead of need, since a probe's name is not tokens */
     Span last;
-    unsigned depth, uses;
+    unsigned depth, uses, probe_name_count;
 } Parser;
 
 const Token *parser_peek(Parser *parser);

@@ -8,6 +8,9 @@
 
 enum {
     MOST_PROGRAMS = 4096,
+    MOST_POINTS = 1 << 19,
+    MOST_WORK = 48 << 20,
+    MOST_MEMORY = 512 << 20,
     FEWEST_KEYS = 4096,
     USUAL_MOST_KEYS = 32768,
     USUAL_MAP_MEMORY = 2 << 20,
@@ -71,6 +74,7 @@ bool script_can_do_without(const Script *script, const Probe *probe)
 static void find_points(Script *script, Probe *probe)
 {
     Point *points = NULL, **last = &points;
+    size_t count = script->cookie_count;
     list_each(name, probe->names) {
         Error *error =
             script->world->find_points(script->world, &script->source, name, probe->uses, last);
@@ -81,6 +85,9 @@ static void find_points(Script *script, Probe *probe)
         if (error)
             script_note_missing(script, name, error);
         for (; *last; last = &(*last)->next) {
+            if (count++ == MOST_POINTS)
+                SOURCE_FAIL_ADVISING(&script->source, name->span, "Narrow the wildcard.",
+                                     "this makes over %d points", MOST_POINTS);
             (*last)->origin = name;
             if ((*last)->remark)
                 script_note_missing(script, name, error_new("%s", (*last)->remark));
@@ -124,12 +131,24 @@ static void choose_storage(const Script *script, ScriptMap *map)
                                               : MIN(MAX(affordable, FEWEST_KEYS), USUAL_MOST_KEYS));
 }
 
+/* A probe is compiled once for each of its programs, and checked until no type grows, so a short
+ * script can ask for any amount of work. */
+static bool check(Script *script, Program *program, CheckMode mode)
+{
+    script->work += program->probe->size;
+    if (script->work > MOST_WORK || script->source.memory.size > MOST_MEMORY)
+        SOURCE_FAIL_ADVISING(&script->source, program->points->origin->span,
+                             "Narrow its wildcards, unroll less, or split it into several.",
+                             "the script is too much work to compile");
+    return check_program(script, program, mode);
+}
+
 static void survey(Script *script, CheckMode mode)
 {
     for (bool has_learnt = true; has_learnt;) {
         has_learnt = false;
         vector_each(program, &script->programs)
-            has_learnt |= check_program(script, program, mode);
+            has_learnt |= check(script, program, mode);
     }
 }
 
@@ -143,11 +162,11 @@ static void compile(void *context)
     survey(script, CHECK_SURVEY);
     survey(script, CHECK_GUESS);
     vector_each(program, &script->programs)
-        check_program(script, program, CHECK_STRICTLY);
+        check(script, program, CHECK_STRICTLY);
     vector_each(map, &script->maps)
         choose_storage(script, *map);
     vector_each(program, &script->programs) {
-        check_program(script, program, CHECK_STRICTLY);
+        check(script, program, CHECK_STRICTLY);
         lower_program(script, program, LOOPS_WATCHED_BY_KERNEL);
     }
 }
@@ -184,6 +203,8 @@ Error *script_limit_loops(Script *script, Program *program, uint32_t most_turns)
 void script_deinit(Script *script)
 {
     vector_each(program, &script->programs) {
+        map_deinit(&program->by_declaration);
+        map_deinit(&program->by_name);
         vector_free(&program->code);
         vector_free(&program->spans);
         vector_free(&program->callbacks);
@@ -192,6 +213,8 @@ void script_deinit(Script *script)
     vector_free(&script->maps);
     vector_free(&script->actions);
     vector_free(&script->losses);
+    map_deinit(&script->maps_by_name);
+    map_deinit(&script->loss_numbers);
     string_list_deinit(&script->warnings);
     type_table_deinit(&script->types);
     source_deinit(&script->source);

@@ -58,7 +58,8 @@ typedef struct ScriptMap {
     Type *key, *value;
     Aggregate aggregate;
     int64_t least, most, step; /* of lhist; for hist, `step` is the bits that split each power */
-    bool is_assigned, is_read, has_deletions;
+    const char *key_name;      /* for messages */
+    bool is_assigned, is_added_to, is_read, has_deletions;
 
     MapStorage storage;
     bool spills; /* what does not fit is sent to sear, and so is not lost */
@@ -87,6 +88,9 @@ enum {
 
 /* A program can be preempted or interrupted, so each CPU has several areas to claim. */
 enum { SCRATCH_AREAS = 4 };
+
+/* exit(0) differs from exit(). */
+enum { EXIT_CODE_GIVEN = 0x100 };
 
 typedef struct Globals {
     uint64_t is_stopped, has_exited, exit_code, started_ns, child_pid, most_turns;
@@ -138,6 +142,7 @@ typedef struct Program {
     Point *points; /* the first `point_count` of this list */
     uint32_t point_count, first_cookie;
     Variable *variables;
+    Map by_declaration, by_name; /* those again; the second has the latest that was checked */
     bool has_loops, has_inner_assignments;
 
     VECTOR(struct bpf_insn) code;
@@ -162,6 +167,8 @@ typedef struct Script {
     VECTOR(ScriptMap *) maps;
     VECTOR(Action) actions;
     VECTOR(Loss) losses;
+    Map maps_by_name, loss_numbers;
+    uint64_t work; /* done so far, in bytes of script checked or their like */
     uint32_t scratch_size, name_size, cookie_count;
     StringList warnings;
 } Script;

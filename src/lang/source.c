@@ -88,7 +88,19 @@ void source_pass_on(Source *source, Error *error)
 
 void source_raise(Source *source, Span span, Error *error)
 {
-    source_pass_on(source, source_point_at(source, span, error));
+    source_pass_on(source, source->is_trying ? error : source_point_at(source, span, error));
+}
+
+void source_abandon(Source *source, Span span, Error *error)
+{
+    source->is_trying = false;
+    source_raise(source, span, error);
+}
+
+void source_begin_failing(Source *source)
+{
+    if (source->is_trying)
+        source_pass_on(source, NULL);
 }
 
 const char *source_suggestion(Source *source, Spelling *spelling, const char *otherwise)
@@ -107,4 +119,15 @@ Error *source_attempt(Source *source, void (*pass)(void *context), void *context
     Error *error = source->error;
     source->error = NULL;
     return error;
+}
+
+void source_try(Source *source, void (*pass)(void *context), void *context)
+{
+    bool was_trying = source->is_trying;
+    source->is_trying = true;
+    Error *error = source_attempt(source, pass, context);
+    if (!source->is_trying)
+        source_pass_on(source, error);
+    error_destroy(error);
+    source->is_trying = was_trying;
 }

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/intern.h"
 #include "base/spelling.h"
 
 #include <setjmp.h>
@@ -21,6 +22,7 @@ typedef struct Source {
     Arena memory; /* for all that is made from the text */
     jmp_buf *escape;
     Error *error;
+    bool is_trying; /* nobody will read an error, so none is worded */
 } Source;
 
 #define SOURCE_NEW(source, type)                                                                   \
@@ -44,15 +46,33 @@ MUST_USE Error *source_point_at(Source *source, Span span, Error *error);
 _Noreturn void source_pass_on(Source *source, Error *error);
 
 _Noreturn void source_raise(Source *source, Span span, Error *error);
-#define SOURCE_FAIL(source, span, ...) source_raise(source, span, error_new(__VA_ARGS__))
+
+/* For a failure that was slow to find, and that no later pass can mend. It ends a try too. */
+_Noreturn void source_abandon(Source *source, Span span, Error *error);
+
+/* Comes before any costly wording of an error, and does not return if nobody will read it. */
+void source_begin_failing(Source *source);
+
+#define SOURCE_FAIL(source, span, ...)                                                             \
+    (source_begin_failing(source), source_raise(source, span, error_new(__VA_ARGS__)))
 #define SOURCE_FAIL_ADVISING(source, span, advice, ...)                                            \
-    source_raise(source, span, error_advise(error_new(__VA_ARGS__), "%s", advice))
+    (source_begin_failing(source),                                                                 \
+     source_raise(source, span, error_advise(error_new(__VA_ARGS__), "%s", advice)))
 
 /* "Did you mean ...?", or `otherwise` if nothing was near. Finishes the spelling. */
 const char *source_suggestion(Source *source, Spelling *spelling, const char *otherwise);
 
 /* Runs a pass, and gives the error that it raised. */
 MUST_USE Error *source_attempt(Source *source, void (*pass)(void *context), void *context);
+
+/* Runs a pass as far as it gets. */
+void source_try(Source *source, void (*pass)(void *context), void *context);
+
+/* What names are looked up by. `space` keeps those of different kinds or owners apart. */
+static inline uint64_t name_key(const char *name, uint64_t space)
+{
+    return XXH3_64bits_withSeed(name, strlen(name), space);
+}
 
 static inline Span span_join(Span first, Span last)
 {

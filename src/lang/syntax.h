@@ -59,7 +59,8 @@ typedef struct Variable {
     bool needs_zeroing; /* a path may read it without having assigned it */
     Operand home;       /* the lowerer's: a register, or an address */
     bool is_in_memory;
-    struct Variable *next;
+    struct Variable *hidden; /* the one of its name that was in scope when it was declared */
+    struct Variable *next, *next_in_scope;
 } Variable;
 
 typedef struct Expr {
@@ -114,6 +115,7 @@ typedef struct Probe {
     Expr *predicate;
     Statement *body;
     unsigned uses;
+    size_t size; /* of its text, with macros expanded */
     struct Probe *next;
 } Probe;
 

@@ -1,8 +1,8 @@
 #include "lang/type_table.h"
 
-#include "base/intern.h"
-
 #include <bpf/btf.h>
+
+enum { DEEPEST_NAMELESS = 16 };
 
 typedef struct Definition {
     Type *type;
@@ -12,12 +12,9 @@ typedef struct Definition {
 void type_table_deinit(TypeTable *table)
 {
     map_deinit(&table->definitions);
+    map_deinit(&table->fields);
+    map_deinit(&table->in_btf);
     map_deinit(&table->from_btf);
-}
-
-static uint64_t key_of(NameSpace space, const char *name)
-{
-    return XXH3_64bits_withSeed(name, strlen(name), space);
 }
 
 void type_table_define(TypeTable *table, NameSpace space, const char *name, Type *type,
@@ -25,12 +22,12 @@ void type_table_define(TypeTable *table, NameSpace space, const char *name, Type
 {
     Definition *definition = SOURCE_NEW(table->source, Definition);
     *definition = (Definition){type, number};
-    map_put_pointer(&table->definitions, key_of(space, name), definition);
+    map_put_pointer(&table->definitions, name_key(name, space), definition);
 }
 
 static const Definition *find(const TypeTable *table, NameSpace space, const char *name)
 {
-    return map_get_pointer(&table->definitions, key_of(space, name));
+    return map_get_pointer(&table->definitions, name_key(name, space));
 }
 
 /* A type in BTF goes by the index of its file, and its id there. */
@@ -44,24 +41,44 @@ static uint64_t sibling(uint64_t key, uint32_t id)
     return map_pair((uint32_t)(key >> 32), id);
 }
 
-static uint32_t first_own_id(const TypeTable *table, uint32_t index)
+static void note_name(TypeTable *table, NameSpace space, const char *name, uint64_t place)
 {
-    return index ? btf__type_cnt(btf_of(table, 0)) : 1;
+    uint64_t key = name_key(name, space);
+    if (!map_get(&table->in_btf, key))
+        map_put(&table->in_btf, key, place);
 }
 
-/* 0 if there is none. */
-static uint64_t find_in_btf(const TypeTable *table, const char *name, unsigned kind)
+static const char *enumerator_name(const struct btf *btf, const struct btf_type *type, uint32_t i)
 {
-    const struct btf *btf;
-    for (uint32_t index = 0; (btf = btf_of(table, map_pair(index, 0))); index++) {
-        for (uint32_t id = first_own_id(table, index), end = btf__type_cnt(btf); id < end; id++) {
-            const struct btf_type *type = btf__type_by_id(btf, id);
-            if (btf_kind(type) == kind &&
-                string_equals(btf__name_by_offset(btf, type->name_off), name))
-                return map_pair(index, id);
-        }
+    return btf__name_by_offset(btf, btf_is_enum64(type) ? btf_enum64(type)[i].name_off
+                                                        : btf_enum(type)[i].name_off);
+}
+
+static void index_btf(TypeTable *table, NameSpace space, const struct btf *btf, uint32_t index)
+{
+    static const unsigned kinds[] = {[NAME_OF_TYPE] = BTF_KIND_TYPEDEF,
+                                     [NAME_OF_STRUCT] = BTF_KIND_STRUCT,
+                                     [NAME_OF_UNION] = BTF_KIND_UNION};
+    for (uint32_t id = index ? btf__type_cnt(btf_of(table, 0)) : 1, end = btf__type_cnt(btf);
+         id < end; id++) {
+        const struct btf_type *type = btf__type_by_id(btf, id);
+        if (space == NAME_OF_CONSTANT)
+            for (uint32_t i = 0; btf_is_any_enum(type) && i < btf_vlen(type); i++)
+                note_name(table, space, enumerator_name(btf, type, i), map_pair(index, id));
+        else if (btf_kind(type) == kinds[space])
+            note_name(table, space, btf__name_by_offset(btf, type->name_off), map_pair(index, id));
     }
-    return 0;
+}
+
+/* For a constant it gives the enum. 0 if there is none. */
+static uint64_t find_in_btf(TypeTable *table, NameSpace space, const char *name)
+{
+    uint64_t key = name_key(name, space);
+    uint32_t *next = &table->files_indexed[space];
+    for (const struct btf *btf;
+         !map_get(&table->in_btf, key) && (btf = btf_of(table, map_pair(*next, 0))); ++*next)
+        index_btf(table, space, btf, *next);
+    return map_get(&table->in_btf, key);
 }
 
 static Type *convert(TypeTable *table, uint64_t key);
@@ -99,7 +116,7 @@ static void complete_by_name(void *context, Type *record)
         return;
     }
     record->origin.key =
-        find_in_btf(table, record->name, record->is_union ? BTF_KIND_UNION : BTF_KIND_STRUCT);
+        find_in_btf(table, record->is_union ? NAME_OF_UNION : NAME_OF_STRUCT, record->name);
     if (record->origin.key)
         complete_from_btf(table, record);
 }
@@ -210,20 +227,22 @@ Type *type_table_named(TypeTable *table, const char *name, bool asks_kernel)
         if (string_equals(name, integer->name))
             return type_integer(integer->size, integer->is_signed);
     Type *sized = sized_integer(name);
-    uint64_t key = sized || !asks_kernel ? 0 : find_in_btf(table, name, BTF_KIND_TYPEDEF);
+    uint64_t key = sized || !asks_kernel ? 0 : find_in_btf(table, NAME_OF_TYPE, name);
     return key ? convert(table, key) : sized;
 }
 
-static bool find_enumerator(const struct btf *btf, const struct btf_type *type, const char *name,
-                            uint64_t *number)
+/* It is signed or not as a field of its enum is. */
+static bool find_enumerator(TypeTable *table, const char *name, uint64_t *number)
 {
-    for (uint32_t i = 0; btf_is_any_enum(type) && i < btf_vlen(type); i++) {
-        bool is_wide = btf_is_enum64(type);
-        uint32_t name_offset = is_wide ? btf_enum64(type)[i].name_off : btf_enum(type)[i].name_off;
-        if (!string_equals(btf__name_by_offset(btf, name_offset), name))
+    uint64_t key = find_in_btf(table, NAME_OF_CONSTANT, name);
+    const struct btf *btf = btf_of(table, key);
+    const struct btf_type *type = key ? btf__type_by_id(btf, (uint32_t)key) : NULL;
+    for (uint32_t i = 0; type && i < btf_vlen(type); i++) {
+        if (!string_equals(enumerator_name(btf, type, i), name))
             continue;
-        *number = is_wide ? btf_enum64_value(&btf_enum64(type)[i])
-                          : (uint64_t)(int64_t)btf_enum(type)[i].val;
+        *number = btf_is_enum64(type) ? btf_enum64_value(&btf_enum64(type)[i])
+                  : btf_kflag(type)   ? (uint64_t)btf_enum(type)[i].val
+                                      : (uint32_t)btf_enum(type)[i].val;
         return true;
     }
     return false;
@@ -234,24 +253,45 @@ bool type_table_constant(TypeTable *table, const char *name, uint64_t *number)
     const Definition *known = find(table, NAME_OF_CONSTANT, name);
     if (known)
         *number = known->number;
-    if (known || header_constant(name, number))
-        return true;
-    const struct btf *btf;
-    for (uint32_t index = 0; (btf = btf_of(table, map_pair(index, 0))); index++) {
-        for (uint32_t id = first_own_id(table, index), end = btf__type_cnt(btf); id < end; id++) {
-            if (find_enumerator(btf, btf__type_by_id(btf, id), name, number)) {
-                type_table_define(table, NAME_OF_CONSTANT, name, NULL, *number);
-                return true;
-            }
+    else if (header_constant(name, number) || find_enumerator(table, name, number))
+        type_table_define(table, NAME_OF_CONSTANT, name, NULL, *number);
+    else
+        return false;
+    return true;
+}
+
+/* Each record is entered once, even if a file says that it holds itself. */
+static void index_fields(TypeTable *table, const Type *owner, Type *record, uint32_t offset,
+                         unsigned depth)
+{
+    uint64_t mark = name_key("", (uintptr_t)owner) ^ (uintptr_t)record;
+    if (depth > DEEPEST_NAMELESS || map_get(&table->fields, mark))
+        return;
+    map_put(&table->fields, mark, true);
+    type_complete(record);
+    for (const Field *field = record->fields; field; field = field->next) {
+        uint64_t key = name_key(field->name, (uintptr_t)owner);
+        if (!*field->name) {
+            index_fields(table, owner, field->type, offset + field->offset, depth + 1);
+        } else if (!map_get(&table->fields, key)) {
+            Field *moved = arena_copy(&table->source->memory, field, sizeof *field);
+            moved->offset += offset;
+            map_put_pointer(&table->fields, key, moved);
         }
     }
-    return false;
+}
+
+const Field *type_table_field(TypeTable *table, Type *record, const char *name)
+{
+    index_fields(table, record, record, 0, 0);
+    return map_get_pointer(&table->fields, name_key(name, (uintptr_t)record));
 }
 
 void type_table_require(TypeTable *table, Type *type, Span span)
 {
     if (type_complete(type))
         return;
+    source_begin_failing(table->source);
     const struct btf *btf = btf_of(table, 0);
     Spelling spelling = {.word = type->name};
     for (uint32_t id = 1; btf && id < btf__type_cnt(btf); id++) {

@@ -8,7 +8,9 @@ typedef enum NameSpace { NAME_OF_TYPE, NAME_OF_STRUCT, NAME_OF_UNION, NAME_OF_CO
 typedef struct TypeTable {
     Source *source;
     World *world;
-    Map definitions; /* by a hash of the name */
+    Map definitions, fields; /* by name */
+    Map in_btf; /* where each name is, for the name spaces and files that have been asked about */
+    uint32_t files_indexed[NAME_OF_CONSTANT + 1];
     Map from_btf;
 } TypeTable;
 
@@ -25,6 +27,9 @@ Type *type_table_named(TypeTable *table, const char *name, bool asks_kernel);
 
 Type *type_table_from_btf(TypeTable *table, uint32_t kernel_id);
 bool type_table_constant(TypeTable *table, const char *name, uint64_t *number);
+
+/* Of a complete record, or of its nameless members. Null if there is none. */
+const Field *type_table_field(TypeTable *table, Type *record, const char *name);
 
 /* Fails, with a suggestion, for a record that nothing describes. */
 void type_table_require(TypeTable *table, Type *type, Span span);

@@ -1,6 +1,6 @@
 #include "lang/types.h"
 
-enum { DEEPEST_NAMELESS = 16 };
+#include "base/buffer.h"
 
 Type *type_new(Source *source, TypeKind kind, uint32_t size)
 {
@@ -55,11 +55,10 @@ Type *type_array(Source *source, Type *element, uint32_t count)
 
 void type_add_member(Source *source, Type *tuple, Type *member)
 {
-    Field **last = &tuple->fields;
-    while (*last)
-        last = &(*last)->next;
-    *last = SOURCE_NEW(source, Field);
-    **last = (Field){"", member, .offset = tuple->size};
+    Field **next = tuple->fields ? &tuple->last_member->next : &tuple->fields;
+    *next = tuple->last_member = SOURCE_NEW(source, Field);
+    **next = (Field){"", member, .offset = tuple->size};
+    tuple->parts += 1 + member->parts;
     tuple->size = (uint32_t)MIN((uint64_t)tuple->size + type_room(member), INT32_MAX);
     tuple->count++;
 }
@@ -72,28 +71,6 @@ bool type_complete(Type *type)
         origin.complete(origin.context, type);
     }
     return type->is_complete;
-}
-
-static bool find_field(Type *record, const char *name, Field *found, unsigned depth)
-{
-    type_complete(record);
-    for (const Field *field = record->fields; field; field = field->next) {
-        if (string_equals(field->name, name)) {
-            *found = *field;
-            return true;
-        }
-        if (!*field->name && depth < DEEPEST_NAMELESS &&
-            find_field(field->type, name, found, depth + 1)) {
-            found->offset += field->offset;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool type_find_field(Type *record, const char *name, Field *found)
-{
-    return find_field(record, name, found, 0);
 }
 
 void type_suggest_fields(Type *record, Spelling *spelling)
@@ -110,17 +87,21 @@ static Type *merge_tuples(Source *source, Type *known, Type *other)
 {
     if (known->count != other->count)
         return NULL;
-    Type *merged = type_new(source, TYPE_TUPLE, 0);
-    bool has_changed = false;
+    Type *merged = NULL; /* Most merges change nothing, and make nothing. */
     for (Field *ours = known->fields, *theirs = other->fields; ours;
          ours = ours->next, theirs = theirs->next) {
         Type *member = type_merge(source, ours->type, theirs->type);
         if (!member)
             return NULL;
-        has_changed |= member != ours->type;
-        type_add_member(source, merged, member);
+        if (!merged && member != ours->type) {
+            merged = type_new(source, TYPE_TUPLE, 0);
+            for (const Field *earlier = known->fields; earlier != ours; earlier = earlier->next)
+                type_add_member(source, merged, earlier->type);
+        }
+        if (merged)
+            type_add_member(source, merged, member);
     }
-    return has_changed ? merged : known;
+    return merged ? merged : known;
 }
 
 Type *type_merge(Source *source, Type *known, Type *other)
@@ -146,6 +127,10 @@ Type *type_merge(Source *source, Type *known, Type *other)
         return known->size == other->size && known->count == other->count ? known : NULL;
     case TYPE_RECORD:
         return known->size == other->size && string_equals(known->name, other->name) ? known : NULL;
+    case TYPE_TIME: /* These two are cut or formatted by their type, when they are printed. */
+        return string_equals(known->name, other->name) ? known : NULL;
+    case TYPE_USER_STACK:
+        return known->count == other->count ? known : NULL;
     default:
         return known;
     }
@@ -162,21 +147,18 @@ bool type_holds(const Type *type, TypeKind kind)
 
 static const char *tuple_name(Source *source, const Type *tuple)
 {
-    const char *members = "";
+    AUTO_VECTOR Buffer members = {0};
     for (const Field *member = tuple->fields; member; member = member->next)
-        members = source_format(source, "%s%s%s", members, *members ? ", " : "",
-                                type_name(source, member->type));
-    return source_format(source, "(%s)", members);
+        BUFFER_PUT(&members, type_name(source, member->type), member->next ? ", " : "");
+    return source_format(source, "(%s)", buffer_string(&members));
 }
 
 const char *type_name(Source *source, const Type *type)
 {
     static const char *const names[] = {[TYPE_VOID] = "void",
                                         [TYPE_KERNEL_STACK] = "kstack",
-                                        [TYPE_USER_STACK] = "ustack",
                                         [TYPE_KERNEL_SYMBOL] = "ksym",
                                         [TYPE_USER_SYMBOL] = "usym",
-                                        [TYPE_TIME] = "timestamp",
                                         [TYPE_USER_NAME] = "username",
                                         [TYPE_ERROR_TEXT] = "strerror",
                                         [TYPE_CGROUP_PATH] = "cgroup_path",
@@ -200,6 +182,10 @@ const char *type_name(Source *source, const Type *type)
                              *type->name ? type->name : "{...}");
     case TYPE_TUPLE:
         return tuple_name(source, type);
+    case TYPE_TIME:
+        return source_format(source, "strftime(\"%s\")", type->name);
+    case TYPE_USER_STACK:
+        return type->count ? source_format(source, "ustack(%u)", type->count) : "ustack";
     default:
         return names[type->kind];
     }

@@ -53,11 +53,12 @@ struct Type {
     TypeKind kind;
     uint32_t size, alignment;
     uint32_t count; /* of an array's elements, a tuple's members, or the frames to show */
+    uint32_t parts; /* a tuple's members, with theirs */
     bool is_signed, is_character, is_boolean, is_union, is_complete;
     StackStyle style;
-    const char *name; /* of a record; or a time's format */
-    Type *element;    /* of a pointer or an array */
-    Field *fields;
+    const char *name;            /* of a record; or a time's format */
+    Type *element;               /* of a pointer or an array */
+    Field *fields, *last_member; /* the second is a tuple's */
     TypeOrigin origin;
 };
 
@@ -95,8 +96,6 @@ static inline uint32_t type_room(const Type *type)
 /* False for a record whose fields are not to be had. */
 bool type_complete(Type *type);
 
-/* Looks into nameless members too. False if there is none. */
-bool type_find_field(Type *record, const char *name, Field *found);
 void type_suggest_fields(Type *record, Spelling *spelling);
 
 /* A type that holds the values of both: `known` itself if that will do. Null if there is none. */

@@ -122,12 +122,11 @@ void session_act(Session *session, const Action *action, uint8_t *payload, size_
         print_map(session, action, payload);
         break;
     case ACTION_CLEAR:
-        map_store_clear(&session->store, action->map);
+    case ACTION_ZERO:
+        (action->kind == ACTION_CLEAR ? map_store_clear : map_store_zero)(&session->store,
+                                                                          action->map);
         session->overflow_shown[action->map->id - FIRST_SCRIPT_MAP] =
             session_updates_lost(session, action->map);
-        break;
-    case ACTION_ZERO:
-        map_store_zero(&session->store, action->map);
         break;
     case ACTION_SET:
     case ACTION_ADD:

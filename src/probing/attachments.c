@@ -17,7 +17,7 @@ enum {
     ATTACH_MANY_UPROBES = 48,
 };
 
-enum { MOST_CALLS = 1024, MOST_CLOSING_THREADS = 32 };
+enum { MOST_CALLS = 1024, MOST_CLOSING_THREADS = 32, MOST_HELD = 16 };
 
 typedef struct ManyUprobes {
     uint32_t program, target, attach_type, flags;
@@ -84,11 +84,29 @@ static int first_cpu(void)
     return (int)(cpu % CPU_SETSIZE);
 }
 
+/* Freeing a tracepoint's perf event waits for RCU, one event after another, and falls to whoever
+ * lets go of it last. A map lets go from a worker of the kernel's, which others need too and so is
+ * given only a few. */
+static void hold_event(Attachments *all, int event)
+{
+    if (!all->held)
+        all->holder = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "sear", sizeof all->held,
+                                     sizeof event, MOST_HELD, NULL);
+    if (all->holder >= 0)
+        bpf_map_update_elem(all->holder, &(uint32_t){all->held++}, &event, BPF_ANY);
+}
+
+/* Closing a link takes the program off at once, whoever holds its event. Linux 5.15 added them. */
 static int attach_tracepoint(const Job *job, const Point *point)
 {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_TRACEPOINT, .config = point->id, .disabled = true};
-    return link_event(job, perf_event_open(&attr, -1, first_cpu(), -1, 0), 0);
+    int event = perf_event_open(&attr, -1, first_cpu(), -1, 0);
+    if (event < 0 || keep_link(job, bpf_link_create(job->descriptor, event, BPF_PERF_EVENT, NULL)))
+        return link_event(job, event, 0);
+    hold_event(job->all, event);
+    close(event);
+    return 0;
 }
 
 static int attach_counter(const Job *job, const Point *point)
@@ -452,6 +470,9 @@ static void close_side_by_side(BpfLinks *links)
 void attachments_deinit(Attachments *attachments)
 {
     close_side_by_side(&attachments->links);
+    if (attachments->held)
+        close(attachments->holder);
+    attachments->held = 0;
     vector_each(dispatcher, &attachments->dispatchers) {
         close_at_scope_exit(&dispatcher->table);
         vector_free(&dispatcher->calls);

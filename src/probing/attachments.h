@@ -18,6 +18,8 @@ typedef struct Attachments {
     uint32_t pid; /* the only process that uprobes fire in, or 0 */
     VECTOR(int) programs, timers, begins, ends;
     BpfLinks links;
+    int holder; /* a map of `held` perf events, if there are any */
+    uint32_t held;
     VECTOR(Dispatcher) dispatchers;
     size_t count; /* of points, BEGIN and END among them */
 } Attachments;
@@ -34,4 +36,5 @@ MUST_USE Error *attachments_run(const Attachments *attachments, ProbeKind kind);
 /* The times that a program was passed over because it was running already. */
 uint64_t attachments_missed(const Attachments *attachments);
 
+/* It may be called twice. */
 void attachments_deinit(Attachments *attachments);

@@ -1,6 +1,5 @@
 #include "probing/host.h"
 
-#include "base/intern.h"
 #include "kernel/bpf_object.h"
 #include "kernel/procfs.h"
 #include "probing/program_types.h"
@@ -11,6 +10,8 @@
 #include <sys/sysmacros.h>
 
 #define FIRST_PID_SPACE 0xeffffffcU
+
+enum { MOST_ARGUMENTS = 256 };
 
 Point *search_add(Search *search, Hook hook, const char *format, ...)
 {
@@ -28,8 +29,9 @@ Point *search_add(Search *search, Hook hook, const char *format, ...)
 void search_add_argument(Search *search, Point *point, Argument argument)
 {
     Argument **last = &point->arguments;
-    while (*last)
-        last = &(*last)->next;
+    for (size_t count = 1; *last; last = &(*last)->next)
+        if (count++ == MOST_ARGUMENTS)
+            return;
     *(*last = SOURCE_NEW(search->source, Argument)) = argument;
 }
 
@@ -113,7 +115,7 @@ static Type *program_type(World *world, Source *source, const char *name, bool i
 static Error *kernel_address(World *world, const char *symbol, uint64_t *address)
 {
     Host *host = (Host *)world;
-    uint64_t key = XXH3_64bits(symbol, strlen(symbol));
+    uint64_t key = name_key(symbol, 0);
     if ((*address = map_get(&host->kernel_addresses, key)))
         return NULL;
     AUTO_FCLOSE FILE *list = fopen(RUNNING_KALLSYMS, "re");

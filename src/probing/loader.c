@@ -250,6 +250,7 @@ static Error *explain_refusal(Loader *loader, const Program *program, const Imag
     close_at_scope_exit(&(int){load_image(loader, image, purpose, log)});
     Span span = program->points->origin->span;
     const char *reason = strerror(number);
+    bool has_begun = strstr(log, ": ("); /* Maps are counted before any instruction is shown. */
     for (char *rest = log, *line; (line = strsep(&rest, "\n"));) {
         size_t index = strtoul(line, NULL, 10);
         if (isdigit((unsigned char)*line) && index < program->spans.count)
@@ -258,7 +259,12 @@ static Error *explain_refusal(Loader *loader, const Program *program, const Imag
             reason = line;
     }
     Error *error =
-        number == E2BIG || strstr(reason, "too complex")
+        number == E2BIG && !has_begun
+            ? error_advise(
+                  error_new(
+                      "this probe uses more maps than the kernel allows, which is usually 64"),
+                  "Split it into several probes.")
+        : number == E2BIG || strstr(reason, "too complex")
             ? error_advise(error_new("this probe has more paths than the kernel will check"),
                            "Loop or unroll less, or split it into several probes.")
         : strstr(reason, " func bpf_") || strstr(reason, "invalid func") ||

@@ -153,7 +153,7 @@ static void delete_key(MapStore *store, const ScriptMap *map, uint8_t *key)
 {
     MapRows *own = &map_store_state(store, map)->own;
     visit_kernel_entries(store, map, false, delete_if_same, key);
-    if (!map_is_histogram(map)) {
+    if (!map_is_histogram(map) && map_rows_has(own, key)) {
         size_t row = row_for(own, key);
         own->is_present.items[row] = false;
     }
@@ -183,7 +183,7 @@ static void take_entry(MapStore *store, const ScriptMap *map, uint8_t *key, uint
 {
     rewrite(store->frames, map->key, key, unify_symbol);
     for (size_t copy = 0; copy < copies_of(store, map); copy++)
-        put(table, key, values + copy * map->value_size, type_is_number(map->value));
+        put(table, key, values + copy * map->value_size, map->is_added_to);
 }
 
 /* It is cleared by remembering its value, so that no count is lost to a write from here. */
@@ -207,7 +207,7 @@ MapRows map_store_read(MapStore *store, const ScriptMap *map, bool clears)
         rewrite(store->frames, map->key, memcpy(key, map_rows_key(own, row), map->key_size),
                 unify_symbol);
         if (own->is_present.items[row])
-            put(&table, key, map_rows_value(own, row), type_is_number(map->value));
+            put(&table, key, map_rows_value(own, row), map->is_added_to);
     }
     if (map->storage == STORAGE_COUNTER)
         read_counter(store, map, clears, &table);

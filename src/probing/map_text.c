@@ -78,8 +78,8 @@ static uint64_t rank_of(const MapRows *table, size_t row)
     return map->value->is_signed && !map_is_histogram(map) ? number ^ 1ULL << 63 : number;
 }
 
-void map_text_append_key(Frames *frames, const MapRows *table, size_t row, const char *separator,
-                         Buffer *text)
+static void append_key(Frames *frames, const MapRows *table, size_t row, const char *separator,
+                       Buffer *text)
 {
     list_each(part, table->map->key->fields) {
         value_append(frames, text, part->type, map_rows_key(table, row) + part->offset, AS_KEY);
@@ -91,9 +91,7 @@ void map_text_append_key(Frames *frames, const MapRows *table, size_t row, const
 static int64_t bucket_start(const ScriptMap *map, uint64_t bucket)
 {
     if (map->aggregate == AGGREGATE_LHIST)
-        return bucket > (uint64_t)((map->most - map->least) / map->step)
-                   ? map->most
-                   : map->least + (int64_t)(bucket - 1) * map->step;
+        return map->least + (int64_t)(bucket - 1) * map->step;
     uint64_t index = bucket - 1, each = 1ULL << map->step;
     return (int64_t)(index < each ? index : (each + index % each) << (index / each - 1));
 }
@@ -124,8 +122,6 @@ static void append_bucket(const Printing *printing, uint64_t bucket, uint64_t co
     bool is_last = bucket && is_open_ended(map, bucket);
     int64_t start = bucket ? bucket_start(map, bucket) : 0,
             end = is_last ? 0 : bucket_start(map, bucket + 1);
-    if (map->aggregate == AGGREGATE_LHIST && bucket && !is_last)
-        end = start + map->step;
     if (printing->layout.is_json) {
         vector_push(text, '{');
         if (bucket)
@@ -202,7 +198,7 @@ static void append_as_text(const Printing *printing, const Entry *entries, size_
     Buffer *text = printing->text;
     for (const Entry *entry = entries; entry < entries + count; entry++) {
         BUFFER_PUT(text, map->name, map->key->count ? "[" : "");
-        map_text_append_key(printing->frames, printing->table, entry->rows[0], ", ", text);
+        append_key(printing->frames, printing->table, entry->rows[0], ", ", text);
         buffer_append_string(text, map->key->count ? "]: " : ": ");
         append_value(printing, entry);
         vector_push(text, '\n');
@@ -228,7 +224,7 @@ static void append_as_json(const Printing *printing, const Entry *entries, size_
         buffer_append_string(text, entry > entries ? ", " : "");
         if (map->key->count) {
             key.count = 0;
-            map_text_append_key(printing->frames, printing->table, entry->rows[0], ",", &key);
+            append_key(printing->frames, printing->table, entry->rows[0], ",", &key);
             value_append_json_string(text, buffer_bytes(&key));
             buffer_append_string(text, ": ");
         }

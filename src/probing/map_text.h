@@ -13,7 +13,3 @@ void map_text_append(Frames *frames, const MapRows *table, MapLayout layout, Buf
 
 /* The number that a row stands for: its count, its total, or its extreme. */
 uint64_t map_rows_number(const MapRows *table, size_t row);
-
-/* Its parts, with a separator between them. */
-void map_text_append_key(Frames *frames, const MapRows *table, size_t row, const char *separator,
-                         Buffer *text);

@@ -125,6 +125,11 @@ static Type *type_of(ProgramTypes *types, Dwarf_Die *owner, unsigned depth)
     switch (dwarf_tag(&die)) {
     case DW_TAG_base_type:
     case DW_TAG_enumeration_type:
+        if (dwarf_hasattr(&die, DW_AT_type)) /* clang gives an enum no encoding of its own. */
+            return type_of(types, &die, depth + 1);
+        if (number_of(&die, DW_AT_byte_size) > WORD)
+            return type_array(types->source, type_integer(1, false),
+                              (uint32_t)number_of(&die, DW_AT_byte_size));
         return string_equals(name_of(&die), "char")
                    ? type_character()
                    : type_integer((uint32_t)number_of(&die, DW_AT_byte_size),
@@ -189,6 +194,16 @@ static bool is_floating(Dwarf_Die *owner)
     return type_die_of(owner, &type) && number_of(&type, DW_AT_encoding) == DW_ATE_float;
 }
 
+/* Beyond C, a small class is returned through a hidden first argument if it has a destructor or the
+ * like, which DWARF does not always tell. */
+static bool may_be_returned_in_memory(Dwarf_Die *function, const Type *result)
+{
+    Dwarf_Die unit;
+    int language = dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL));
+    return result->kind == TYPE_RECORD && result->size <= 2 * WORD && language != DW_LANG_C89 &&
+           language != DW_LANG_C && language != DW_LANG_C99 && language != DW_LANG_C11;
+}
+
 void program_types_add_arguments(Search *search, ProbedFile *file, Point *point)
 {
     ProgramTypes *types = types_of(file, search->source);
@@ -200,7 +215,8 @@ void program_types_add_arguments(Search *search, ProbedFile *file, Point *point)
     type_complete(result);
     /* A large result's address takes a register on x86-64. A compiler's clone follows no rule. */
     unsigned index = result->size > 2 * WORD && !arch->has_link_register;
-    bool is_lost = strchr(point->function, '.') || file->binary->go.function_count;
+    bool is_lost = strchr(point->function, '.') || file->binary->go.function_count ||
+                   (!arch->has_link_register && may_be_returned_in_memory(&job.found, result));
     int64_t stack_offset = arch->has_link_register ? 0 : WORD;
     die_each_child(parameter, &job.found) {
         if (dwarf_tag(&parameter) != DW_TAG_formal_parameter)

@@ -21,13 +21,31 @@ static bool is_called(const Symbol *symbol, const char *pattern)
     return matches(pattern, name) || matches(pattern, shown) || string_equals(pattern, shown);
 }
 
-static void add_matches(Search *search, const ElfFile *elf, const char *pattern, Symbols *found)
+/* What a Symbol does not tell, by address: STT_GNU_IFUNC, or STT_FUNC for one with no size. */
+static void note_functions(const ElfFile *elf, Map *types)
+{
+    Section *full = elf_file_section(elf, ".symtab");
+    SymbolTable table = symbol_table_of(elf, full ? full : elf_file_section(elf, ".dynsym"));
+    GElf_Sym entry;
+    for (size_t index = 0; symbol_table_get(&table, index, &entry); index++) {
+        unsigned type = GELF_ST_TYPE(entry.st_info);
+        if (type == STT_GNU_IFUNC || (type == STT_FUNC && !entry.st_size))
+            map_put(types, entry.st_value, type);
+    }
+}
+
+/* A mere label may be data, or the middle of a function, so no wildcard stands for one. */
+static void add_matches(Search *search, const ElfFile *elf, const char *pattern, Map *types,
+                        Symbols *found)
 {
     AUTO_VECTOR Symbols all = {0};
-    if (elf)
-        symbols_add_file(&all, elf);
+    if (!elf)
+        return;
+    symbols_add_file(&all, elf);
+    note_functions(elf, types);
     vector_each(symbol, &all)
-        if (is_called(symbol, pattern))
+        if (is_called(symbol, pattern) &&
+            (!symbol->is_label || map_get(types, symbol->start) || !has_wildcard(pattern)))
             vector_push(found, *symbol);
     vector_each(symbol, &all)
         spelling_consider(&search->spelling, found->count ? "" : symbol->name);
@@ -108,13 +126,22 @@ static Error *find_in_file(Search *search, ProbedFile *file, const char *shown)
         offset = 0;
     Binary *binary = file->binary;
     AUTO_VECTOR Symbols found = {0};
-    add_matches(search, binary->file, pattern, &found);
+    AUTO(map_deinit) Map types = {0};
+    add_matches(search, binary->file, pattern, &types, &found);
     if (!found.count && !elf_file_section(binary->file, ".symtab"))
-        add_matches(search, binary_debug_file(binary), pattern, &found);
+        add_matches(search, binary_debug_file(binary), pattern, &types, &found);
     if (!search->host->is_listing) /* One probe for all the names of one function. */
         symbols_finish(&found);
-    vector_each(symbol, &found)
+    vector_each(symbol, &found) {
+        Point **added = search->last;
         TRY(add_uprobe(search, file, shown, symbol, offset));
+        if (*added && map_get(&types, symbol->start) == STT_GNU_IFUNC && !has_wildcard(pattern))
+            (*added)->remark =
+                source_format(search->source,
+                              "%s only picks one of several versions as a program starts, so its "
+                              "calls are not seen; probe the versions, as '__%s_*'",
+                              pattern, pattern);
+    }
     return NULL;
 }
 

@@ -19,7 +19,7 @@ static bool parse_register(const Place *place, const char *text, uint32_t *offse
     return index >= 0;
 }
 
-/* A number, a symbol, or their sum. A symbol is reckoned from the probe's own address. */
+/* A number, a symbol, or their sum. */
 static bool parse_displacement(const Place *place, char *text, Argument *argument)
 {
     for (char *term; (term = strsep(&text, "+"));) {
@@ -29,12 +29,12 @@ static bool parse_displacement(const Place *place, char *text, Argument *argumen
         error_destroy(error);
         if (error)
             return false;
-        argument->number += (int64_t)(*rest ? number - place->address : number);
+        argument->number = (int64_t)((uint64_t)argument->number + number);
     }
     return true;
 }
 
-/* DISPLACEMENT(BASE,INDEX,SCALE) */
+/* DISPLACEMENT(BASE,INDEX,SCALE). With %rip or no base, it is reckoned from the probe's address. */
 static bool parse_x86_address(const Place *place, char *text, Argument *argument)
 {
     char *displacement = strsep(&text, "("), *base = strsep(&text, ",)"),
@@ -43,6 +43,10 @@ static bool parse_x86_address(const Place *place, char *text, Argument *argument
         argument->index_scale = text && *text ? (uint32_t)atoi(text) : 1;
         if (!parse_register(place, index, &argument->index_offset))
             return false;
+    }
+    if (!base || !*base || string_equals(base, "%rip")) {
+        base = "rip";
+        argument->number = (int64_t)-place->address;
     }
     return parse_register(place, base, &argument->offset) &&
            parse_displacement(place, displacement, argument);
@@ -67,7 +71,7 @@ static Argument parse_argument(const Place *place, char *text)
     text = at ? at + 1 : text;
     Argument argument = {"", ARGUMENT_POINTED_AT, .size = (uint32_t)MIN(labs(size), WORD),
                          .is_signed = size < 0};
-    argument.number = strtoll(text + (*text == '$'), &rest, 0);
+    argument.number = (int64_t)strtoull(text + (*text == '$'), &rest, 0);
     if (!*rest) {
         argument.kind = ARGUMENT_CONSTANT;
         return argument;

@@ -9,6 +9,8 @@
 #include <jansson.h>
 #include <pwd.h>
 
+enum { DEEPEST_VALUE = 64, MOST_PARTS_SHOWN = 1 << 17 };
+
 void value_append_untrusted(Buffer *text, const void *bytes, size_t size)
 {
     const uint8_t *at = bytes, *end = at + size;
@@ -159,18 +161,33 @@ static void append_as_text(Frames *frames, Buffer *text, const Type *type, const
     }
 }
 
+/* One value on its way out. Unions can hold any number of parts, and a file's types even
+ * themselves. */
+typedef struct Printer {
+    Frames *frames;
+    Buffer *text;
+    Manner manner;
+    size_t parts;
+} Printer;
+
+static void append_value(Printer *printer, const Type *type, const uint8_t *data, unsigned depth);
+
 /* Those of a nameless member count as the record's own. Gives how many there have been. */
-static size_t append_fields(Frames *frames, Buffer *text, const Type *record, const uint8_t *data,
-                            Manner manner, size_t count)
+static size_t append_fields(Printer *printer, const Type *record, const uint8_t *data,
+                            unsigned depth, size_t count)
 {
+    Buffer *text = printer->text;
+    Manner manner = printer->manner;
     list_each(field, record->fields) {
+        if (depth > DEEPEST_VALUE || ++printer->parts > MOST_PARTS_SHOWN)
+            break;
         type_complete(field->type);
         uint64_t size =
             field->bit_count ? (field->first_bit + field->bit_count + 7U) / 8 : field->type->size;
-        if (field->offset + size > record->size || field->type == record)
+        if (field->offset + size > record->size)
             continue;
         if (!*field->name) {
-            count = append_fields(frames, text, field->type, data + field->offset, manner, count);
+            count = append_fields(printer, field->type, data + field->offset, depth + 1, count);
             continue;
         }
         buffer_append_string(text, count++ ? ", " : "");
@@ -183,14 +200,15 @@ static size_t append_fields(Frames *frames, Buffer *text, const Type *record, co
             append_integer(text, integer_at(field->type, data + field->offset, field),
                            field->type->is_signed);
         else
-            value_append(frames, text, field->type, data + field->offset, manner);
+            append_value(printer, field->type, data + field->offset, depth + 1);
     }
     return count;
 }
 
-void value_append(Frames *frames, Buffer *text, const Type *type, const uint8_t *data,
-                  Manner manner)
+static void append_value(Printer *printer, const Type *type, const uint8_t *data, unsigned depth)
 {
+    Buffer *text = printer->text;
+    Manner manner = printer->manner;
     bool is_json = manner == AS_JSON;
     if (type->is_boolean) {
         buffer_append_string(text, *data ? "true" : "false");
@@ -201,28 +219,35 @@ void value_append(Frames *frames, Buffer *text, const Type *type, const uint8_t 
     } else if (type->kind == TYPE_TUPLE) {
         vector_push(text, is_json ? '[' : '(');
         list_each(member, type->fields) {
-            value_append(frames, text, member->type, data + member->offset, manner);
+            append_value(printer, member->type, data + member->offset, depth);
             buffer_append_string(text, !member->next ? "" : is_json ? "," : ", ");
         }
         vector_push(text, is_json ? ']' : ')');
     } else if (type->kind == TYPE_ARRAY && !type->element->is_character) {
         vector_push(text, '[');
-        for (uint32_t i = 0; i < type->count && type->element->size; i++) {
+        for (uint32_t i = 0;
+             i < type->count && type->element->size && ++printer->parts <= MOST_PARTS_SHOWN; i++) {
             buffer_append_string(text, i ? "," : "");
-            value_append(frames, text, type->element, data + i * type->element->size, manner);
+            append_value(printer, type->element, data + i * type->element->size, depth + 1);
         }
         vector_push(text, ']');
     } else if (type->kind == TYPE_RECORD) {
         buffer_append_string(text, "{ ");
-        append_fields(frames, text, type, data, manner, 0);
+        append_fields(printer, type, data, depth, 0);
         buffer_append_string(text, " }");
     } else if (is_json) {
         AUTO_VECTOR Buffer plain = {0};
-        append_as_text(frames, &plain, type, data, AS_VALUE);
+        append_as_text(printer->frames, &plain, type, data, AS_VALUE);
         value_append_json_string(text, buffer_bytes(&plain));
     } else {
-        append_as_text(frames, text, type, data, manner);
+        append_as_text(printer->frames, text, type, data, manner);
     }
+}
+
+void value_append(Frames *frames, Buffer *text, const Type *type, const uint8_t *data,
+                  Manner manner)
+{
+    append_value(&(Printer){frames, text, manner, 0}, type, data, 0);
 }
 
 /* Cuts and pads what was appended from `start` on. */

@@ -234,6 +234,15 @@ UNIT_TEST(errors_point_at_the_source)
         {"#define A A\nBEGIN { print(A); }", "macros nest"},
         {"BEGIN { unroll(1000) { unroll(1000) { unroll(1000) { print(1); } } } }", "too large"},
         {"BEGIN { unroll(1000) { unroll(1000) { unroll(1000) { } } } }", "too large"},
+        {"k:f { unroll(1000) { unroll(4) { print(arg0); } } }", "too large"}, /* to jump over */
+        {"BEGIN { @m[1] = 1; unroll(1000) { len(@m); } }", "too large"},
+        {"BEGIN { @t = strftime(\"%H\", 0); @t = strftime(\"%M\", 0); }", "(\"%H\") elsewhere"},
+        {"k:f { @[ustack(2)]++; @[ustack]++; }", "(ustack(2)) elsewhere"},
+        {"#define A 1\n#undef A\nBEGIN { print(A); }", "unknown name 'A'"},
+        {"#pragma pack(1)\nBEGIN { }", "no #pragma pack"},
+        {"struct s { int a __attribute__((aligned(16))); } BEGIN { }", "no aligned"},
+        {"struct s { char a; int b __attribute__((packed)); } BEGIN { }", "only a whole struct"},
+        {"struct a { int x; } struct b { struct a; } BEGIN { }", "expected a name"},
         {"// nothing", "no probes"},
     };
     array_each(pair, cases)
@@ -253,6 +262,37 @@ UNIT_TEST(deep_and_long_scripts_are_refused)
             buffer_append_string(&text, (*row)[0]);
         buffer_append_string(&text, (*row)[1]);
         assert_refused(buffer_string(&text), (*row)[2]);
+    }
+}
+
+/* Each would take minutes, or all the memory or stack, if its cost grew faster than its text. */
+UNIT_TEST(repetition_is_compiled_or_refused_promptly)
+{
+    /* Before, the part that is repeated with its number, after, and what is said. */
+    static const struct {
+        const char *before, *part, *after, *said;
+        int count;
+    } cases[] = {
+        {"struct s {", "int f%d;", "} BEGIN { print(((struct s *)0)->f49999); }", "nothing", 50000},
+        {"BEGIN {", "@m;", "} END { @m = 1; }", "too large", 50000},
+        {"BEGIN {", "x%d;", "}", "unknown name 'x0'", 50000},
+        {"BEGIN { time(", "\"a\"", "); }", "nothing", 200000},
+        {"struct s { int ", "(", "", "nests over", 200000},
+        {"typedef int *t;", "typedef t *t;", "", "nests over", 1000},
+        {"BEGIN { $t = 1;", "let $t = ($t, $t);", "}", "at most 256 parts", 10},
+        {"BEGIN { unroll(1000) { unroll(50) {", "1;", "} } }", "too large", 1000},
+        {"", "BEGIN,", "END { }", "over 4096 probes", 5000},
+        {"#define A B B B B B B B B B B B B B B B B B B B B\n#define B C C C C C C C C C C C C "
+         "C\n#define C \"",
+         "a", "\"\nBEGIN { time(A); }", "larger than 2 MB", 10000},
+    };
+    array_each(row, cases) {
+        AUTO_VECTOR Buffer text = {0};
+        buffer_append_string(&text, row->before);
+        for (int i = 0; i < row->count; i++)
+            buffer_format(&text, row->part, i);
+        buffer_append_string(&text, row->after);
+        assert_refused(buffer_string(&text), row->said);
     }
 }
 
