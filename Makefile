@@ -55,7 +55,7 @@ fuzz:
 bench:
 	@scripts/install-packages build bench
 	@$(MAKE) --no-print-directory all
-	@ninja -C $(BUILD) tests/replay
+	@ninja -C $(BUILD) tests/replay tests/large
 	@scripts/with-perf-rights $(PYTHON) bench/run.py $(BUILD) $(ROWS)
 
 lint:

@@ -12,6 +12,7 @@ import one_liners
 import reading
 import recording
 import rooted
+import scale
 import soaks
 import system_calls
 import terminal
@@ -20,7 +21,7 @@ from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
               for group in (recording, rooted, reading, counting, waiting, terminal, memory,
-                            system_calls, causal, one_liners, interpreted, soaks)
+                            system_calls, causal, one_liners, interpreted, scale, soaks)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

@@ -14,6 +14,7 @@ test_programs += executable('elfutils-oracle', 'elfutils_oracle.c', dependencies
 test_programs += executable('decode-text', 'decode_text.c', dependencies: core,
   build_by_default: false)
 executable('replay', '../bench/replay.c', dependencies: core, build_by_default: false)
+executable('large', '../bench/large.c', dependencies: core, build_by_default: false)
 if cc.get_id() == 'clang'
   fuzzer = executable('fuzz-parsers',
     'fuzz/code.c', 'fuzz/main.c', 'fuzz/profiles.c', 'fuzz/texts.c', 'fuzz/views.c',

@@ -26,6 +26,26 @@ def test_shapes(lab, options, boxes):
     assert outline(draw(lab, *options)) == boxes
 
 
+def test_a_chart_keeps_a_callers_own_time_and_narrow_calls_in_their_place(lab):
+    text = "main 2\nmain;a 3\nmain;thin;deep 1\nmain;a 4\n"
+    boxes = draw(lab, "--flamechart", "--minwidth=15%", text=text)
+    assert outline(boxes) == [("all", 10), ("main", 10), ("a", 3), ("a", 4)]
+    assert [round((float(rect["x"]) - 12) / 117.6) for _, rect in boxes] == [0, 0, 2, 6]
+
+
+def test_a_reversed_branch_counts_as_a_whole_against_the_least_width(lab):
+    text = "p;x;leaf 2\nq;x;leaf 2\ny;leaf 1\nother 5\n"
+    assert outline(draw(lab, "--reverse", "--minwidth=30%", text=text)) == [
+        ("all", 10), ("leaf", 5), ("x", 4), ("other", 5)]
+
+
+@pytest.mark.parametrize("shape", ["--reverse", "--flamechart"])
+def test_each_shape_keeps_both_sides_of_a_difference(lab, shape):
+    titles = [title for title, _ in draw(lab, "--differential", shape, text="a;b 4 0\nc 0 2\n")]
+    assert "b (4 samples before, 0 samples after, -100.00%)" in titles
+    assert "c (0 samples before, 2 samples after, +50.00%)" in titles
+
+
 def test_sizes_words_and_direction(lab):
     (title, root), (_, main), *_ = draw(lab, "--inverted", "--height=30", "--countname=<b>&",
                                         '--fonttype="><', "--nametype=]]>", "--fontsize=20")

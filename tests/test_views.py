@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import made_up
 from lab import needs
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -269,3 +270,33 @@ def test_a_bad_file_is_named_and_the_output_is_kept(family, spoil, words):
 ])
 def test_bad_options(family, arguments, status, words):
     assert words in family.lab.sear(*arguments, status=status).stderr
+
+
+def made_up_file(lab, **tables):
+    usual = {"events": [("e",)], "modules": [("app",)], "functions": [("f", 1, 16)],
+             "locations": [(1,)], "frames": [(1,)], "stacks": [(0, 1)], "threads": [(7, 7, "t")],
+             "samples": [(1, 1, 1, 1)]}
+    (lab / "made").write_bytes(made_up.HEADER + made_up.packed(made_up.chunk(**usual | tables)))
+    return "made"
+
+
+@pytest.mark.parametrize("label, weight", [
+    ("n=0xff", 1), ("n=255", 1), ("n=18446744073709551615", 2), ("n=-1", 2), ("n=x", 4), ("n=", 0)])
+def test_a_label_matches_a_number_as_any_view_prints_it(lab, label, weight):
+    name = made_up_file(
+        lab, labels=[(0, "n", 2, 255), (0, "n", 0, 2**64 - 1), (0, "n", 3, 0, "x")],
+        samples=[(row, 1 << row, 1, 1, 0, 0, 0, 0, 1 + row) for row in range(3)])
+    assert lab.sear("fold", "--label", label, name).stdout == (f"t;f {weight}\n" if weight else "")
+
+
+def test_of_many_events_only_cycles_has_the_ratios(lab):
+    events = ["cycles", "instructions", *(f"e{row}" for row in range(2000))]
+    made_up.write(lab / "many", [(event, "f", 1) for event in events[:2] * 9 + events])
+    tables = json.loads(lab.sear("report", "--json", "many").stdout)["events"]
+    assert [table["name"] for table in tables] == events
+    assert [table["name"] for table in tables if "IPC" in table["rows"][0]] == ["cycles"]
+
+
+def test_kept_code_with_no_bytes_is_refused(lab):
+    name = made_up_file(lab, notes=[(0, "machine", "x86_64")], code=[(1, "zz", 16)])
+    assert "its code is empty" in lab.sear("annotate", "-i", name, status=1).stderr

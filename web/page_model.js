@@ -24,6 +24,7 @@
  * @property {EventInfo[]} events
  * @property {string[]} threads
  * @property {Record<number, string>} sources by place
+ * @property {number[]} spreads by name, in a diff: the relative change that runs differ by anyway
  * @property {number[]} rows of places, nodes and samples
  *
  * @typedef {ReturnType<typeof decodeProfile>} Profile

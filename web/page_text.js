@@ -82,7 +82,8 @@ function colourOf(profile, tile, byModule) {
   if (profile.isDiff) {
     const change = (tile.total - 2 * tile.before) / tile.total;
     const isNoise = !profile.events[0].isSummed && Math.abs(change) * Math.sqrt(tile.count) < 3;
-    if (isNoise || !change) return { fill: "#dcd8cf", legend: "no clear change" };
+    const spread = profile.spreads[tile.name] ?? 0;
+    if (isNoise || Math.abs(change) <= spread) return { fill: "#dcd8cf", legend: "no clear change" };
     const fill = blend(0xdcd8cf, change > 0 ? 0xf25c4a : 0x5b9df0, Math.sqrt(Math.abs(change)));
     return { fill, legend: change > 0 ? "more than before" : "less than before" };
   }

@@ -6,21 +6,27 @@
 
 #include <inttypes.h>
 
+static bool has_module_of_kind(const Profile *profile, BinaryKind kind)
+{
+    vector_each(module, &profile->modules)
+        if (module->kind == kind)
+            return true;
+    return false;
+}
+
 /* By frame: the samples that were taken there. A wait counts for the frame under its class. */
 static Weight *weigh_frames(const Selection *selection)
 {
     const Profile *profile = selection->profile;
-    AUTO_FREE Weight *stacks = NEW_ARRAY(Weight, profile->stacks.count);
-    vector_each(index, &selection->samples)
-        weight_add(&stacks[profile->samples.items[*index].stack],
-                   (Weight){profile->samples.items[*index].period, 1});
     Weight *frames = NEW_ARRAY(Weight, profile->frames.count);
-    for (StackId id = (StackId)profile->stacks.count - 1; id; id--) {
-        const Stack *stack = &profile->stacks.items[id];
-        if (stacks[id].count)
-            weight_add(wait_frame_name(profile, stack->frame) ? &stacks[stack->caller]
-                                                              : &frames[stack->frame],
-                       stacks[id]);
+    bool has_waits = has_module_of_kind(profile, BINARY_WAIT);
+    for (size_t i = 0; i < selection->samples.count; i++) {
+        const Sample *sample = selection_sample(selection, i);
+        const Stack *stack = &profile->stacks.items[sample->stack];
+        while (has_waits && stack->caller && wait_frame_name(profile, stack->frame))
+            stack = &profile->stacks.items[stack->caller];
+        if (!has_waits || !wait_frame_name(profile, stack->frame))
+            weight_add(&frames[stack->frame], (Weight){sample->period, 1});
     }
     return frames;
 }
@@ -80,9 +86,10 @@ void annotation_list_functions(FunctionWeights *list, const Selection *selection
 {
     const Profile *profile = selection->profile;
     AUTO_FREE Weight *frames = weigh_frames(selection);
-    AUTO_FREE Weight *lines = weigh_script_frames(selection);
+    AUTO_FREE Weight *lines =
+        has_module_of_kind(profile, BINARY_SCRIPT) ? weigh_script_frames(selection) : NULL;
     AUTO_FREE Weight *functions = NEW_ARRAY(Weight, profile->functions.count);
-    for (FrameId frame = 1; frame < profile->frames.count; frame++)
+    for (FrameId frame = 1; lines && frame < profile->frames.count; frame++)
         frames[frame] = lines[frame].count ? lines[frame] : frames[frame];
     for (FrameId frame = 1; frame < profile->frames.count; frame++)
         if (frames[frame].count && (!wanted || passes_through(profile, frame, wanted)))
@@ -214,8 +221,9 @@ static void add_weights(Annotating *work, const Weight *frames, FunctionId funct
             continue;
         uint64_t address = work->profile->frames.items[frame].address;
         weight_add(&annotation->weight, frames[frame]);
-        if (is_in_regions(work->code, address))
-            weight_add(&annotation_find(annotation, address)->weight, frames[frame]);
+        AnnotatedInstruction *row = annotation_find(annotation, address);
+        if (row && is_in_regions(work->code, address))
+            weight_add(&row->weight, frames[frame]);
         else
             strays += frames[frame].count;
     }
@@ -253,7 +261,7 @@ static Error *fill(Annotating *work, const Selection *selection, FunctionId func
     decoder->destroy(decoder);
     add_weights(work, frames, function);
     work->code = NULL;
-    return NULL;
+    return work->annotation->instructions.count ? NULL : error_new("its code is empty");
 }
 
 static int by_address(const void *left, const void *right)

@@ -26,6 +26,9 @@ bool function_is_programs_own(const Profile *profile, const Function *function)
 static Parties *find_parties(const Profile *profile)
 {
     Parties *all = NEW_ARRAY(Parties, profile->stacks.count);
+    AUTO_FREE bool *are_own = NEW_ARRAY(bool, profile->functions.count);
+    for (FunctionId id = 0; id < profile->functions.count; id++)
+        are_own[id] = function_is_programs_own(profile, &profile->functions.items[id]);
     for (StackId id = 1; id < profile->stacks.count; id++) {
         const Stack *stack = &profile->stacks.items[id];
         Parties *parties = &all[id];
@@ -35,7 +38,7 @@ static Parties *find_parties(const Profile *profile)
         FunctionId function = profile->locations.items[location].function;
         const Function *code = &profile->functions.items[function];
         uint32_t kind = profile->modules.items[code->module].kind;
-        bool is_own = function_is_programs_own(profile, code);
+        bool is_own = are_own[function];
         if (kind == BINARY_WAIT) {
             *(parties->class ? &parties->other : &parties->class) = code->symbol;
         } else if (!parties->class && (is_own || (!parties->is_own &&

@@ -1,29 +1,27 @@
 #include "analysis/call_graph.h"
 
-static uint32_t graph_label(const Table *table, NodeId node)
+static uint32_t graph_label(const void *context, NodeId node)
 {
+    const Table *table = context;
     uint32_t label = call_tree_label(&table->tree, node);
     const RowKey *key = &table->labels.items[label];
-    return label == table->incomplete_label ? GRAPH_INCOMPLETE
-                                            : 2 * key->function + key->is_inlined;
+    return !table_is_frame(table, node)       ? NO_LABEL
+           : label == table->incomplete_label ? GRAPH_INCOMPLETE
+                                              : 2 * key->function + key->is_inlined;
 }
 
-static void add_path(CallTree *graph, const Table *table, NodeId node, GraphOrder order,
-                     Weight weight)
+/* From its outermost caller down to the node, with the node's own weight. */
+static void add_path(CallTree *graph, const Table *table, NodeId node)
 {
+    Weight weight = table->tree.self.items[node];
     AUTO_VECTOR IdList path = {0};
     for (; weight.count && table_is_frame(table, node); node = call_tree_parent(&table->tree, node))
         vector_push(&path, graph_label(table, node));
     NodeId end = 0;
-    for (size_t i = 0; i < path.count; i++)
-        end = call_tree_child(graph, end,
-                              path.items[order == GRAPH_CALLEE_FIRST ? i : path.count - 1 - i]);
+    for (; path.count; path.count--)
+        end = call_tree_child(graph, end, vector_last(&path));
     weight_add(&graph->self.items[end], weight);
 }
-
-typedef struct Graft {
-    NodeId from, onto;
-} Graft;
 
 typedef VECTOR(Graft) Grafts;
 
@@ -40,14 +38,14 @@ static void add_callees(CallTree *graph, const Table *table, Grafts *level, uint
                 NodeId onto = call_tree_child(graph, graft->onto, graph_label(table, *child));
                 vector_cover(&totals, onto);
                 totals.items[onto] += tree->total[*child].period;
-                vector_push(&next, (Graft){*child, onto});
+                vector_push(&next, (Graft){*child, onto, tree->total[*child]});
             }
         }
         level->count = 0;
         vector_each(graft, &next) {
             bool is_followed = totals.items[graft->onto] >= least_period;
             weight_add(&graph->self.items[graft->onto],
-                       is_followed ? tree->self.items[graft->from] : tree->total[graft->from]);
+                       is_followed ? tree->self.items[graft->from] : graft->weight);
             if (is_followed)
                 vector_push(level, *graft);
         }
@@ -67,18 +65,24 @@ void call_graph_init(CallTree *graph, const Table *table, RowId row, GraphOption
     const CallTree *tree = &table->tree;
     call_tree_init(graph);
     AUTO_VECTOR Grafts grafts = {0};
+    bool goes_up = options.order == GRAPH_CALLEE_FIRST;
     for (NodeId node = table->rows.items[row].first_node; node; node = table->nodes[node].next) {
-        if (options.with_children && !table->nodes[node].is_outermost)
+        Weight weight = options.with_children ? tree->total[node] : tree->self.items[node];
+        if (!weight.count || (options.with_children && !table->nodes[node].is_outermost))
             continue;
-        bool goes_up = options.with_children && options.order == GRAPH_CALLEE_FIRST;
-        add_path(graph, table, node, options.order,
-                 goes_up ? tree->total[node] : tree->self.items[node]);
-        if (options.with_children && !goes_up &&
-            tree->total[node].count > tree->self.items[node].count)
+        if (!goes_up)
+            add_path(graph, table, node);
+        if (goes_up || weight.count > tree->self.items[node].count)
             vector_push(&grafts,
-                        (Graft){node, call_tree_child(graph, 0, graph_label(table, node))});
+                        (Graft){node,
+                                goes_up ? 0 : call_tree_child(graph, 0, graph_label(table, node)),
+                                weight});
     }
-    add_callees(graph, table, &grafts, options.least_period);
+    if (goes_up)
+        call_tree_add_reversed(graph, grafts.items, grafts.count,
+                               &(Reversal){tree, graph_label, table, {options.least_period, 0}});
+    else
+        add_callees(graph, table, &grafts, options.least_period);
     call_tree_finish(graph);
     call_tree_sort(graph, heaviest_first, graph);
 }

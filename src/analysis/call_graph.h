@@ -14,7 +14,7 @@ typedef struct GraphOptions {
     uint64_t least_period; /* lighter branches need not be followed */
 } GraphOptions;
 
-enum { GRAPH_INCOMPLETE = UINT32_MAX };
+enum { GRAPH_INCOMPLETE = NO_LABEL - 1 };
 
 /* Heaviest children first. A label is GRAPH_INCOMPLETE, or 2 * FunctionId + whether inlined. */
 void call_graph_init(CallTree *graph, const Table *table, RowId row, GraphOptions options);

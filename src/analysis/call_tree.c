@@ -1,31 +1,34 @@
 #include "analysis/call_tree.h"
 
+enum { LOOK_AHEAD = 8 };
+
+typedef struct Placement {
+    uint32_t round;
+    NodeId node;
+} Placement;
+
 void call_tree_init(CallTree *tree)
 {
     *tree = (CallTree){0};
-    vector_push(&tree->edges, (TreeEdge){UINT32_MAX, 0});
-    vector_cover(&tree->self, 0);
+    call_tree_clear(tree);
+}
+
+void call_tree_clear(CallTree *tree)
+{
+    map_deinit(&tree->forks);
+    tree->edges.count = tree->self.count = 0;
+    call_tree_new_child(tree, UINT32_MAX, 0);
 }
 
 void call_tree_deinit(CallTree *tree)
 {
-    interned_free(&tree->edges);
+    vector_free(&tree->edges);
     vector_free(&tree->self);
+    map_deinit(&tree->forks);
+    free(tree->placements);
     free(tree->total);
     free(tree->first_child);
     free(tree->children);
-}
-
-NodeId call_tree_child(CallTree *tree, NodeId parent, uint32_t label)
-{
-    /* Most nodes have one child, made right after them: that needs no trip to the hash table. */
-    const TreeEdge *next = &tree->edges.items[parent + 1];
-    if (parent + 1 < tree->edges.count && next->parent == parent && next->label == label)
-        return parent + 1;
-    NodeId child = intern(&tree->edges, (TreeEdge){parent, label});
-    if (child == tree->self.count)
-        vector_push(&tree->self, (Weight){0});
-    return child;
 }
 
 NodeId call_tree_new_child(CallTree *tree, NodeId parent, uint32_t label)
@@ -35,18 +38,34 @@ NodeId call_tree_new_child(CallTree *tree, NodeId parent, uint32_t label)
     return (NodeId)tree->edges.count - 1;
 }
 
-/* Where each stack ended up under one root. Nothing need be cleared between roots. */
-typedef struct Placement {
-    NodeId root_plus_one, node;
-} Placement;
+/* Most nodes have one child, made right after them: that needs no trip to the hash table. */
+NodeId call_tree_child(CallTree *tree, NodeId parent, uint32_t label)
+{
+    if (parent + 1 == tree->edges.count)
+        return call_tree_new_child(tree, parent, label);
+    if (call_tree_parent(tree, parent + 1) == parent && call_tree_label(tree, parent + 1) == label)
+        return parent + 1;
+    NodeId child = (NodeId)map_get(&tree->forks, map_pair(parent, label));
+    if (!child)
+        map_put(&tree->forks, map_pair(parent, label),
+                child = call_tree_new_child(tree, parent, label));
+    return child;
+}
 
 typedef struct Planting {
     CallTree *tree;
     const Selection *selection;
-    const uint32_t *label_of_location;
-    Placement *placements;
+    const TreeLabels *labels;
     IdList unplaced, inlined;
 } Planting;
+
+static NodeId add_location(const Planting *planting, NodeId node, LocationId location)
+{
+    const TreeLabels *labels = planting->labels;
+    return call_tree_child(planting->tree, node,
+                           labels->of_location ? labels->of_location(labels->context, location)
+                                               : location);
+}
 
 static NodeId add_frame(Planting *planting, NodeId node, FrameId frame)
 {
@@ -54,26 +73,33 @@ static NodeId add_frame(Planting *planting, NodeId node, FrameId frame)
     LocationId location = selection_location(planting->selection, frame);
     for (; locations[location].inlined_into; location = locations[location].inlined_into)
         vector_push(&planting->inlined, location);
-    node = call_tree_child(planting->tree, node, planting->label_of_location[location]);
+    node = add_location(planting, node, location);
     for (IdList *inlined = &planting->inlined; inlined->count; inlined->count--)
-        node = call_tree_child(planting->tree, node,
-                               planting->label_of_location[vector_last(inlined)]);
+        node = add_location(planting, node, vector_last(inlined));
     return node;
 }
 
 static NodeId place(Planting *planting, NodeId root, StackId stack)
 {
     const Stack *stacks = planting->selection->profile->stacks.items;
+    CallTree *tree = planting->tree;
     IdList *unplaced = &planting->unplaced;
-    for (; stack && planting->placements[stack].root_plus_one != root + 1;
-         stack = stacks[stack].caller)
+    for (; stack && tree->placements[stack].round != tree->round; stack = stacks[stack].caller)
         vector_push(unplaced, stack);
-    NodeId node = stack ? planting->placements[stack].node : root;
+    NodeId node = stack ? tree->placements[stack].node : root;
     for (; unplaced->count; unplaced->count--) {
         node = add_frame(planting, node, stacks[vector_last(unplaced)].frame);
-        planting->placements[vector_last(unplaced)] = (Placement){root + 1, node};
+        tree->placements[vector_last(unplaced)] = (Placement){tree->round, node};
     }
     return node;
+}
+
+static NodeId root_of(CallTree *tree, const TreeLabels *labels, const Sample *sample)
+{
+    uint32_t group = labels->of_group ? labels->of_group(labels->context, sample) : NO_LABEL;
+    NodeId root = group == NO_LABEL ? 0 : call_tree_child(tree, 0, group);
+    return stack_end_is_incomplete(sample->end) ? call_tree_child(tree, root, labels->of_mark)
+                                                : root;
 }
 
 /* A counting sort. Fills `members` with the indexes below `count` grouped by `group_of`, and
@@ -97,27 +123,67 @@ void call_tree_add_samples(CallTree *tree, const Selection *selection, const Tre
     size_t count = selection->samples.count;
     AUTO_FREE NodeId *roots = NEW_ARRAY(NodeId, count);
     for (size_t i = 0; i < count; i++)
-        roots[i] = labels->root_of(labels->context, tree,
-                                   &profile->samples.items[selection->samples.items[i]]);
-    /* Taking one root at a time, each stack is walked once for it. */
+        roots[i] = root_of(tree, labels, selection_sample(selection, i));
+    /* Each root has a round of its own, in which a stack is walked only once. */
     AUTO_FREE uint32_t *order = NEW_ARRAY(uint32_t, count);
-    free(group(count, roots, tree->edges.count, order));
-    Planting planting = {tree, selection, labels->of_location,
-                         .placements = NEW_ARRAY(Placement, profile->stacks.count)};
-    for (size_t i = 0; i < count; i++) {
-        const Sample *sample = &profile->samples.items[selection->samples.items[order[i]]];
-        NodeId node = place(&planting, roots[order[i]], sample->stack);
-        weight_add(&tree->self.items[node], (Weight){sample->period, 1});
-        if (labels->node_of_sample)
-            labels->node_of_sample[order[i]] = node;
+    AUTO_FREE uint32_t *starts = group(count, roots, tree->edges.count, order);
+    if (!tree->placements)
+        tree->placements = NEW_ARRAY(Placement, profile->stacks.count);
+    Planting planting = {tree, selection, .labels = labels};
+    for (NodeId root = 0, i = 0; i < count; root++) {
+        for (tree->round++; i < starts[root + 1]; i++) {
+            /* In this order, nearly every read would miss the cache. */
+            if (i + 3 * LOOK_AHEAD < count) {
+                __builtin_prefetch(&selection->samples.items[order[i + 3 * LOOK_AHEAD]]);
+                __builtin_prefetch(&selection_sample(selection, order[i + 2 * LOOK_AHEAD])->stack);
+                StackId soon = selection_sample(selection, order[i + LOOK_AHEAD])->stack;
+                __builtin_prefetch(&tree->placements[soon]);
+                __builtin_prefetch(&profile->stacks.items[soon]);
+            }
+            const Sample *sample = selection_sample(selection, order[i]);
+            NodeId node = place(&planting, root, sample->stack);
+            weight_add(&tree->self.items[node], (Weight){sample->period, 1});
+            if (labels->node_of_sample)
+                labels->node_of_sample[order[i]] = node;
+        }
     }
-    free(planting.placements);
     vector_free(&planting.unplaced);
     vector_free(&planting.inlined);
 }
 
+/* One level at a time, so that a branch's whole weight is known before it is followed. Until then
+ * it is its node's own. */
+void call_tree_add_reversed(CallTree *tree, Graft *grafts, size_t count, const Reversal *reversal)
+{
+    AUTO_VECTOR IdList moving = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        weight_add(&tree->self.items[grafts[i].onto], grafts[i].weight);
+        vector_push(&moving, i);
+    }
+    while (moving.count) {
+        size_t kept = 0;
+        vector_each(i, &moving)
+            if (weight_reaches(tree->self.items[grafts[*i].onto], reversal->least) &&
+                grafts[*i].from &&
+                reversal->label_of(reversal->context, grafts[*i].from) != NO_LABEL)
+                moving.items[kept++] = *i;
+        moving.count = kept;
+        vector_each(i, &moving) {
+            Graft *graft = &grafts[*i];
+            weight_take(&tree->self.items[graft->onto], graft->weight);
+            graft->onto = call_tree_child(tree, graft->onto,
+                                          reversal->label_of(reversal->context, graft->from));
+            weight_add(&tree->self.items[graft->onto], graft->weight);
+            graft->from = call_tree_parent(reversal->source, graft->from);
+        }
+    }
+}
+
 void call_tree_finish(CallTree *tree)
 {
+    map_deinit(&tree->forks);
+    free(tree->placements);
+    tree->placements = NULL;
     size_t count = tree->edges.count;
     tree->total = NEW_ARRAY(Weight, count);
     AUTO_FREE NodeId *parents = NEW_ARRAY(NodeId, count);

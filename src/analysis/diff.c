@@ -86,8 +86,7 @@ void diff_add_run(Diff *diff, int side, const Selection *selection, double scale
     AUTO_FREE RunSums *sums = NEW_ARRAY(RunSums, name_count);
     AUTO_FREE double *variance = NEW_ARRAY(double, tree.edges.count);
     for (size_t i = 0; i < selection->samples.count; i++) {
-        double weight =
-            (double)selection->profile->samples.items[selection->samples.items[i]].period;
+        double weight = (double)selection_sample(selection, i)->period;
         NameId name = call_tree_label(&tree, nodes[i]);
         sums[name].self.sum += weight;
         sums[name].self.sampling_variance += weight * weight;
@@ -137,12 +136,25 @@ static int by_importance(const void *left, const void *right)
     return order ? order : COMPARE(a->name, b->name);
 }
 
+static void find_spreads(Diff *diff, size_t compared)
+{
+    vector_each(row, &diff->rows) {
+        const Moments *sides = row == diff->rows.items ? diff->whole.self : row->total;
+        double both = sides[BEFORE].sum / (double)diff->runs[BEFORE] +
+                      sides[AFTER].sum / (double)diff->runs[AFTER];
+        vector_push(&diff->spreads,
+                    both > 0 ? change_margin(sides, diff->runs, compared) / both : 0);
+    }
+}
+
 void diff_finish(Diff *diff, bool knows_noise)
 {
     diff->knows_noise = knows_noise;
     size_t compared = 1, kept = 0;
     vector_each(row, &diff->rows)
         compared += row->samples >= LEAST_TESTABLE_SAMPLES;
+    if (knows_noise && diff->runs[BEFORE] > 1 && diff->runs[AFTER] > 1)
+        find_spreads(diff, compared);
     judge(diff, &diff->whole, compared);
     vector_each(row, &diff->rows)
         judge(diff, row, compared);
@@ -172,4 +184,5 @@ const DiffRow *diff_find_increase(const Diff *diff, double percent)
 void diff_deinit(Diff *diff)
 {
     vector_free(&diff->rows);
+    vector_free(&diff->spreads);
 }

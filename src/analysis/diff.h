@@ -21,6 +21,7 @@ typedef struct Diff {
     DiffRow whole;
     size_t runs[2];
     bool knows_noise;
+    VECTOR(double) spreads; /* by name; see diff_spread */
 } Diff;
 
 /* Takes from functions' names what only tells one build from another. Call before names_init. */
@@ -30,6 +31,13 @@ void diff_match_builds(Profile *profile);
 void diff_add_run(Diff *diff, int side, const Selection *selection, double scale);
 void diff_finish(Diff *diff, bool knows_noise);
 void diff_deinit(Diff *diff);
+
+/* The largest change in a function's total that the spread between runs explains, as a fraction of
+ * before and after together. Name 0 is the whole. It is 0 unless both sides have several runs. */
+static inline double diff_spread(const Diff *diff, NameId name)
+{
+    return name < diff->spreads.count ? diff->spreads.items[name] : 0;
+}
 
 /* The row with the largest increase over this share of the whole before, or null. Where noise is
  * known, only real changes count. */

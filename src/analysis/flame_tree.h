@@ -12,8 +12,18 @@ typedef struct FlameLabels {
 
 void flame_tree_init(CallTree *tree, const Selection *selection, FlameLabels names);
 
+/* With a node for each place in a function, whose label is FLAME_PLACE plus its LocationId. The
+ * tree is left unfinished. */
+#define FLAME_PLACE (UINT32_C(1) << 31)
+void flame_tree_init_by_place(CallTree *tree, const Selection *selection, NodeId *node_of_sample);
+
 typedef enum FlameShape { FLAME_MERGED, FLAME_REVERSED, FLAME_IN_TIME_ORDER } FlameShape;
 
-/* Reversed, it starts from the leaves. In time order, only neighbouring samples merge. */
+/* In time order, the label of a leaf that only keeps its neighbours apart. */
+enum { FLAME_GAP = NO_LABEL };
+
+/* Reversed, it starts from the leaves. In time order, only neighbouring samples merge. Either would
+ * be many times the size of the merged tree, so they leave out what stands on a node that is
+ * lighter than `least`. */
 void flame_tree_init_shaped(CallTree *tree, const Selection *selection, FlameShape shape,
-                            NodeId *node_of_sample);
+                            Weight least, NodeId *node_of_sample);

@@ -7,11 +7,15 @@ static const Function *function_of(const Profile *profile, StackId stack)
     return profile_function_at(profile, profile_top_frame(profile, stack)->location);
 }
 
-static StackId outermost_of(const Profile *profile, StackId stack)
+/* A new array, by stack. */
+static StackId *find_outermost(const Profile *profile)
 {
-    while (profile->stacks.items[stack].caller)
-        stack = profile->stacks.items[stack].caller;
-    return stack;
+    StackId *outermost = NEW_ARRAY(StackId, profile->stacks.count);
+    for (StackId id = 1; id < profile->stacks.count; id++) {
+        StackId caller = profile->stacks.items[id].caller;
+        outermost[id] = caller ? outermost[caller] : id;
+    }
+    return outermost;
 }
 
 static int most_sampled_first(const void *left_use, const void *right_use)
@@ -27,14 +31,17 @@ void inventory_init(Inventory *inventory, const Selection *selection)
     *inventory = (Inventory){.events = NEW_ARRAY(Weight, profile->events.count)};
     AUTO_FREE ModuleUse *uses = NEW_ARRAY(ModuleUse, profile->modules.count);
     AUTO(map_deinit) Map pids = {0}, tids = {0};
+    AUTO_FREE StackId *outermost = NULL;
     vector_each(index, &selection->samples) {
         const Sample *sample = &profile->samples.items[*index];
         const Function *function = function_of(profile, sample->stack);
         weight_add(&inventory->events[sample->event], (Weight){sample->period, 1});
         uses[function->module].samples++;
         uses[function->module].unnamed += !function->symbol;
-        if (sample->end == STACK_NO_RULE)
-            uses[function_of(profile, outermost_of(profile, sample->stack))->module].stacks_cut++;
+        if (sample->end == STACK_NO_RULE) {
+            outermost = outermost ? outermost : find_outermost(profile);
+            uses[function_of(profile, outermost[sample->stack])->module].stacks_cut++;
+        }
         map_put(&pids, profile->threads.items[sample->thread].pid, true);
         map_put(&tids, profile->threads.items[sample->thread].tid, true);
     }

@@ -1,6 +1,6 @@
 #include "analysis/ratios.h"
 
-enum { FEWEST_SAMPLES = 10 };
+enum { FEWEST_SAMPLES = 10, FEW_EVENTS = 32 };
 
 /* Without its modifiers, and in the commoner of its spellings. */
 static char *plain_name(const Profile *profile, int event)
@@ -12,21 +12,25 @@ static char *plain_name(const Profile *profile, int event)
     return allocated(strndup(name, strcspn(name, ":/")));
 }
 
+static bool is_named(const Profile *profile, int event, const char *wanted)
+{
+    AUTO_FREE char *name = plain_name(profile, event);
+    return string_equals(name, wanted);
+}
+
 static int find_event(const Profile *profile, const char *wanted)
 {
-    for (int event = 0; event < (int)profile->events.count; event++) {
-        AUTO_FREE char *name = plain_name(profile, event);
-        if (string_equals(name, wanted))
+    for (int event = 0; event < (int)profile->events.count; event++)
+        if (is_named(profile, event, wanted))
             return event;
-    }
     return -1;
 }
 
 static bool add(Ratios *ratios, const Profile *profile, const char *heading, int numerator,
                 const char *denominator, double scale)
 {
-    int below = find_event(profile, denominator);
-    if (numerator < 0 || below < 0)
+    int below = numerator < 0 ? -1 : find_event(profile, denominator);
+    if (below < 0)
         return false;
     vector_push(&ratios->all, (Ratio){string_copy(heading), numerator, below, scale});
     return true;
@@ -67,7 +71,10 @@ void ratios_init(Ratios *ratios, const Table *like)
 {
     const Profile *profile = like->selection->profile;
     *ratios = (Ratios){0};
-    if (like->parts & (KEY_FIELDS | KEY_BRANCH))
+    /* Each table with ratios makes those of their events again. */
+    bool is_wanted =
+        profile->events.count <= FEW_EVENTS || is_named(profile, like->selection->event, "cycles");
+    if (!is_wanted || like->parts & (KEY_FIELDS | KEY_BRANCH))
         return;
     add(ratios, profile, "IPC", find_event(profile, "instructions"), "cycles", 1);
     for (int event = 0; event < (int)profile->events.count; event++)

@@ -1,6 +1,7 @@
 #include "analysis/selection.h"
 
 #include "analysis/time_filter.h"
+#include "event/tracepoint.h"
 
 void filter_deinit(Filter *filter)
 {
@@ -78,6 +79,20 @@ static bool *accepted_stacks(const Selection *selection, CodeMatch match)
     return stacks;
 }
 
+/* A number may be written in any way that a view prints it. */
+static bool is_label(const Profile *profile, const Label *label, const char *wanted)
+{
+    const char *name = profile_string(profile, label->name);
+    if (!string_starts_with(wanted, name) || wanted[strlen(name)] != '=')
+        return false;
+    const char *value = wanted + strlen(name) + 1;
+    if (label->kind == VALUE_TEXT)
+        return string_equals(value, profile_string(profile, label->text));
+    char *end;
+    return strtoull(value, &end, string_starts_with(value, "0x") ? 16 : 10) == label->number &&
+           end > value && !*end;
+}
+
 /* Null if every chain of labels is accepted. */
 static bool *accepted_labels(const Selection *selection)
 {
@@ -86,13 +101,9 @@ static bool *accepted_labels(const Selection *selection)
         selection->filter->labels.count ? NEW_ARRAY(bool, profile->labels.count) : NULL;
     for (LabelId id = 1; accepted && id < profile->labels.count; id++) {
         const Label *label = &profile->labels.items[id];
-        const char *name = profile_string(profile, label->name);
-        AUTO_FREE char *text = string_format("%s=%s", name, profile_string(profile, label->text));
-        AUTO_FREE char *number = label->text
-                                     ? string_copy(text)
-                                     : string_format("%s=%lld", name, (long long)label->number);
-        accepted[id] =
-            accepted[label->previous] || accepts_either(&selection->filter->labels, text, number);
+        accepted[id] = accepted[label->previous];
+        vector_each(wanted, &selection->filter->labels)
+            accepted[id] |= is_label(profile, label, *wanted);
     }
     return accepted;
 }
@@ -118,7 +129,10 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
     AUTO_FREE bool *threads = accepted_threads(selection);
     AUTO_FREE bool *labels = accepted_labels(selection);
     AUTO_FREE bool *stacks = accepted_stacks(selection, match);
+    const SampledEvent *timing = trust_timing_event(profile);
     vector_each(sample, &profile->samples) {
+        if (&profile->events.items[sample->event] == timing)
+            selection->sampled_cpu_ns += trust_running_ns(profile, sample);
         if ((event != ALL_EVENTS && sample->event != event) ||
             !accepts_id(&filter->cpus, sample->cpu) ||
             (spans.count && !time_spans_hold(&spans, sample->time_ns)))
@@ -141,6 +155,14 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
 void selection_deinit(Selection *selection)
 {
     vector_free(&selection->samples);
+}
+
+IdList *selection_split_by_thread(const Selection *selection)
+{
+    IdList *lists = NEW_ARRAY(IdList, selection->profile->threads.count);
+    for (uint32_t position = 0; position < selection->samples.count; position++)
+        vector_push(&lists[selection_sample(selection, position)->thread], position);
+    return lists;
 }
 
 Error *selection_find_event(const Profile *profile, const char *name, int *event)

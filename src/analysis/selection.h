@@ -35,6 +35,17 @@ static inline void weight_add(Weight *sum, Weight more)
     sum->count += more.count;
 }
 
+static inline void weight_take(Weight *sum, Weight part)
+{
+    sum->period -= part.period;
+    sum->count -= part.count;
+}
+
+static inline bool weight_reaches(Weight weight, Weight least)
+{
+    return weight.period >= least.period && weight.count >= least.count;
+}
+
 typedef struct Selection {
     const Profile *profile;
     Names *names;
@@ -42,8 +53,9 @@ typedef struct Selection {
     int event;
     IdList samples; /* their indexes, in order */
     Weight weight;
-    Weight unfiltered; /* of the event's samples in the chosen times and CPUs */
-    Trust trust;       /* of the chosen samples */
+    Weight unfiltered;       /* of the event's samples in the chosen times and CPUs */
+    Trust trust;             /* of the chosen samples */
+    uint64_t sampled_cpu_ns; /* of all the profile's samples, chosen or not */
 } Selection;
 
 MUST_USE Error *selection_init(Selection *selection, Names *names, const Filter *filter, int event,
@@ -52,6 +64,14 @@ void selection_deinit(Selection *selection);
 
 /* The event of that name, with or without its modifiers. For null, the first that has samples. */
 MUST_USE Error *selection_find_event(const Profile *profile, const char *name, int *event);
+
+static inline const Sample *selection_sample(const Selection *selection, size_t position)
+{
+    return &selection->profile->samples.items[selection->samples.items[position]];
+}
+
+/* A new array of new lists, by thread: the positions of its samples in the selection. */
+IdList *selection_split_by_thread(const Selection *selection);
 
 /* The location that a view shows as a frame's innermost. */
 static inline LocationId selection_location(const Selection *selection, FrameId frame)

@@ -31,19 +31,31 @@ static RowKey group_of(Table *table, const Sample *sample)
                     .fields = table->parts & KEY_FIELDS ? chosen_fields(table, sample) : 0};
 }
 
-static NodeId root_of(void *context, CallTree *tree, const Sample *sample)
+static uint32_t group_label(void *context, const Sample *sample)
 {
     Table *table = context;
-    NodeId *root = &table->root_of_thread[sample->thread];
-    if (!*root || table->parts & (KEY_CPU | KEY_FIELDS))
-        *root = call_tree_child(tree, 0, intern(&table->labels, group_of(table, sample)));
-    return stack_end_is_incomplete(sample->end)
-               ? call_tree_child(tree, *root, table->incomplete_label)
-               : *root;
+    uint32_t *label = &table->label_of_thread[sample->thread];
+    if (!*label || table->parts & (KEY_CPU | KEY_FIELDS))
+        *label = intern(&table->labels, group_of(table, sample));
+    return *label;
+}
+
+/* The tree always knows functions, for call graphs and filters, even where the rows do not. */
+static uint32_t location_label(void *context, LocationId id)
+{
+    Table *table = context;
+    const Location *location = &table->selection->profile->locations.items[id];
+    uint32_t *label = &table->label_of_location[id];
+    if (!*label)
+        *label = intern(&table->labels, (RowKey){.function = location->function,
+                                                 .file = kept(table, KEY_FILE, location->file),
+                                                 .line = kept(table, KEY_LINE, location->line),
+                                                 .is_inlined = location->inlined_into != 0});
+    return *label;
 }
 
 /* Each branch counts once, as a stack of one frame. */
-static void add_branches(Table *table, const uint32_t *label_of_location)
+static void add_branches(Table *table)
 {
     const Selection *selection = table->selection;
     const Profile *profile = selection->profile;
@@ -59,31 +71,27 @@ static void add_branches(Table *table, const uint32_t *label_of_location)
                 kept(table, KEY_TARGET_MODULE, profile->functions.items[target].module);
             group.prediction = kept(table, KEY_PREDICTION, branch->flags);
             NodeId node = call_tree_child(&table->tree, 0, intern(&table->labels, group));
-            node = call_tree_child(&table->tree, node,
-                                   label_of_location[selection_location(selection, branch->from)]);
+            node =
+                call_tree_child(&table->tree, node,
+                                location_label(table, selection_location(selection, branch->from)));
             weight_add(&table->tree.self.items[node], (Weight){1, 1});
         }
     }
 }
 
-/* The tree always knows functions, for call graphs and filters, even where the rows do not. */
 static void build_tree(Table *table)
 {
     const Profile *profile = table->selection->profile;
     table->incomplete_label = intern(&table->labels, (RowKey){.function = UINT32_MAX});
-    AUTO_FREE uint32_t *labels = NEW_ARRAY(uint32_t, profile->locations.count);
-    vector_each(location, &profile->locations)
-        labels[location - profile->locations.items] =
-            intern(&table->labels, (RowKey){.function = location->function,
-                                            .file = kept(table, KEY_FILE, location->file),
-                                            .line = kept(table, KEY_LINE, location->line),
-                                            .is_inlined = location->inlined_into != 0});
+    table->label_of_thread = NEW_ARRAY(uint32_t, profile->threads.count);
+    table->label_of_location = NEW_ARRAY(uint32_t, profile->locations.count);
     call_tree_init(&table->tree);
     if (table->parts & KEY_BRANCH)
-        add_branches(table, labels);
+        add_branches(table);
     else
-        call_tree_add_samples(&table->tree, table->selection,
-                              &(TreeLabels){labels, root_of, table, NULL});
+        call_tree_add_samples(
+            &table->tree, table->selection,
+            &(TreeLabels){group_label, table->incomplete_label, location_label, table, NULL});
     call_tree_finish(&table->tree);
 }
 
@@ -165,7 +173,6 @@ void table_init(Table *table, const Selection *selection, unsigned parts, const 
 {
     *table = (Table){selection, parts, .field_names = field_names};
     vector_push(&table->fields, (Label){0});
-    table->root_of_thread = NEW_ARRAY(NodeId, selection->profile->threads.count);
     build_tree(table);
     table->nodes = NEW_ARRAY(NodeInRow, table->tree.edges.count);
     Tally tally = {table, .labels = NEW_ARRAY(LabelState, table->labels.count)};
@@ -182,5 +189,6 @@ void table_deinit(Table *table)
     vector_free(&table->rows);
     call_tree_deinit(&table->tree);
     free(table->nodes);
-    free(table->root_of_thread);
+    free(table->label_of_thread);
+    free(table->label_of_location);
 }

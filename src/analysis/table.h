@@ -60,7 +60,7 @@ typedef struct Table {
     INTERNED(RowKey) labels;
     uint32_t incomplete_label;
     NodeInRow *nodes;
-    NodeId *root_of_thread; /* its latest group */
+    uint32_t *label_of_thread, *label_of_location; /* 0 until needed; a thread's is its latest */
 } Table;
 
 /* `field_names` lists the strings that name the fields to group by; it is needed only meanwhile. */

@@ -26,10 +26,12 @@ typedef struct Moment {
     double taken_ns;   /* by what counts in full */
 } Moment;
 
+/* Of one frame, or of a stack up to its wait. */
 typedef struct StackFacts {
     LocationId own;
-    bool in_kernel, in_fault, joins, awaits_work;
     FunctionId leaf; /* the innermost in user space, if it is not the program's own */
+    bool in_kernel, in_fault, joins, awaits_work, is_wait;
+    uint8_t class; /* a WaitClass; WAIT_CLASS_COUNT for none */
 } StackFacts;
 
 typedef struct Accounting {
@@ -61,36 +63,48 @@ static LocationId own_location(const Profile *profile, LocationId id)
     return 0;
 }
 
-static StackFacts *learn_stacks(const Profile *profile)
+static StackFacts learn_frame(const Profile *profile, LocationId location)
 {
     static const char *const joins[] = {"pthread_join", "clockjoin", NULL};
     static const char *const faults[] = {"page_fault", "do_mem_abort", NULL};
     static const char *const for_work[] = {
         "cond_wait", "cond_timedwait", "cond_clockwait", "sem_wait",
         "barrier",   "Condvar",        "4park",          NULL};
+    FunctionId real = profile->locations.items[profile_outermost(profile, location)].function;
+    const Function *function = &profile->functions.items[real];
+    uint32_t kind = profile->modules.items[function->module].kind;
+    const char *name = profile_string(profile, function->symbol);
+    if (kind == BINARY_WAIT)
+        return (StackFacts){.is_wait = true, .class = (uint8_t)wait_class_named(name)};
+    if (kind == BINARY_KERNEL)
+        return (StackFacts){
+            .in_kernel = true, .in_fault = has_any(name, faults), .class = WAIT_CLASS_COUNT};
+    return (StackFacts){
+        function_is_programs_own(profile, function) ? own_location(profile, location) : 0, real,
+        .joins = has_any(name, joins), .awaits_work = has_any(name, for_work),
+        .class = WAIT_CLASS_COUNT};
+}
+
+static StackFacts *learn_stacks(const Profile *profile)
+{
+    AUTO_FREE StackFacts *frames = NEW_ARRAY(StackFacts, profile->frames.count);
+    for (FrameId id = 0; id < profile->frames.count; id++)
+        frames[id] = learn_frame(profile, profile->frames.items[id].location);
     StackFacts *all = NEW_ARRAY(StackFacts, profile->stacks.count);
-    AUTO_FREE bool *is_past_class = NEW_ARRAY(bool, profile->stacks.count);
+    all[0].class = WAIT_CLASS_COUNT;
     for (StackId id = 1; id < profile->stacks.count; id++) {
-        StackId caller = profile->stacks.items[id].caller;
-        LocationId location = profile_top_frame(profile, id)->location,
-                   real = profile_outermost(profile, location);
-        const Function *function = profile_function_at(profile, real);
-        uint32_t kind = profile->modules.items[function->module].kind;
-        const char *name = profile_string(profile, function->symbol);
+        const StackFacts *top = &frames[profile->stacks.items[id].frame];
         StackFacts *facts = &all[id];
-        *facts = all[caller];
-        if ((is_past_class[id] = is_past_class[caller] || kind == BINARY_WAIT))
+        *facts = all[profile->stacks.items[id].caller];
+        facts->class = facts->class == WAIT_CLASS_COUNT ? top->class : facts->class;
+        if ((facts->is_wait |= top->is_wait))
             continue;
-        facts->in_kernel = kind == BINARY_KERNEL;
-        facts->in_fault |= facts->in_kernel && has_any(name, faults);
-        if (facts->in_kernel)
-            continue;
-        facts->joins |= has_any(name, joins);
-        facts->awaits_work |= has_any(name, for_work);
-        LocationId own =
-            function_is_programs_own(profile, function) ? own_location(profile, location) : 0;
-        facts->leaf = own ? 0 : facts->leaf ? facts->leaf : profile->locations.items[real].function;
-        facts->own = own ? own : facts->own;
+        facts->in_kernel = top->in_kernel;
+        facts->in_fault |= top->in_fault;
+        facts->joins |= top->joins;
+        facts->awaits_work |= top->awaits_work;
+        facts->leaf = top->own ? 0 : facts->leaf ? facts->leaf : top->leaf;
+        facts->own = top->own ? top->own : facts->own;
     }
     return all;
 }
@@ -168,16 +182,6 @@ static double find_busy_threads(Accounting *work)
     return (double)running_ns;
 }
 
-static WaitClass class_of(const Profile *profile, StackId stack)
-{
-    WaitClass class = WAIT_OTHER;
-    for (; stack; stack = profile->stacks.items[stack].caller) {
-        const char *name = wait_frame_name(profile, profile->stacks.items[stack].frame);
-        class = name && wait_class_named(name) < WAIT_CLASS_COUNT ? wait_class_named(name) : class;
-    }
-    return class;
-}
-
 static Claim claim_of(const Accounting *work, const Sample *sample, WaitClass class)
 {
     const Thread *thread = &work->profile->threads.items[sample->thread];
@@ -248,7 +252,6 @@ static void account_for_waits(Accounting *work, double stretch)
     enum { STAKING, SUMMING, SETTLING };
     const Profile *profile = work->profile;
     int waits = profile_wait_event(profile);
-    AUTO_FREE uint8_t *classes = NEW_ARRAY(uint8_t, profile->stacks.count); /* plus one */
     double idle_ns = 0,
            left_ns = fmax((double)profile->totals.duration_ns - (double)work->most_active_ns, 0);
     for (int pass = STAKING; pass <= SETTLING; pass++) {
@@ -258,9 +261,8 @@ static void account_for_waits(Accounting *work, double stretch)
                 claim_span(work, sample->time_ns, ns, CLAIM_IN_FULL, pass > STAKING);
                 continue;
             }
-            if (!classes[sample->stack])
-                classes[sample->stack] = (uint8_t)(1 + class_of(profile, sample->stack));
-            WaitClass class = classes[sample->stack] - 1;
+            WaitClass class = work->stacks[sample->stack].class;
+            class = class == WAIT_CLASS_COUNT ? WAIT_OTHER : class;
             Claim claim = claim_of(work, sample, class);
             double ns = claim_span(work, sample->time_ns, sample->period, claim, pass > STAKING);
             idle_ns += pass == SUMMING && claim != CLAIM_IN_FULL ? ns : 0;

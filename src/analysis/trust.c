@@ -2,11 +2,16 @@
 
 #include "base/clock.h"
 
+static bool follows_time(const SampledEvent *event)
+{
+    return event->flags & EVENT_FOLLOWS_CPU_TIME &&
+           (event->unit == UNIT_NANOSECONDS || event->frequency_hz);
+}
+
 const SampledEvent *trust_timing_event(const Profile *profile)
 {
     vector_each(event, &profile->events)
-        if (event->flags & EVENT_FOLLOWS_CPU_TIME &&
-            (event->unit == UNIT_NANOSECONDS || event->frequency_hz))
+        if (follows_time(event))
             return event;
     return NULL;
 }
@@ -14,9 +19,9 @@ const SampledEvent *trust_timing_event(const Profile *profile)
 uint64_t trust_running_ns(const Profile *profile, const Sample *sample)
 {
     const SampledEvent *event = &profile->events.items[sample->event];
-    return event != trust_timing_event(profile) ? 0
-           : event->unit == UNIT_NANOSECONDS    ? sample->period
-                                                : NS_PER_SECOND / event->frequency_hz;
+    return !follows_time(event) || event != trust_timing_event(profile) ? 0
+           : event->unit == UNIT_NANOSECONDS                            ? sample->period
+                                             : NS_PER_SECOND / event->frequency_hz;
 }
 
 void trust_add(Trust *trust, const Profile *profile, const Sample *sample)

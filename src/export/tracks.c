@@ -2,37 +2,31 @@
 
 #include <jansson.h>
 
-static NodeId root_of(void *context, CallTree *tree, const Sample *sample)
-{
-    (void)context;
-    return stack_end_is_incomplete(sample->end) ? call_tree_child(tree, 0, 0) : 0;
-}
-
 void tracks_each(const Selection *selection, void (*visit)(void *context, const Track *track),
                  void *context)
 {
     const Profile *profile = selection->profile;
-    AUTO_FREE IdList *samples = NEW_ARRAY(IdList, profile->threads.count);
-    vector_each(index, &selection->samples)
-        vector_push(&samples[profile->samples.items[*index].thread], *index);
-    AUTO_FREE uint32_t *labels = NEW_ARRAY(uint32_t, profile->locations.count);
-    for (LocationId id = 0; id < profile->locations.count; id++)
-        labels[id] = id;
+    AUTO_FREE IdList *samples = selection_split_by_thread(selection);
+    Track track = {.selection = *selection};
+    call_tree_init(&track.tree);
     for (ThreadId id = 0; id < profile->threads.count; id++) {
         if (!samples[id].count)
             continue;
-        const Thread *thread = &profile->threads.items[id];
-        Track track = {thread, thread->name ? names_string(selection->names, thread->name) : "all",
-                       *selection, .nodes = NEW_ARRAY(NodeId, samples[id].count)};
+        vector_each(position, &samples[id])
+            *position = selection->samples.items[*position];
+        track.thread = &profile->threads.items[id];
+        track.name =
+            track.thread->name ? names_string(selection->names, track.thread->name) : "all";
         track.selection.samples = samples[id];
-        call_tree_init(&track.tree);
+        track.nodes = NEW_ARRAY(NodeId, samples[id].count);
+        call_tree_clear(&track.tree);
         call_tree_add_samples(&track.tree, &track.selection,
-                              &(TreeLabels){labels, root_of, NULL, track.nodes});
+                              &(TreeLabels){.node_of_sample = track.nodes});
         visit(context, &track);
-        call_tree_deinit(&track.tree);
         free(track.nodes);
         vector_free(&samples[id]);
     }
+    call_tree_deinit(&track.tree);
 }
 
 void track_path(const Track *track, NodeId node, IdList *labels)

@@ -124,7 +124,10 @@ static void add_branches(TablePane *pane, TableLine above, const Stem *from, siz
 
 static uint64_t path_of_row(TablePane *pane, RowId row)
 {
-    return path_through(0, row_text(pane, row));
+    vector_cover(&pane->paths, row);
+    if (!pane->paths.items[row])
+        pane->paths.items[row] = path_through(0, row_text(pane, row));
+    return pane->paths.items[row];
 }
 
 static void add_row(TablePane *pane, RowId row)
@@ -173,16 +176,26 @@ static void measure_columns(TablePane *pane, const IdList *rows)
     }
 }
 
-void table_pane_lay_out(TablePane *pane)
+static void rank_rows(TablePane *pane)
 {
-    AUTO_VECTOR IdList rows = {0};
+    pane->order.count = 0;
     for (RowId row = 0; row < pane->table.rows.count; row++)
         if (percent(pane->table.rows.items[row].total.period, pane->whole_period) >=
-                pane->percent_limit &&
-            (!pane->search || !*pane->search || strcasestr(row_text(pane, row), pane->search)))
-            vector_push(&rows, row);
-    if (rows.count)
-        qsort_r(rows.items, rows.count, sizeof(RowId), by_rank, pane);
+            pane->percent_limit)
+            vector_push(&pane->order, row);
+    if (pane->order.count)
+        qsort_r(pane->order.items, pane->order.count, sizeof(RowId), by_rank, pane);
+    pane->ordered_by = pane->ranking;
+}
+
+void table_pane_lay_out(TablePane *pane)
+{
+    if (pane->ordered_by != pane->ranking)
+        rank_rows(pane);
+    AUTO_VECTOR IdList rows = {0};
+    vector_each(row, &pane->order)
+        if (!pane->search || !*pane->search || strcasestr(row_text(pane, *row), pane->search))
+            vector_push(&rows, *row);
     measure_columns(pane, &rows);
     pane->lines.count = pane->scroller.cursor = 0;
     vector_each(row, &rows)
@@ -197,6 +210,7 @@ void table_pane_load(TablePane *pane, const Selection *selection, const SortKeys
     pane->keys = keys;
     sort_keys_make_table(keys, selection, &pane->table);
     pane->whole_period = pane->table.tree.total[0].period;
+    rank_rows(pane);
     table_pane_lay_out(pane);
 }
 
@@ -205,13 +219,15 @@ void table_pane_unload(TablePane *pane)
     table_deinit(&pane->table);
     pane->table = (Table){0};
     pane->keys = NULL;
-    pane->lines.count = 0;
+    pane->lines.count = pane->order.count = pane->paths.count = 0;
 }
 
 void table_pane_deinit(TablePane *pane)
 {
     table_pane_unload(pane);
     vector_free(&pane->lines);
+    vector_free(&pane->order);
+    vector_free(&pane->paths);
     vector_free(&pane->widths);
     vector_free(&pane->cell);
     map_deinit(&pane->open);

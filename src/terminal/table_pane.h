@@ -26,6 +26,9 @@ typedef struct TablePane {
     const SortKeys *keys;
     Table table;
     uint64_t whole_period;
+    IdList order; /* the rows, as last ranked */
+    Ranking ordered_by;
+    VECTOR(uint64_t) paths; /* by row; 0 until needed */
     VECTOR(TableLine) lines;
     IdList widths;
     Map open; /* by path */

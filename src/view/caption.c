@@ -9,11 +9,7 @@ void caption_init(Caption *caption, const Selection *selection)
     if (selection->event != ALL_EVENTS)
         caption->event =
             names_string(selection->names, profile->events.items[selection->event].name);
-    Trust all = {0};
-    if (selection->trust.samples == profile->samples.count)
-        all = selection->trust;
-    else
-        trust_add_all(&all, profile);
+    Trust all = {.samples = profile->samples.count, .sampled_cpu_ns = selection->sampled_cpu_ns};
     trust_warnings(profile, &selection->trust, &all, &caption->warnings);
 }
 

@@ -1,6 +1,7 @@
 /* How a flame graph should look. The page takes the titles and the shape, and the SVG all of it. */
 #pragma once
 
+#include "analysis/diff.h"
 #include "analysis/flame_tree.h"
 #include "view/palette.h"
 
@@ -14,6 +15,7 @@ typedef struct FlameOptions {
     double least_width;           /* narrower boxes are left out */
     const ColourScheme *scheme;   /* null to colour by the kind of code */
     uint32_t background;          /* as 0xRRGGBB */
+    const Diff *diff;             /* may be null; in a diff, it knows how far the runs differ */
     FlameShape shape;
     bool grows_down;
     bool counts_samples; /* weigh by samples, and not by their periods */

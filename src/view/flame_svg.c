@@ -41,6 +41,7 @@ typedef struct Picture {
     Palette palette;
     const SampledEvent *event;
     double pixels_per_weight;
+    Weight least; /* of a box that is wide enough to draw */
     VECTOR(Box) boxes;
     VECTOR(uint64_t) next_start; /* by depth */
     uint32_t most_depth;
@@ -62,8 +63,8 @@ static bool lay_out(void *context, NodeId node, size_t depth)
     uint64_t *next_start = picture->next_start.items;
     uint64_t start = next_start[depth + 1] = next_start[depth];
     next_start[depth] += weight_of(picture, node);
-    if (node && (double)weight_of(picture, node) * picture->pixels_per_weight <
-                    picture->options->least_width)
+    if (node && (call_tree_label(&picture->tree, node) == FLAME_GAP ||
+                 !weight_reaches(picture->tree.total[node], picture->least)))
         return false;
     vector_push(&picture->boxes, (Box){node, (uint32_t)depth, start});
     picture->most_depth = MAX(picture->most_depth, (uint32_t)depth);
@@ -132,6 +133,8 @@ static uint32_t colour_of(Picture *picture, NodeId node)
     double change = total.period ? 1 - percent(picture->before[node], total.period) / 50 : 0;
     bool is_noise =
         !(picture->event->flags & EVENT_IS_SUMMED) && fabs(change) * sqrt((double)total.count) < 3;
+    const Diff *diff = picture->options->diff;
+    is_noise |= diff && fabs(change) <= diff_spread(diff, call_tree_label(&picture->tree, node));
     return palette_change_colour(is_noise ? 0 : picture->options->negates ? -change : change);
 }
 
@@ -354,7 +357,7 @@ static uint64_t *sum_before(const CallTree *tree, const Selection *selection, co
 {
     uint64_t *before = NEW_ARRAY(uint64_t, tree->edges.count);
     for (size_t i = 0; i < selection->samples.count; i++) {
-        const Sample *sample = &selection->profile->samples.items[selection->samples.items[i]];
+        const Sample *sample = selection_sample(selection, i);
         before[nodes[i]] += sample->event ? sample->period : 0;
     }
     for (NodeId node = (NodeId)tree->edges.count - 1; node; node--)
@@ -362,18 +365,28 @@ static uint64_t *sum_before(const CallTree *tree, const Selection *selection, co
     return before;
 }
 
+static void choose_scale(Picture *picture)
+{
+    const FlameOptions *options = picture->options;
+    bool counts = flame_counts(options, picture->event);
+    Weight whole = picture->selection->weight;
+    picture->pixels_per_weight =
+        (options->width - 2 * MARGIN) / (double)MAX(counts ? whole.count : whole.period, 1);
+    *(counts ? &picture->least.count : &picture->least.period) =
+        rounded_count(ceil(options->least_width / picture->pixels_per_weight));
+}
+
 void flame_svg_print(FILE *out, const Selection *selection, const FlameOptions *options)
 {
     AUTO_VECTOR Buffer pending = {0};
     Picture picture = {out, &pending, options, .selection = selection};
-    AUTO_FREE NodeId *nodes = NEW_ARRAY(NodeId, selection->samples.count);
-    flame_tree_init_shaped(&picture.tree, selection, options->shape, nodes);
-    picture.before = options->is_diff ? sum_before(&picture.tree, selection, nodes) : NULL;
     picture.event = &selection->profile->events.items[options->is_diff ? 0 : selection->event];
+    choose_scale(&picture);
+    AUTO_FREE NodeId *nodes = NEW_ARRAY(NodeId, selection->samples.count);
+    flame_tree_init_shaped(&picture.tree, selection, options->shape, picture.least, nodes);
+    picture.before = options->is_diff ? sum_before(&picture.tree, selection, nodes) : NULL;
     palette_init(&picture.palette, selection->names);
     picture.palette.scheme = options->scheme;
-    picture.pixels_per_weight =
-        (options->width - 2 * MARGIN) / (double)MAX(weight_of(&picture, 0), 1);
     call_tree_walk(&picture.tree, (TreeVisitor){lay_out, NULL, &picture});
     picture.inscriptions = NEW_ARRAY(Inscription, selection->names->pool.count + 1);
     print_picture(&picture);

@@ -21,7 +21,6 @@ enum {
     COLUMN_COUNT
 };
 
-/* A node's label is a location. Labels past the last location stand for mere names. */
 typedef struct Packer {
     const Profile *profile;
     Names *names;
@@ -30,25 +29,14 @@ typedef struct Packer {
     SourceLines source_lines;
     Buffer columns[COLUMN_COUNT];
     Map name_rows, place_rows, thread_rows;
-    json_t *shown_names, *threads, *sources;
-    NameId incomplete;
+    json_t *shown_names, *threads, *sources, *spreads;
     size_t place_count;
 } Packer;
 
-static uint32_t label_of_name(const Packer *packer, NameId name)
+static void add_spread(Packer *packer, NameId name)
 {
-    return (uint32_t)packer->profile->locations.count + name;
-}
-
-static NodeId root_of(void *context, CallTree *tree, const Sample *sample)
-{
-    const Packer *packer = context;
-    NameId name =
-        names_of_string(packer->names, packer->profile->threads.items[sample->thread].name);
-    NodeId root = name ? call_tree_child(tree, 0, label_of_name(packer, name)) : 0;
-    return stack_end_is_incomplete(sample->end)
-               ? call_tree_child(tree, root, label_of_name(packer, packer->incomplete))
-               : root;
+    if (packer->options->diff)
+        json_array_append_new(packer->spreads, json_real(diff_spread(packer->options->diff, name)));
 }
 
 static uint64_t name_row(Packer *packer, NameId name)
@@ -56,6 +44,7 @@ static uint64_t name_row(Packer *packer, NameId name)
     if (name && !map_get(&packer->name_rows, name)) {
         map_put(&packer->name_rows, name, json_array_size(packer->shown_names));
         json_array_append_new(packer->shown_names, json_string(names_text(packer->names, name)));
+        add_spread(packer, name);
     }
     return map_get(&packer->name_rows, name);
 }
@@ -84,12 +73,10 @@ static uint64_t place_row(Packer *packer, uint32_t label)
 {
     const Profile *profile = packer->profile;
     if (!map_get(&packer->place_rows, label)) {
-        bool is_name = label >= profile->locations.count;
-        const Location *location = &profile->locations.items[is_name ? 0 : label];
+        bool is_name = !(label & FLAME_PLACE);
+        const Location *location = &profile->locations.items[is_name ? 0 : label - FLAME_PLACE];
         ModuleId module = profile->functions.items[location->function].module;
-        add_place(packer,
-                  is_name ? label - label_of_name(packer, 0)
-                          : packer->names->of_function[location->function],
+        add_place(packer, is_name ? label : packer->names->of_function[location->function],
                   is_name ? 0 : packer->names->of_module[module], location);
         map_put(&packer->place_rows, label, packer->place_count);
     }
@@ -113,25 +100,19 @@ static uint64_t thread_row(Packer *packer, ThreadId id)
 static size_t fill_columns(Packer *packer, const Selection *selection)
 {
     const Profile *profile = packer->profile;
-    AUTO_FREE uint32_t *labels = NEW_ARRAY(uint32_t, profile->locations.count);
-    for (LocationId id = 0; id < profile->locations.count; id++)
-        labels[id] = id;
     AUTO_FREE NodeId *nodes = NEW_ARRAY(NodeId, selection->samples.count);
     AUTO(call_tree_deinit) CallTree tree;
-    call_tree_init(&tree);
-    call_tree_add_samples(&tree, selection, &(TreeLabels){labels, root_of, packer, nodes});
+    flame_tree_init_by_place(&tree, selection, nodes);
     palette_init(&packer->palette, packer->names);
     Buffer *columns = packer->columns;
     for (NodeId node = 0; node < tree.edges.count; node++) {
         buffer_append_uleb(&columns[NODE_DISTANCE],
                            node ? node - call_tree_parent(&tree, node) : 0);
-        buffer_append_uleb(
-            &columns[NODE_PLACE],
-            place_row(packer, node ? call_tree_label(&tree, node) : label_of_name(packer, 0)));
+        buffer_append_uleb(&columns[NODE_PLACE], place_row(packer, call_tree_label(&tree, node)));
     }
     uint64_t latest_us = 0;
     for (size_t i = 0; i < selection->samples.count; i++) {
-        const Sample *sample = &profile->samples.items[selection->samples.items[i]];
+        const Sample *sample = selection_sample(selection, i);
         uint64_t time_us = MAX(sample->time_ns / 1000, latest_us);
         buffer_append_uleb(&columns[SAMPLE_EVENT], sample->event);
         buffer_append_uleb(&columns[SAMPLE_THREAD], thread_row(packer, sample->thread));
@@ -149,16 +130,17 @@ static size_t fill_columns(Packer *packer, const Selection *selection)
 static json_t *describe_events(const Selection *selection, const FlameOptions *options)
 {
     const Profile *profile = selection->profile;
+    bool is_one = options->is_diff || profile->events.count == 1;
     AUTO_FREE Trust *trusts = NEW_ARRAY(Trust, profile->events.count);
-    vector_each(index, &selection->samples)
-        trust_add(&trusts[profile->samples.items[*index].event], profile,
-                  &profile->samples.items[*index]);
+    for (size_t i = 0; i < selection->samples.count && !is_one; i++)
+        trust_add(&trusts[selection_sample(selection, i)->event], profile,
+                  selection_sample(selection, i));
     json_t *events = json_array();
     for (size_t id = 0; id < profile->events.count; id++) {
         const SampledEvent *event = &profile->events.items[id];
         Selection one = *selection;
         one.event = (int)id;
-        one.trust = options->is_diff ? selection->trust : trusts[id];
+        one.trust = is_one ? selection->trust : trusts[id];
         AUTO(caption_deinit) Caption caption;
         caption_init(&caption, &one);
         bool counts = flame_counts(options, event);
@@ -194,7 +176,8 @@ void page_data_pack(Buffer *data, const Selection *selection, int event,
                      .shown_names = json_pack("[s]", "all"),
                      .threads = json_array(),
                      .sources = json_object(),
-                     .incomplete = names_add(selection->names, INCOMPLETE_MARK)};
+                     .spreads = json_array()};
+    add_spread(&packer, 0);
     size_t node_count = fill_columns(&packer, selection);
     AUTO_FREE char *title = text_printable(flame_title(options, selection->profile));
     AUTO_FREE char *subtitle = text_printable(options->subtitle ? options->subtitle : "");
@@ -202,14 +185,14 @@ void page_data_pack(Buffer *data, const Selection *selection, int event,
                        : options->shape == FLAME_REVERSED    ? "inverted"
                        : options->grows_down                 ? "icicle"
                                                              : "flame";
-    json_auto_t *meta =
-        json_pack("{ss ss ss ss si sb so so so so so s[ooo]}", "title", title, "subtitle", subtitle,
-                  "verdict", options->verdict ? options->verdict : "", "view", view, "event", event,
-                  "isDiff", options->is_diff, "names", packer.shown_names, "classes",
-                  describe_classes(), "events", describe_events(selection, options), "threads",
-                  packer.threads, "sources", packer.sources, "rows", json_count(packer.place_count),
-                  json_count(node_count), json_count(selection->samples.count));
-    AUTO_FREE char *text = allocated(json_dumps(meta, JSON_COMPACT));
+    json_auto_t *meta = json_pack(
+        "{ss ss ss ss si sb so so so so so so s[ooo]}", "title", title, "subtitle", subtitle,
+        "verdict", options->verdict ? options->verdict : "", "view", view, "event", event, "isDiff",
+        options->is_diff, "names", packer.shown_names, "classes", describe_classes(), "events",
+        describe_events(selection, options), "threads", packer.threads, "sources", packer.sources,
+        "spreads", packer.spreads, "rows", json_count(packer.place_count), json_count(node_count),
+        json_count(selection->samples.count));
+    AUTO_FREE char *text = allocated(json_dumps(meta, JSON_COMPACT | JSON_REAL_PRECISION(10)));
     buffer_append(data, text, strlen(text) + 1);
     array_each(column, packer.columns) {
         buffer_append(data, column->items, column->count);

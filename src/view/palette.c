@@ -22,49 +22,26 @@ typedef struct Hue {
     uint32_t near, far;
 } Hue;
 
-#define HOT                                                                                        \
-    {                                                                                              \
-        0xe8502c, 0xfad232                                                                         \
-    }
-#define RED                                                                                        \
-    {                                                                                              \
-        0xdc5a5a, 0xff8a82                                                                         \
-    }
-#define GREEN                                                                                      \
-    {                                                                                              \
-        0x4cc84c, 0x78f078                                                                         \
-    }
-#define BLUE                                                                                       \
-    {                                                                                              \
-        0x7878e6, 0x9696ff                                                                         \
-    }
-#define AQUA                                                                                       \
-    {                                                                                              \
-        0x3cb4b4, 0x6edcdc                                                                         \
-    }
-#define YELLOW                                                                                     \
-    {                                                                                              \
-        0xc8c83c, 0xe6e646                                                                         \
-    }
-#define PURPLE                                                                                     \
-    {                                                                                              \
-        0xc864c8, 0xf096f0                                                                         \
-    }
-#define ORANGE                                                                                     \
-    {                                                                                              \
-        0xdc8214, 0xffa028                                                                         \
-    }
+enum { USUAL, HOT, MEMORY, IO, RED, GREEN, BLUE, AQUA, YELLOW, PURPLE, ORANGE };
+
+static const Hue hues[] = {
+    [HOT] = {0xe8502c, 0xfad232},    [MEMORY] = {0x1ebe1e, 0x1ef0d2},
+    [IO] = {0x7878d2, 0x9696f5},     [RED] = {0xdc5a5a, 0xff8a82},
+    [GREEN] = {0x4cc84c, 0x78f078},  [BLUE] = {0x7878e6, 0x9696ff},
+    [AQUA] = {0x3cb4b4, 0x6edcdc},   [YELLOW] = {0xc8c83c, 0xe6e646},
+    [PURPLE] = {0xc864c8, 0xf096f0}, [ORANGE] = {0xdc8214, 0xffa028},
+};
 
 /* The schemes for languages and for wakers give each kind of code a hue of its own. */
 struct ColourScheme {
     const char *name;
-    Hue usual, kernel, generated, inlined, cpp;
+    int usual, kernel, generated, inlined, cpp;
 };
 
 static const ColourScheme schemes[] = {
     {"hot", .usual = HOT},
-    {"mem", .usual = {0x1ebe1e, 0x1ef0d2}},
-    {"io", .usual = {0x7878d2, 0x9696f5}},
+    {"mem", .usual = MEMORY},
+    {"io", .usual = IO},
     {"wakeup", .usual = AQUA},
     {"chain", .usual = BLUE},
     {"java", RED, ORANGE, GREEN, AQUA, YELLOW},
@@ -124,12 +101,12 @@ uint32_t palette_change_colour(double change)
 static Hue hue_in(const ColourScheme *scheme, CodeClass class, const char *name)
 {
     bool is_class_path = name[0] != '[' && strchr(name, '/');
-    Hue hue = class == CODE_KERNEL                                               ? scheme->kernel
+    int hue = class == CODE_KERNEL                                               ? scheme->kernel
               : class == CODE_INLINED                                            ? scheme->inlined
               : class == CODE_GENERATED || class == CODE_SCRIPT || is_class_path ? scheme->generated
               : strstr(name, "::")                                               ? scheme->cpp
                                                                                  : scheme->usual;
-    return hue.near ? hue : scheme->usual;
+    return hues[hue == USUAL ? scheme->usual : hue];
 }
 
 static CodeClass class_of(const Profile *profile, const Location *location)

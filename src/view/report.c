@@ -17,7 +17,8 @@ typedef struct Report {
     bool with_children, with_graphs;
     uint64_t whole_period;
     IdList rows; /* those shown, heaviest first */
-    Buffer cell;
+    Buffer cell, line;
+    Map weights; /* by a hash: the JSON of one, which rows share */
 } Report;
 
 static bool chosen(Choice choice, bool by_default)
@@ -31,12 +32,17 @@ static Weight rank_of(const Report *report, RowId id)
     return report->with_children ? row->total : row->self;
 }
 
+typedef struct Rank {
+    uint64_t period;
+    RowId row;
+} Rank;
+
 /* Of rows that weigh the same, callers come first, since they were met first. */
-static int heaviest_first(const void *left_id, const void *right_id, void *report)
+static int heaviest_first(const void *left_rank, const void *right_rank)
 {
-    RowId left = *(const RowId *)left_id, right = *(const RowId *)right_id;
-    int order = COMPARE(rank_of(report, right).period, rank_of(report, left).period);
-    return order ? order : COMPARE(left, right);
+    const Rank *left = left_rank, *right = right_rank;
+    int order = COMPARE(right->period, left->period);
+    return order ? order : COMPARE(left->row, right->row);
 }
 
 static uint64_t whole_period(const Report *report, const Selection *selection)
@@ -61,14 +67,15 @@ static void report_init(Report *report, const Selection *selection, const Report
     report->with_graphs = has_stacks && chosen(options->graphs, !options->separator);
     ratios_init(&report->ratios, &report->table);
     report->whole_period = whole_period(report, selection);
+    AUTO_VECTOR VECTOR(Rank) ranks = {0};
     for (RowId id = 0; id < report->table.rows.count; id++)
         if (rank_of(report, id).count &&
             percent(rank_of(report, id).period, report->whole_period) >= options->percent_limit)
-            vector_push(&report->rows, id);
-    if (report->rows.count)
-        qsort_r(report->rows.items, report->rows.count, sizeof(RowId), heaviest_first, report);
-    report->rows.count =
-        MIN(report->rows.count, options->most_rows ? options->most_rows : SIZE_MAX);
+            vector_push(&ranks, (Rank){rank_of(report, id).period, id});
+    vector_sort(&ranks, heaviest_first);
+    for (size_t i = 0; i < MIN(ranks.count, options->most_rows ? options->most_rows : SIZE_MAX);
+         i++)
+        vector_push(&report->rows, ranks.items[i].row);
 }
 
 static void report_deinit(Report *report)
@@ -77,6 +84,8 @@ static void report_deinit(Report *report)
     table_deinit(&report->table);
     vector_free(&report->rows);
     vector_free(&report->cell);
+    vector_free(&report->line);
+    map_deinit(&report->weights);
 }
 
 static const char *key_text(Report *report, const SortKey *key, RowId row)
@@ -119,10 +128,14 @@ static void choose_columns(Report *report, TextColumns *columns)
         const char *heading = names_text(report->names, names_add(report->names, ratio->heading));
         vector_push(columns, (TextColumn){RATIO, heading, MAX(text_width(heading), 6), ratio});
     }
+    /* In the table's own order they are read several times as fast. */
+    AUTO_FREE bool *is_shown = NEW_ARRAY(bool, report->table.rows.count);
+    vector_each(row, &report->rows)
+        is_shown[*row] = true;
     vector_each(key, &report->options->keys) {
         size_t width = text_width(key->heading);
-        vector_each(row, &report->rows) {
-            size_t needed = text_width(key_text(report, key, *row));
+        for (RowId row = 0; row < report->table.rows.count && width < WIDEST_PADDING; row++) {
+            size_t needed = is_shown[row] ? text_width(key_text(report, key, row)) : 0;
             width = MAX(width, MIN(needed, WIDEST_PADDING));
         }
         vector_push(columns, (TextColumn){KEY, key->heading, width, key});
@@ -139,6 +152,15 @@ static Figure weight_text(const Report *report, Weight weight, bool as_count)
                : figure_decimal(weight.period, event->decimal_places);
 }
 
+/* Nearly every row of a long table has a share that rounds to nothing, and printf is slow. */
+static void append_share(Buffer *text, double share)
+{
+    if (share < 0.004)
+        buffer_append_string(text, "0.00%");
+    else
+        buffer_format(text, "%.2f%%", share);
+}
+
 static const char *cell_text(Report *report, const TextColumn *column, RowId id)
 {
     const Row *row = &report->table.rows.items[id];
@@ -151,9 +173,8 @@ static const char *cell_text(Report *report, const TextColumn *column, RowId id)
     if (column->kind == RATIO)
         buffer_format(&report->cell, "%.2f", value);
     else if (column->kind == CHILDREN || column->kind == SELF)
-        buffer_format(
-            &report->cell, "%.2f%%",
-            percent((column->kind == SELF ? row->self : row->total).period, report->whole_period));
+        append_share(&report->cell, percent((column->kind == SELF ? row->self : row->total).period,
+                                            report->whole_period));
     else
         buffer_append_string(&report->cell,
                              weight_text(report, row->self, column->kind == COUNT).text);
@@ -161,28 +182,42 @@ static const char *cell_text(Report *report, const TextColumn *column, RowId id)
 }
 
 /* As in perf, a separator inside a name becomes a dot. */
-static void print_separated(FILE *out, const char *text, const char *separator)
+static void append_separated(Buffer *line, const char *text, const char *separator)
 {
     for (text += strspn(text, " "); *text; text++)
-        fputc(*text == *separator ? '.' : *text, out);
+        vector_push(line, *text == *separator ? '.' : (uint8_t)*text);
 }
 
-static void print_cell(FILE *out, const Report *report, const TextColumns *columns,
+static void append_spaces(Buffer *line, size_t count)
+{
+    memset(vector_reserve(line, count), ' ', count);
+    line->count += count;
+}
+
+/* The line is written with its last cell. */
+static void print_cell(FILE *out, Report *report, const TextColumns *columns,
                        const TextColumn *column, const char *text)
 {
     const char *separator = report->options->separator;
+    Buffer *line = &report->line;
     bool is_last = column == &vector_last(columns);
-    int padding = (int)(column->width - MIN(text_width(text), column->width));
-    if (separator)
-        print_separated(out, text, separator);
-    else if (column->kind != KEY)
-        fprintf(out, "%*s%s", padding, "", text);
-    else
-        fprintf(out, "%s%*s", text, is_last ? 0 : padding, "");
-    fputs(is_last ? "\n" : separator ? separator : "  ", out);
+    size_t padding =
+        is_last && column->kind == KEY ? 0 : column->width - MIN(text_width(text), column->width);
+    if (separator) {
+        append_separated(line, text, separator);
+    } else {
+        append_spaces(line, column->kind == KEY ? 0 : padding);
+        buffer_append_string(line, text);
+        append_spaces(line, column->kind == KEY ? padding : 0);
+    }
+    buffer_append_string(line, is_last ? "\n" : separator ? separator : "  ");
+    if (is_last) {
+        fwrite(line->items, 1, line->count, out);
+        line->count = 0;
+    }
 }
 
-static void print_heading(FILE *out, const Report *report, const TextColumns *columns)
+static void print_heading(FILE *out, Report *report, const TextColumns *columns)
 {
     const Selection *selection = report->table.selection;
     AUTO(caption_deinit) Caption caption;
@@ -232,7 +267,7 @@ void report_print(FILE *out, const Selection *selection, const ReportOptions *op
     if (!options->is_quiet)
         print_heading(out, &report, &columns);
     vector_each(row, &report.rows) {
-        fputs(options->separator ? "" : "  ", out);
+        append_spaces(&report.line, options->separator ? 0 : 2);
         vector_each(column, &columns)
             print_cell(out, &report, &columns, column, cell_text(&report, column, *row));
         if (report.with_graphs)
@@ -241,11 +276,16 @@ void report_print(FILE *out, const Selection *selection, const ReportOptions *op
     fputc('\n', out);
 }
 
-static json_t *weight_json(const Report *report, Weight weight)
+static json_t *weight_json(Report *report, Weight weight)
 {
-    return json_pack("{so so sf}", "samples", json_count(weight.count), "period",
-                     json_count(weight.period), "percent",
-                     percent(weight.period, report->whole_period));
+    uint64_t key = XXH3_64bits(&weight, sizeof weight);
+    json_t *object = json_incref(map_get_pointer(&report->weights, key));
+    if (!object)
+        map_put_pointer(&report->weights, key,
+                        object = json_pack("{so so sf}", "samples", json_count(weight.count),
+                                           "period", json_count(weight.period), "percent",
+                                           percent(weight.period, report->whole_period)));
+    return object;
 }
 
 static json_t *row_json(Report *report, RowId id)

@@ -65,9 +65,8 @@ FORMATTER(format_symbol)
     FunctionId function = is_target ? key->target_function : key->function;
     bool in_kernel =
         profile->modules.items[profile->functions.items[function].module].kind == BINARY_KERNEL;
-    buffer_format(cell, "[%c] %s%s", in_kernel ? 'k' : '.',
-                  names_function(table->selection->names, function),
-                  key->is_inlined && !is_target ? " (inlined)" : "");
+    BUFFER_PUT(cell, in_kernel ? "[k] " : "[.] ", names_function(table->selection->names, function),
+               key->is_inlined && !is_target ? " (inlined)" : "");
 }
 
 FORMATTER(format_file)

@@ -7,7 +7,7 @@
 char *trust_summary(const Trust *trust, const Totals *totals);
 
 /* Appends what a reader should know before drawing conclusions, each with its cure. `shown` counts
- * the samples in view, and `all` those of the whole recording. */
+ * the samples in view, and of `all` it needs the whole recording's samples and CPU time. */
 void trust_warnings(const Profile *profile, const Trust *shown, const Trust *all,
                     StringList *warnings);
 
