@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 
 import pytest
@@ -46,6 +47,9 @@ def test_several_runs_bring_their_spread(lab, after, expected):
             for i, speed in enumerate([1, 1.2, 0.8, 1, *after])]
     assert flagged(lab, runs[0], runs[4])["hot"] == "more"
     assert flagged(lab, *runs[:4], "--vs", *runs[4:]).get("hot") == expected
+    lab.sear("diff", *runs[:4], "--vs", *runs[4:], "-o", "d.svg")
+    fill = re.search(r'<title>hot .*? fill="(.*?)"', (lab / "d.svg").read_text())[1]
+    assert (fill == "#dcd8cf") == (expected is None)
 
 
 def test_a_uniform_slowdown_shows_in_time_but_not_in_shares(lab):

@@ -134,6 +134,14 @@ def test_a_diff_shows_what_vanished(lab, browse):
     assert table[0] == ["-25.00%", "25.00%", "0.00%", "gone"]
 
 
+@pytest.mark.parametrize("after, legend", [
+    ((100, 900), "no clear change"), ((499, 501), "more than before")])
+def test_a_diff_is_grey_within_the_spread_between_runs(lab, browse, after, legend):
+    for count in (200, *after):
+        (lab / str(count)).write_text(sample("app 1", 1, "main") * count)
+    assert browse('return await text("#legend");', "diff", 200, 200, "--vs", *after) == legend
+
+
 def test_waits_have_views_states_and_are_clipped_by_a_range(browse, lab):
     lab.record("--off-cpu", lab.build("waits.c"), 1)
     views, legend, states, whole, part, cpu = browse("""

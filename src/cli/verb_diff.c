@@ -219,6 +219,7 @@ static Error *draw(Comparison *comparison, const Diff *diff)
     AUTO_FREE char *title = string_format("From %s to %s", comparison->inputs.items[0],
                                           comparison->inputs.items[comparison->before_count]);
     view->is_diff = true;
+    view->diff = diff;
     view->title = view->title ? view->title : title;
     return drawing_run(&comparison->drawing, reading, false);
 }

@@ -8,9 +8,7 @@ void tracks_each(const Selection *selection, void (*visit)(void *context, const 
                  void *context)
 {
     const Profile *profile = selection->profile;
-    AUTO_FREE IdList *samples = NEW_ARRAY(IdList, profile->threads.count);
-    vector_each(index, &selection->samples)
-        vector_push(&samples[profile->samples.items[*index].thread], *index);
+    AUTO_FREE IdList *samples = selection_split_by_thread(selection);
     AUTO(map_deinit) Map busiest = {0}; /* by tid */
     for (ThreadId id = 1; id < profile->threads.count; id++) {
         uint32_t tid = profile->threads.items[id].tid;
@@ -24,6 +22,8 @@ void tracks_each(const Selection *selection, void (*visit)(void *context, const 
         Track track = {thread, thread->name ? names_string(selection->names, thread->name) : "all",
                        *selection, thread->pid && thread->pid != UNKNOWN_ID ? thread->pid : tid,
                        tid};
+        vector_each(position, &samples[id])
+            *position = selection->samples.items[*position];
         track.selection.samples = samples[id];
         if (samples[id].count)
             visit(context, &track);
