@@ -403,6 +403,18 @@ def test_errors_that_need_the_machine(shop, script, said):
     assert said in error and re.match(r"sear: stdin:1:\d+: .*\n.*\n +\^", error), error
 
 
+@pytest.mark.parametrize("nesting", ["", "unshare -pf "])
+def test_ids_are_those_of_sears_pid_namespace(shop, nesting):
+    """sear is 1. The probe is on a file that only this test runs."""
+    script = "uprobe:./probed:main { print((pid, tid, ppid, cpid)); @[ustack] = count(); }"
+    result = shop.run("unshare", "-pf", "--mount-proc", shop.program, "bpf", "-q", "-e", script,
+                      "-c", f"{nesting}./probed")
+    ids = re.search(r"^\((.*)\)$", result.stdout, re.M)[1]
+    pid, tid, parent, command = map(int, ids.split(","))
+    assert pid == tid and "main+" in result.stdout
+    assert (pid > command and parent == command) if nesting else (pid, parent) == (command, 1)
+
+
 def test_listing(shop):
     def listed(*arguments):
         return shop.sear("bpf", *arguments).stdout.splitlines()

@@ -1,6 +1,8 @@
 #include "analysis/diff.h"
 
 #include "analysis/flame_tree.h"
+#include "base/clock.h"
+#include "profile/waits.h"
 
 #include <math.h>
 
@@ -76,6 +78,16 @@ static void add_moments(Moments *side, Moments run, double scale)
     side->sampling_variance += run.sampling_variance * scale * scale;
 }
 
+/* A wait that was timed, and stands for no others, is as sure as a sample in each millisecond. */
+static double sampling_variance(const Profile *profile, const Sample *sample)
+{
+    bool is_timed = profile->events.items[sample->event].flags & EVENT_SPANS_TIME &&
+                    wait_frame_name(profile, profile->stacks.items[sample->stack].frame) &&
+                    !profile_find_label(profile, sample->labels, LABEL_LENGTH);
+    return (double)sample->period *
+           (double)(is_timed ? MIN(sample->period, NS_PER_MS) : sample->period);
+}
+
 void diff_add_run(Diff *diff, int side, const Selection *selection, double scale)
 {
     AUTO_FREE NodeId *nodes = NEW_ARRAY(NodeId, selection->samples.count);
@@ -86,11 +98,12 @@ void diff_add_run(Diff *diff, int side, const Selection *selection, double scale
     AUTO_FREE RunSums *sums = NEW_ARRAY(RunSums, name_count);
     AUTO_FREE double *variance = NEW_ARRAY(double, tree.edges.count);
     for (size_t i = 0; i < selection->samples.count; i++) {
-        double weight = (double)selection_sample(selection, i)->period;
+        const Sample *sample = selection_sample(selection, i);
+        double own_variance = sampling_variance(selection->profile, sample);
         NameId name = call_tree_label(&tree, nodes[i]);
-        sums[name].self.sum += weight;
-        sums[name].self.sampling_variance += weight * weight;
-        variance[nodes[i]] += weight * weight;
+        sums[name].self.sum += (double)sample->period;
+        sums[name].self.sampling_variance += own_variance;
+        variance[nodes[i]] += own_variance;
         diff->rows.items[name].samples++;
     }
     for (NodeId node = (NodeId)tree.edges.count - 1; node; node--)

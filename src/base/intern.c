@@ -34,7 +34,7 @@ void intern_index_clear(InternIndex *index)
 StringId string_pool_intern(StringPool *pool, const char *text)
 {
     size_t length = strlen(text);
-    uint32_t hash = (uint32_t)XXH3_64bits(text, length);
+    uint32_t hash = intern_hash(text, length);
     intern_candidates(slot, &pool->index, hash) {
         if (string_equals(pool->items[slot->position - 1], text))
             return slot->position - 1;

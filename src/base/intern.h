@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/hash_seed.h"
 #include "base/vector.h"
 
 #define XXH_INLINE_ALL
@@ -19,6 +20,11 @@ typedef struct InternIndex {
     InternSlot *slots;
     size_t count, capacity;
 } InternIndex;
+
+static inline uint32_t intern_hash(const void *bytes, size_t size)
+{
+    return (uint32_t)XXH3_64bits_withSeed(bytes, size, hash_seed);
+}
 
 /* Indexes the next item. */
 void intern_index_add(InternIndex *index, uint32_t hash);
@@ -38,8 +44,8 @@ intern_place(InternIndex *index, const void *items, size_t count, const void *re
 {
     const char *records = items;
     while (index->count < count)
-        intern_index_add(index, (uint32_t)XXH3_64bits(records + index->count * size, size));
-    uint32_t hash = (uint32_t)XXH3_64bits(record, size);
+        intern_index_add(index, intern_hash(records + index->count * size, size));
+    uint32_t hash = intern_hash(record, size);
     intern_candidates(slot, index, hash) {
         if (memcmp(records + (slot->position - 1) * size, record, size) == 0)
             return slot->position - 1;

@@ -1,6 +1,7 @@
 /* A hash map from a 64-bit key to a non-zero number or a pointer. A zeroed map is empty. */
 #pragma once
 
+#include "base/hash_seed.h"
 #include "base/memory.h"
 
 typedef struct MapEntry {
@@ -18,8 +19,8 @@ typedef struct Map {
 
 static inline size_t map_home(const Map *map, uint64_t key)
 {
-    uint64_t mixed = (key ^ (key >> 32)) * 0x9e3779b97f4a7c15;
-    return (mixed >> 32) & (map->capacity - 1);
+    unsigned __int128 mixed = (unsigned __int128)(key ^ hash_seed) * 0x9e3779b97f4a7c15;
+    return ((uint64_t)(mixed >> 64) ^ (uint64_t)mixed >> 32) & (map->capacity - 1);
 }
 
 /* The key's entry, or the free one where it would go. The map has some capacity. */

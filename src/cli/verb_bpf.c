@@ -58,7 +58,7 @@ static Error *open_output(Run *run, SessionOptions *session)
         return error_advise(
             error_new("%s would be empty: no map of numbers is keyed by a stack", path),
             "One such is  @[ustack] = count().");
-    TRY(output_file_open(&run->file, path, is_profile ? 0600 : 0666));
+    TRY(output_file_open(&run->file, path, 0600));
     if (is_profile)
         session->profile = &run->file;
     else
@@ -170,12 +170,8 @@ static int run_script(Run *run)
     attachments_deinit(&session->attachments); /* The command may take long to end. */
     int status =
         has_command ? supervisor_finish(supervisor, is_cut_short, run->options.is_quiet) : 0;
-    if (error && error->number == EPIPE) { /* as after `| head` */
-        error_destroy(error);
-        return 128 + SIGPIPE;
-    }
     uint64_t code = session->loader.globals->exit_code;
-    return error  ? say_error(error, has_command ? EXIT_OWN_FAILURE : EXIT_FAILURE)
+    return error  ? say_printing_error(error, has_command ? EXIT_OWN_FAILURE : EXIT_FAILURE)
            : code ? (uint8_t)code
                   : status;
 }

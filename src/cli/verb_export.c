@@ -46,7 +46,7 @@ int verb_export(int argc, char **argv)
     arguments_parse(&argp, argc, argv, &export);
     const ExportFormat *format;
     arguments_check(export_find(export.format, export.reading.output, &format));
-    export.reading.is_private = format->is_binary && !format->is_gzipped;
+    export.reading.is_private = true;
     export.reading.views.is_optional = format->keeps_waits;
     Error *error = run(&export.reading, format);
     reading_deinit(&export.reading);

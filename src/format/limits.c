@@ -118,6 +118,16 @@ static uint64_t size_of_names(const Profile *profile)
     return size;
 }
 
+/* Then no view's sum can overflow either. */
+static bool can_be_summed(const Profile *profile)
+{
+    AUTO_FREE uint64_t *sums = NEW_ARRAY(uint64_t, profile->events.count);
+    vector_each(sample, &profile->samples)
+        if (__builtin_add_overflow(sums[sample->event], sample->period, &sums[sample->event]))
+            return false;
+    return true;
+}
+
 void limits_check_whole(Input *input)
 {
     const Profile *profile = input->profile;
@@ -130,6 +140,7 @@ void limits_check_whole(Input *input)
     free(CHAIN_LENGTHS(&profile->branches, previous, 1, longest));
     if (!require(input, inlined <= MOST_INLINED, "it has a frame with over 1,024 inlined calls") ||
         !limits_allow_depth(input, deepest) ||
+        !require(input, can_be_summed(profile), "its weights add up to more than 2^64") ||
         !require(input, longest <= LONGEST_CHAIN,
                  "it has a sample with over 4,096 fields or branches"))
         return;

@@ -1,5 +1,6 @@
 /* The thread that a probe fired in, the time, and stacks. */
 #include "lang/builtin.h"
+#include "lang/task_ids.h"
 
 static Type *check_word(Checker *checker, Expr *call)
 {
@@ -22,22 +23,9 @@ static Operand lower_group(Lowerer *lowerer, Expr *call)
     return ir_compute(lowerer->scope.ir, BPF_RSH, lower_helper(lowerer, call), ir_constant(32));
 }
 
-/* Both in one word, as sear's pid namespace has them. A thread of another gets 0. */
-static Operand lower_ids(Lowerer *lowerer)
-{
-    Ir *ir = lowerer->scope.ir;
-    const World *world = lowerer->script->world;
-    if (!world->pid_space_inode)
-        return IR_CALL(ir, get_current_pid_tgid, {0});
-    Operand ids = lower_room(lowerer, WORD);
-    IR_CALL(ir, get_ns_current_pid_tgid, ir_constant(world->pid_space_device),
-            ir_constant(world->pid_space_inode), ids, ir_constant(WORD));
-    return ir_load(ir, WORD, ids);
-}
-
 static Operand lower_id(Lowerer *lowerer, Expr *call)
 {
-    Operand ids = lower_ids(lowerer);
+    Operand ids = task_ids_of_current(lowerer);
     return call->builtin->detail ? ir_compute(lowerer->scope.ir, BPF_RSH, ids, ir_constant(32))
                                  : ir_extend(lowerer->scope.ir, ids, 32, false);
 }
@@ -82,29 +70,10 @@ static Type *check_task(Checker *checker, Expr *call)
                         type_table_record(&checker->script->types, "task_struct", false));
 }
 
-static Field task_field(Checker *checker, Expr *call, const char *name)
-{
-    Type *task = check_task(checker, call)->element;
-    type_table_require(&checker->script->types, task, call->span);
-    const Field *field = type_table_field(&checker->script->types, task, name);
-    if (!field)
-        CHECK_FAIL(checker, call, "struct task_struct has no %s", name);
-    return *field;
-}
-
-static Type *check_parent(Checker *checker, Expr *call)
-{
-    call->field = task_field(checker, call, "real_parent");
-    call->constant = task_field(checker, call, "tgid").offset;
-    return check_word(checker, call);
-}
-
 static Operand lower_parent(Lowerer *lowerer, Expr *call)
 {
-    Operand link = ir_plus(lower_helper(lowerer, call), call->field.offset);
-    Operand parent = lower_read_integer(lowerer, (Place){link, SPACE_KERNEL}, WORD, false);
-    return lower_read_integer(lowerer, (Place){ir_plus(parent, call->constant), SPACE_KERNEL},
-                              sizeof(pid_t), false);
+    (void)call;
+    return task_ids_parent_process(lowerer);
 }
 
 static Type *check_cpu_count(Checker *checker, Expr *call)
@@ -202,7 +171,7 @@ static Operand lower_kernel_stack(Lowerer *lowerer, Expr *call)
 Operand builtin_lower_ticket(Lowerer *lowerer, Operand address, bool wants_stack)
 {
     return ir_call(lowerer->scope.ir, HELPER_COPY_STACK,
-                   (Operand[5]){lower_ids(lowerer), address, ir_constant(wants_stack)});
+                   (Operand[5]){task_ids_of_current(lowerer), address, ir_constant(wants_stack)});
 }
 
 static Operand lower_user_stack(Lowerer *lowerer, Expr *call)
@@ -228,7 +197,7 @@ const Builtin task_builtins[] = {
     VALUE("cgroup", check_word, lower_helper, BPF_FUNC_get_current_cgroup_id),
     VALUE("jiffies", check_word, lower_helper, BPF_FUNC_jiffies64),
     VALUE("curtask", check_task, lower_helper, BPF_FUNC_get_current_task),
-    VALUE("ppid", check_parent, lower_parent, BPF_FUNC_get_current_task),
+    VALUE("ppid", check_word, lower_parent, 0),
     VALUE("ncpus", check_cpu_count, NULL, 0),
     VALUE("cpid", check_command, lower_command, 0),
     VALUE("elapsed", check_clock, lower_clock, true),

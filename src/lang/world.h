@@ -112,7 +112,7 @@ struct World {
     bool has_cookies;        /* so one program can tell its points apart */
     bool has_task_registers; /* which a program can load from, with no helper for each */
     uint32_t cpu_count;
-    uint64_t pid_space_device, pid_space_inode; /* 0 in the machine's first pid namespace */
+    uint64_t pid_space_inode; /* 0 in the machine's first pid namespace */
 
     /* Gives a list, in the source's arena. Finding nothing is an error whose number is ENOENT. */
     Error *(*find_points)(World *world, Source *source, const ProbeName *name, unsigned uses,

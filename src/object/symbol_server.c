@@ -5,6 +5,7 @@
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <signal.h>
 
 enum { USUAL_PATIENCE_SECONDS = 10, MOST_SECONDS = 300 };
 
@@ -26,6 +27,14 @@ struct SymbolServer {
 
 static SymbolServer *active; /* The library's callback has no room for it. */
 
+/* While sear records, it holds signals back, and takes them when it has time. */
+static bool is_interrupted(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
+}
+
 static int watch_progress(debuginfod_client *client, long received, long expected)
 {
     (void)client, (void)expected;
@@ -35,7 +44,7 @@ static int watch_progress(debuginfod_client *client, long received, long expecte
     active->received = received;
     active->has_timed_out |=
         now_ns > active->deadline_ns || now_ns > active->last_progress_ns + active->patience_ns;
-    return active->has_timed_out;
+    return active->has_timed_out || is_interrupted();
 }
 
 Error *symbol_server_create(const char *urls, SymbolServer **result)
@@ -72,6 +81,8 @@ Error *symbol_server_fetch(SymbolServer *client, const char *build_id, char **pa
     int result =
         library.debuginfod_find_debuginfo(client->client, (const unsigned char *)build_id, 0, path);
     close_at_scope_exit(&result);
+    if (result < 0 && is_interrupted())
+        return error_new("gave up on debuginfod, as asked");
     if (result < 0 && client->has_timed_out)
         return error_new("gave up on debuginfod, which is too slow to answer");
     return result >= 0 || result == -ENOENT ? NULL : error_system(-result, "debuginfod failed");

@@ -7,7 +7,6 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <sys/stat.h>
-#include <sys/sysmacros.h>
 
 #define FIRST_PID_SPACE 0xeffffffcU
 
@@ -170,11 +169,8 @@ void host_init(Host *host)
                 .elf_address = elf_address,
                 .cgroup_id = cgroup_id};
     struct stat space;
-    if (stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != FIRST_PID_SPACE) {
-        /* As the kernel numbers devices within itself. */
-        host->world.pid_space_device = (uint64_t)major(space.st_dev) << 20 | minor(space.st_dev);
+    if (stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != FIRST_PID_SPACE)
         host->world.pid_space_inode = space.st_ino;
-    }
 }
 
 void host_deinit(Host *host)

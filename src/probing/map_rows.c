@@ -45,7 +45,7 @@ static size_t row_for(MapRows *table, const uint8_t *key)
 
 static bool map_rows_has(const MapRows *table, const uint8_t *key)
 {
-    uint32_t hash = (uint32_t)XXH3_64bits(key, table->map->key_size);
+    uint32_t hash = intern_hash(key, table->map->key_size);
     intern_candidates(slot, &table->index, hash) {
         if (memcmp(map_rows_key(table, slot->position - 1), key, table->map->key_size) == 0)
             return true;
