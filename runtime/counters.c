@@ -7,33 +7,39 @@ EXPORTED void _coz_add_delays(void);
 EXPORTED void _coz_pre_block(void);
 EXPORTED void _coz_post_block(int was_woken);
 
-void *_coz_get_counter(int kind, const char *name)
+/* Its index, or MOST_COUNTERS if there is no room. A beginning is paired with its end at once. */
+static uint32_t claim(int kind, const char *name)
 {
-    static size_t ignored[2];
     bool is_new;
     uint32_t index = table_claim(&board->counters->key, sizeof(Counter), MOST_COUNTERS,
                                  text_key(name, (uint64_t)kind << 32), &is_new);
-    if (index == MOST_COUNTERS)
-        return ignored;
+    if (!is_new)
+        return index;
     Counter *counter = &board->counters[index];
-    if (is_new) {
-        strncpy(counter->name, name, sizeof counter->name - 1);
-        counter->kind = (uint32_t)kind;
-    }
-    return &counter->count;
+    strncpy(counter->name, name, sizeof counter->name - 1);
+    counter->kind = (uint32_t)kind;
+    uint32_t end = kind == COUNTER_BEGIN ? claim(COUNTER_END, name) : MOST_COUNTERS;
+    if (end < MOST_COUNTERS)
+        board->spans[board->span_count++ % MOST_COUNTERS] = (Span){(uint16_t)index, (uint16_t)end};
+    return index;
+}
+
+void *_coz_get_counter(int kind, const char *name)
+{
+    static size_t ignored[2];
+    uint32_t index = claim(kind, name);
+    return index < MOST_COUNTERS ? (void *)&board->counters[index].count : ignored;
 }
 
 void counters_note_delay(uint64_t ns)
 {
-    array_each(begin, board->counters) {
-        if (begin->kind != COUNTER_BEGIN)
-            continue;
-        array_each(end, board->counters) {
-            if (end->kind != COUNTER_END || strncmp(begin->name, end->name, sizeof end->name) != 0)
-                continue;
-            size_t departures = end->count, arrivals = begin->count;
-            begin->saved_item_ns += ns * (arrivals - MIN(departures, arrivals));
-        }
+    for (uint32_t i = 0; i < MIN(board->span_count, MOST_COUNTERS); i++) {
+        Span span = board->spans[i];
+        Counter *begin = &board->counters[span.begin % MOST_COUNTERS];
+        size_t departures = board->counters[span.end % MOST_COUNTERS].count,
+               arrivals = begin->count;
+        begin->saved_item_ns +=
+            span.begin == span.end ? 0 : ns * (arrivals - MIN(departures, arrivals));
     }
 }
 

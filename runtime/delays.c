@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-enum { SPIN_NS = 200000, MOST_CREDIT_NS = 1000000 };
+enum { SPIN_NS = 200000, MOST_CREDIT_NS = 1000000, LONGEST_NAP_NS = 100000000 };
 
 typedef struct SwitchRecord {
     struct perf_event_header header;
@@ -28,7 +28,7 @@ static uint64_t delay_at(uint64_t time_ns)
  * they are taken to have ended by another thread, and sear says how much rests on that. */
 static void excuse_unseen_blocks(void)
 {
-    const struct perf_event_mmap_page *ring = own.switches;
+    const struct perf_event_mmap_page *ring = own_switches();
     uint64_t head = ring ? __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) : 0;
     uint64_t blocked_since_ns = 0, excused_ns = 0;
     for (uint64_t at = ring && head - own.seen_head > ring->data_size ? head - ring->data_size
@@ -55,9 +55,12 @@ static void pause_for(uint64_t ns)
 {
     uint64_t used_ns = MIN(ns, own.credit_ns), now_ns = clock_ns(CLOCK_MONOTONIC);
     uint64_t end_ns = now_ns + ns - used_ns;
-    struct timespec waking = timespec_of(end_ns - SPIN_NS);
-    for (; now_ns + SPIN_NS < end_ns; now_ns = clock_ns(CLOCK_MONOTONIC))
+    for (; now_ns + SPIN_NS < end_ns; now_ns = clock_ns(CLOCK_MONOTONIC)) {
+        if (!board_is_tended(board))
+            return;
+        struct timespec waking = timespec_of(MIN(end_ns - SPIN_NS, now_ns + LONGEST_NAP_NS));
         real_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &waking, NULL);
+    }
     own.spun_ns += end_ns - MIN(now_ns, end_ns);
     while (now_ns < end_ns)
         now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -71,6 +74,8 @@ void delays_pay_all(void)
     own.is_busy = true;
     int former_errno = errno;
     excuse_unseen_blocks();
+    if (!own.stack_top && !own.paid_ns) /* Its start was not seen, so it owes nothing yet. */
+        own.paid_ns = board->delay_ns;
     for (uint64_t delay_ns; own.paid_ns < (delay_ns = board->delay_ns); own.paid_ns = delay_ns)
         pause_for(delay_ns - own.paid_ns);
     delays_resume(0);

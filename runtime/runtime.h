@@ -19,8 +19,9 @@ typedef struct OwnThread {
     uint64_t spent_ns;  /* of the present period, spun in the handler that began it */
     uint64_t seen_head; /* the switch records before this are accounted for */
     struct perf_event_mmap_page *switches, *sampler; /* null if it has none */
-    uintptr_t stack_bottom, stack_top;
-    volatile bool is_busy; /* in the runtime, where a sample is not the program's */
+    uint32_t pid;                                    /* of the process in which they were mapped */
+    uintptr_t stack_bottom, stack_top; /* 0 if the C library started it, for its own ends */
+    volatile bool is_busy;             /* in the runtime, where a sample is not the program's */
 
     /* For waits: */
     uint64_t unplaced_wait_ns, last_wait_ns;
@@ -32,6 +33,15 @@ extern __thread OwnThread own __attribute__((tls_model("initial-exec")));
 
 /* A board of zeros until the real one is mapped, or if there is none. */
 extern Board *board;
+
+/* As sear knows it. A fork clears it, even one that runs no handler, such as a bare clone. */
+extern uint32_t *process_id;
+
+/* Null if it has none. The kernel leaves a ring out of a fork. */
+static inline const struct perf_event_mmap_page *own_switches(void)
+{
+    return own.pid == *process_id ? own.switches : NULL;
+}
 
 /* The C library's own. */
 extern long (*real_syscall)(long number, ...);
@@ -62,7 +72,7 @@ static inline void delays_resume(uint64_t wakers_ns)
         own.paid_ns = wakers_ns;
         own.credit_ns = 0;
     }
-    own.seen_head = own.switches ? own.switches->data_head : 0;
+    own.seen_head = own_switches() ? own.switches->data_head : 0;
 }
 
 /* Before it may wake a peer, or ends. */

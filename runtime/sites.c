@@ -53,7 +53,7 @@ static bool find_place(uint64_t address, Place *place)
         return false;
     if (is_new) {
         memccpy(board->modules[module].path, path, 0, PATH_MAX - 1);
-        board->modules[module].pid = (uint32_t)getpid();
+        board->modules[module].pid = *process_id ? *process_id : (uint32_t)getpid();
     }
     if (!board->modules[module].pid)
         return false;

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <threads.h>
 
 enum {
     MOST_STARTING = 256,
@@ -21,16 +22,34 @@ __thread OwnThread own __attribute__((tls_model("initial-exec")));
 static Board no_board;
 Board *board = &no_board;
 
+static uint32_t no_process;
+uint32_t *process_id = &no_process;
+
 static pthread_key_t exit_key;
 static size_t main_stack_size;
+
+/* Ends its event. The code that was interrupted may be about to read it, so zeros stay there. */
+static void blank_ring(void *ring, size_t pages)
+{
+    if (ring)
+        real_syscall(SYS_mmap, ring, pages * (size_t)getpagesize(), (long)PROT_READ,
+                     (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED), -1L, 0L);
+}
 
 static void take_sample(int number, siginfo_t *info, void *context)
 {
     (void)number;
-    if (own.is_busy || !own.sampler)
+    if (own.is_busy || !own.sampler || own.pid != *process_id)
         return;
     own.is_busy = true;
     int former_errno = errno;
+    if (!board_is_tended(board)) {
+        blank_ring(own.sampler, 1);
+        blank_ring(own.switches, 2);
+        errno = former_errno;
+        own.is_busy = false;
+        return;
+    }
     const Arch *arch = arch_native();
     const char *frame = arch->has_link_register ? (void *)info : context;
     Registers registers;
@@ -76,10 +95,25 @@ static void *open_event(struct perf_event_attr attr, size_t pages)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* In a pid namespace of its own it has another id, but /proc is sear's, or it would not be here. */
+static void note_process_id(void)
+{
+    char name[16] = "";
+    if (!*process_id)
+        *process_id = readlink("/proc/self", name, sizeof name - 1) > 0
+                          ? (uint32_t)strtoul(name, NULL, 10)
+                          : (uint32_t)getpid();
+}
+
 /* Switches have an event of their own, since a signal for one would wake the thread again. */
 static void start_sampling(void)
 {
+    if (!board_is_tended(board))
+        return;
     int former_errno = errno;
+    note_process_id();
+    own.switches = own.sampler = NULL;
+    own.pid = *process_id;
     own.seen_head = 0;
     own.switches = open_event((struct perf_event_attr){.sample_type = PERF_SAMPLE_TIME,
                                                        .sample_id_all = true,
@@ -97,6 +131,8 @@ static void end_thread(void *unused)
 {
     (void)unused;
     delays_pay_and_tell();
+    if (own.pid != *process_id)
+        return;
     void *switches = own.switches, *sampler = own.sampler;
     own.switches = own.sampler = NULL;
     if (sampler)
@@ -131,7 +167,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     static Starting slots[MOST_STARTING];
     real_create =
         real_create ? real_create : (__typeof__(real_create))dlsym(RTLD_NEXT, "pthread_create");
-    if (board == &no_board)
+    if (!board_is_tended(board))
         return real_create(thread, attributes, function, argument);
     delays_pay();
     Starting *slot = slots;
@@ -150,13 +186,22 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return failure;
 }
 
-/* sear sets its breakpoints meanwhile. If it is killed, the path goes with it. */
-static void greet(const char *path)
+/* The C library's own would not come through pthread_create. It takes the result as this leaves it.
+ */
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
 {
-    uint32_t pid = (uint32_t)getpid();
+    int failure =
+        pthread_create(thread, NULL, (void *(*)(void *))(void (*)(void))function, argument);
+    return !failure ? thrd_success : failure == ENOMEM ? thrd_nomem : thrd_error;
+}
+
+/* sear sets its breakpoints meanwhile. */
+static void greet(void)
+{
+    uint32_t pid = *process_id;
     _Atomic uint32_t *slot = &board->greetings[pid % MOST_GREETINGS];
     bool has_asked = false;
-    while (board->wants_greetings && access(path, F_OK) == 0 &&
+    while (board->wants_greetings && board_is_tended(board) &&
            clock_ns(CLOCK_MONOTONIC) < board->lease_ns + 10 * NS_PER_SECOND &&
            (!has_asked || *slot == pid)) {
         has_asked = has_asked || atomic_compare_exchange_strong(slot, &(uint32_t){0}, pid);
@@ -187,9 +232,15 @@ __attribute__((constructor)) static void start_process(int argc, char **argv, ch
     int former_errno = errno;
     wrappers_bind();
     real_create = (__typeof__(real_create))dlsym(RTLD_NEXT, "pthread_create");
-    const char *path = find_board(environment);
-    board = map_board(path);
-    if (board != &no_board) {
+    board = map_board(find_board(environment));
+    void *page = board_is_tended(board) ? mmap(NULL, sizeof *process_id, PROT_READ | PROT_WRITE,
+                                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                        : MAP_FAILED;
+    if (page == MAP_FAILED || madvise(page, sizeof *process_id, MADV_WIPEONFORK) != 0) {
+        board = &no_board;
+    } else {
+        process_id = page;
+        note_process_id();
         sites_init();
         struct rlimit stack;
         getrlimit(RLIMIT_STACK, &stack);
@@ -203,7 +254,7 @@ __attribute__((constructor)) static void start_process(int argc, char **argv, ch
         pthread_key_create(&exit_key, end_thread);
         pthread_atfork(delays_pay, NULL, start_sampling);
         board->process_count++;
-        greet(path);
+        greet();
         start_sampling();
         own.is_busy = false;
     }

@@ -51,6 +51,8 @@ static void earn(uint64_t ns)
  * saving is earned first, going by the last one if need be, and put right at the end. */
 void wait_begin(OpenWait *wait)
 {
+    if (!board_is_tended(board))
+        return;
     if (wait->kind == WAIT_ON_DESCRIPTOR)
         delays_pay_and_tell(); /* Even a read wakes a peer, if the pipe was full. */
     else

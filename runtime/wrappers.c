@@ -139,14 +139,29 @@ static long with_signal_unblocked(Function *real, long how, long set, long forme
     return real(how, set, former, 0, 0, 0);
 }
 
+/* Go asks for its handlers to run on another stack, since its own have no room. So must ours. */
+static long with_handler_kept(Function *real, long number, long wanted, long former)
+{
+    struct sigaction ours;
+    if (wanted && (int)number == SAMPLE_SIGNAL && board->process_count && !own.is_busy) {
+        real(number, 0, (long)&ours, 0, 0, 0);
+        ours.sa_flags |= ((const struct sigaction *)wanted)->sa_flags & SA_ONSTACK;
+        wanted = (long)&ours;
+    }
+    return real(number, wanted, former, 0, 0, 0);
+}
+
+#define HANDLES(name) \
+    WRAP(name, return (int)a == SAMPLE_SIGNAL && board->process_count ? 0 : real(ARGUMENTS);)
+
 WRAP(pthread_sigmask, (void)d, (void)e, (void)f; return with_signal_unblocked(real, a, b, c);)
 WRAP(sigprocmask, (void)d, (void)e, (void)f; return with_signal_unblocked(real, a, b, c);)
-WRAP(sigaction, b = (int)a == SAMPLE_SIGNAL && board->process_count && !own.is_busy ? 0 : b; return real(ARGUMENTS);)
-WRAP(signal, return (int)a == SAMPLE_SIGNAL && board->process_count ? 0 : real(ARGUMENTS);)
-/* clang-format on */
+WRAP(sigaction, (void)d, (void)e, (void)f; return with_handler_kept(real, a, b, c);)
+HANDLES(signal) HANDLES(bsd_signal) HANDLES(sysv_signal) HANDLES(__sysv_signal)
+    /* clang-format on */
 
-/* Rust's locks, and C++'s atomic waits, call futex through this. */
-EXPORTED long wrap_syscall(long number, PARAMETERS) __asm__("syscall");
+    /* Rust's locks, and C++'s atomic waits, call futex through this. */
+    EXPORTED long wrap_syscall(long number, PARAMETERS) __asm__("syscall");
 long wrap_syscall(long number, PARAMETERS)
 {
     if (!real_syscall)

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -65,7 +66,7 @@ def test_rust_points_at_the_users_loop(lab):
         "meeting::work", "meeting::think"}
 
 
-@pytest.mark.parametrize("mode", ["fork", "exec", "thread_exit"])
+@pytest.mark.parametrize("mode", ["fork", "exec", "thread_exit", "c11"])
 def test_workers_that_outlive_main(lab, mode):
     run(lab, "---", "./progress", mode, "1")
     [site] = report(lab)["sites"]
@@ -93,8 +94,10 @@ def test_time_in_libraries_goes_to_the_caller(lab):
 
 
 @alone
-def test_latency(lab):
-    run(lab, *HALVE, "serve", "---", "./progress", "latency", "3")
+@pytest.mark.parametrize("points, mode", [
+    ("", "latency"), ("--begin begin_request --end end_request", "requests")])
+def test_latency(lab, points, mode):
+    run(lab, *points.split(), *HALVE, "serve", "---", "./progress", mode, "3")
     assert report(lab)["latency"] and 0.37 < gain(lab) < 0.63
 
 
@@ -145,10 +148,16 @@ def test_a_diagnosis_comes_while_the_program_still_runs(lab):
     process.communicate()
 
 
-def test_what_was_found_survives_a_kill(lab):
+def test_a_kill_leaves_what_was_found_and_an_unsampled_program(lab):
     process = lab.start(lab.program, "causal", "run", "-o", "killed.causal", "---", "./progress",
                         "plain", "60")
     wait_until((lab / "killed.causal").exists)
+    child = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().strip()
+    maps = Path(f"/proc/{child}/maps")
+    assert "[perf_event]" in maps.read_text()
+    process.kill()
+    wait_until(lambda: "[perf_event]" not in maps.read_text())
+    assert "/progress" in maps.read_text()
     os.killpg(process.pid, signal.SIGKILL)
     process.communicate()
     assert report(lab, "killed.causal")["sites"][0]["function"] == "serve"

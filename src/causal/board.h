@@ -6,6 +6,8 @@
 #include "unwind/rule.h"
 
 #include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #define BOARD_VARIABLE "SEAR_CAUSAL_BOARD"
@@ -35,6 +37,11 @@ typedef struct Counter {
     _Atomic uint32_t kind;          /* 0 until it is filled in */
     char name[LONGEST_COUNTER_NAME];
 } Counter;
+
+/* The counters of a latency's two ends. Until it is filled in, they are the same. */
+typedef struct Span {
+    uint16_t begin, end;
+} Span;
 
 typedef struct BoardModule {
     _Atomic uint64_t key;
@@ -70,8 +77,9 @@ typedef struct Board {
      */
     _Alignas(64) _Atomic uint64_t delay_ns;
     _Atomic uint32_t selected, speedup_percent;
+    pthread_mutex_t presence; /* robust, and held by sear for as long as it runs experiments */
     _Alignas(64) _Atomic uint64_t sent_delay_ns; /* as paid by the last to use a descriptor */
-    _Alignas(64) _Atomic uint64_t lease_ns;      /* should sear die, experiments end by then */
+    _Alignas(64) _Atomic uint64_t lease_ns;      /* should sear stall, experiments end by then */
 
     _Alignas(64) _Atomic uint64_t sampled_ns, unplaced_ns;
     _Atomic uint64_t excused_ns; /* for blocks whose cause was not seen */
@@ -87,7 +95,15 @@ typedef struct Board {
     _Atomic uint32_t request_count, requests[MOST_BLOCKS]; /* each is a block's index plus one */
     _Atomic uint64_t site_ns[MOST_SITES];
     Counter counters[MOST_COUNTERS];
+    _Atomic uint32_t span_count;
+    _Atomic Span spans[MOST_COUNTERS];
     BoardModule modules[MOST_MODULES];
     Rule rules[MOST_RULES];
     Block blocks[MOST_BLOCKS];
 } Board;
+
+/* A mutex starts with its futex. The kernel clears the owner there, however that dies. */
+static inline bool board_is_tended(const Board *board)
+{
+    return __atomic_load_n((const uint32_t *)&board->presence, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+}

@@ -118,6 +118,9 @@ static void arm(Breakpoint *point, uint32_t pid, uint64_t address)
                                    .exclude_hv = true};
     make_room(point);
     int descriptor = perf_event_open(&attr, (int)pid, -1, -1, 0);
+    attr.remove_on_exec = false; /* Linux 5.13 brought it. */
+    if (descriptor < 0 && errno == EINVAL)
+        descriptor = perf_event_open(&attr, (int)pid, -1, -1, 0);
     point->was_found = true;
     if (descriptor >= 0)
         vector_push(&point->armed, (ArmedPoint){descriptor, pid});

@@ -5,9 +5,11 @@
 #include "sear_runtime.so.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 
 /* A sear that was given capabilities would not let its children at its files. It needs none. */
@@ -18,6 +20,22 @@ static void become_ordinary(void)
         syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0},
                 none);
     prctl(PR_SET_DUMPABLE, 1);
+}
+
+/* The path stays in the environment of a program that outlives sear, and anybody's process may
+ * then get sear's pid. Only root could follow a link of theirs, so root's cannot be guessed. */
+static char *path_to_preload(int file)
+{
+    uint16_t chance = 0;
+    TEMP_FAILURE_RETRY(getrandom(&chance, sizeof chance, 0));
+    size_t size = (size_t)getpagesize() * (1 + chance % 4096U);
+    uintptr_t start = (uintptr_t)mmap(NULL, size, PROT_NONE, MAP_SHARED, file, 0);
+    char *path = string_format("/proc/%d/map_files/%lx-%lx", getpid(), start, start + size);
+    AUTO_CLOSE int same = open(path, O_RDONLY | O_CLOEXEC);
+    if (same >= 0)
+        return path;
+    free(path);
+    return string_format("/proc/%d/fd/%d", getpid(), file);
 }
 
 Error *launch_prepare(Board **board)
@@ -37,8 +55,8 @@ Error *launch_prepare(Board **board)
             MAP_FAILED)
         return error_system(errno, "cannot set up the memory that is shared with the program");
     const char *others = getenv("LD_PRELOAD");
-    AUTO_FREE char *preload = string_format("/proc/%d/fd/%d%s%s", getpid(), runtime,
-                                            others ? ":" : "", others ? others : "");
+    AUTO_FREE char *own = path_to_preload(runtime);
+    AUTO_FREE char *preload = string_format("%s%s%s", own, others ? ":" : "", others ? others : "");
     AUTO_FREE char *path = string_format("/proc/%d/fd/%d", getpid(), shared);
     setenv("LD_PRELOAD", preload, true);
     setenv(BOARD_VARIABLE, path, true);

@@ -19,8 +19,35 @@ static Point *set_count(Points *points, const char *raw_name, CounterKind kind, 
     return found;
 }
 
+static double under_way(uint64_t arrivals, uint64_t departures)
+{
+    return (double)(arrivals - MIN(departures, arrivals));
+}
+
+/* How many items were under way when a delay fell, some time since the look before. If an end was
+ * passed meanwhile, neither look says: going by the later one would lose every delay from the tail
+ * of an item. So it is taken to be like the site's other delays, as far as the counts allow. */
+static double items_delayed(Point *point, uint32_t site, double delay_ns)
+{
+    double now = under_way(point->arrivals, point->departures),
+           least = under_way(point->seen_arrivals, point->departures),
+           most = under_way(point->arrivals, point->seen_departures);
+    if (site != point->delayed_site)
+        point->sure_delay_ns = point->sure_item_ns = 0;
+    if (least == most) {
+        point->sure_delay_ns += delay_ns;
+        point->sure_item_ns += delay_ns * now;
+    }
+    point->delayed_site = site;
+    point->seen_arrivals = point->arrivals;
+    point->seen_departures = point->departures;
+    return point->sure_delay_ns > 0
+               ? MIN(MAX(point->sure_item_ns / point->sure_delay_ns, least), most)
+               : now;
+}
+
 void points_update(Points *points, const Board *board, const Breakpoints *breakpoints,
-                   double real_ns, double virtual_ns)
+                   double real_ns, double delay_ns)
 {
     array_each(counter, board->counters) {
         uint32_t kind = counter->kind;
@@ -39,9 +66,11 @@ void points_update(Points *points, const Board *board, const Breakpoints *breakp
     }
     vector_each(point, breakpoints)
         set_count(points, point->name, point->kind, breakpoint_count(point));
-    vector_each(point, points)
-        point->item_ns += (double)(point->arrivals - MIN(point->departures, point->arrivals)) *
-                          (point->is_in_source ? real_ns : virtual_ns);
+    vector_each(point, points) {
+        point->item_ns += real_ns * under_way(point->arrivals, point->departures);
+        if (point->is_latency && !point->is_in_source)
+            point->item_ns -= delay_ns * items_delayed(point, board->selected, delay_ns);
+    }
 }
 
 const Point *points_busiest(const Points *points)

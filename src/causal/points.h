@@ -10,6 +10,11 @@ typedef struct Point {
     double item_ns;                /* the sum over time of how many were between its two ends */
     uint64_t saved_item_ns;        /* taken off that so far */
     bool is_in_source;
+
+    /* With breakpoints: */
+    uint64_t seen_arrivals, seen_departures; /* at the look before */
+    uint32_t delayed_site;
+    double sure_delay_ns, sure_item_ns; /* of that site's delays while neither end was passed */
 } Point;
 
 /* Only ever appended to. A zeroed list is empty. */
@@ -17,7 +22,7 @@ typedef VECTOR(Point) Points;
 
 /* The times are those since the last call. */
 void points_update(Points *points, const Board *board, const Breakpoints *breakpoints,
-                   double real_ns, double virtual_ns);
+                   double real_ns, double delay_ns);
 
 /* The one with the most departures, or null. */
 const Point *points_busiest(const Points *points);

@@ -35,6 +35,12 @@ void run_init(Run *run, RunOptions *options, Board *board, Results *results, FIL
                  .started_ns = now_ns,
                  .totals_due_ns = now_ns + TOTALS_NS,
                  .chosen_ns = now_ns};
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setpshared(&robust, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&board->presence, &robust);
+    pthread_mutex_lock(&board->presence);
     board->wants_greetings = options->breakpoints.count;
     board->lease_ns = now_ns + LEASE_NS;
     record(run, "startup\ttime=%" PRIu64, clock_ns(CLOCK_REALTIME));
@@ -240,7 +246,8 @@ static uint64_t catch_up(Run *run)
     run->board->lease_ns = now_ns + LEASE_NS;
     run->virtual_ns = real_ns - MIN(run->board->delay_ns, real_ns);
     points_update(&run->points, run->board, &run->options->breakpoints,
-                  (double)(real_ns - run->real_ns), (double)run->virtual_ns - (double)former_ns);
+                  (double)(real_ns - run->real_ns),
+                  (double)(real_ns - run->real_ns) - ((double)run->virtual_ns - (double)former_ns));
     run->real_ns = real_ns;
     return now_ns;
 }
@@ -300,7 +307,8 @@ void run_end_command(Run *run)
 void run_finish(Run *run)
 {
     post_experiment(run, false);
-    run->board->wants_greetings = false;
+    /* Unlocking would follow pointers that the program can have scribbled on. */
+    atomic_store((_Atomic uint32_t *)&run->board->presence, 0);
     catch_up(run);
     while (atlas_answer(&run->atlas)) {
     }

@@ -59,7 +59,7 @@ uint64_t run_tend(Run *run);
 void run_begin_command(Run *run);
 void run_end_command(Run *run);
 
-/* Ends any experiment, and writes the totals. */
+/* Ends any experiment and all sampling, and writes the totals. */
 void run_finish(Run *run);
 
 bool run_accepts_site(const Run *run, const CodeSite *site);

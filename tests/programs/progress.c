@@ -8,6 +8,9 @@
 #include <pthread.h>
 #include <sear.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <threads.h>
 
 static double end;
 
@@ -48,6 +51,22 @@ static void *work(void *unused)
     return unused;
 }
 
+static int work_in_c11(void *unused)
+{
+    work(unused);
+    return -3;
+}
+
+FRAME static void begin_request(void)
+{
+    KEEP("begin");
+}
+
+FRAME static void end_request(void)
+{
+    KEEP("end");
+}
+
 /* It prints whatever differs from a run without a profiler. */
 static void look_for_traces(void)
 {
@@ -55,7 +74,12 @@ static void look_for_traces(void)
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     for (int number = 1; number < 32; number++)
-        signal(number, SIG_DFL);
+        signal(number, SIG_DFL), sysv_signal(number, SIG_DFL);
+    int status;
+    if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) /* No handler of a fork runs. */
+        _exit(usleep(1));
+    if (wait(&status) < 0 || status)
+        printf("child %d\n", status);
     printf("descriptor %d\n", open("/dev/null", O_RDONLY));
     closefrom(3);
     while (wall_seconds() < end) {
@@ -76,6 +100,10 @@ int main(int argc, char **argv)
         work(NULL);
     if (!strcmp(mode, "thread_exit"))
         pthread_create(&thread, NULL, work, NULL), pthread_exit(NULL);
+    int result = 0;
+    if (!strcmp(mode, "c11"))
+        return thrd_create(&thread, work_in_c11, NULL) || thrd_join(thread, &result) ||
+               result != -3;
     if (!strcmp(mode, "traces"))
         pthread_create(&thread, NULL, work, NULL), look_for_traces();
     for (int i = 0; i < 2 && (!strcmp(mode, "fork") || !strcmp(mode, "exec")); i++)
@@ -89,6 +117,8 @@ int main(int argc, char **argv)
         serve();
         SEAR_END("request");
     }
+    for (; !strcmp(mode, "requests") && wall_seconds() < end; tidy())
+        begin_request(), serve(), end_request();
     while (!strcmp(mode, "idle") && wall_seconds() < end)
         serve();
     for (int i = 0; !strcmp(mode, "once") && i < 20; i++)
