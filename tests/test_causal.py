@@ -66,6 +66,14 @@ def test_rust_points_at_the_users_loop(lab):
         "meeting::work", "meeting::think"}
 
 
+@needs("go")
+def test_goroutines_have_no_room_for_a_signal(lab):
+    lab.tool("go", "build", "-o", "goroutines", lab.source("goroutines.go"),
+             env={"GOCACHE": str(lab / "go")})
+    run(lab, "--progress", "main.done", "---", "./goroutines")
+    assert report(lab)["sites"][0]["function"] == "main.work"
+
+
 @pytest.mark.parametrize("mode", ["fork", "exec", "thread_exit", "c11"])
 def test_workers_that_outlive_main(lab, mode):
     run(lab, "---", "./progress", mode, "1")

@@ -74,7 +74,7 @@ def test_a_program(lab, source, flags, stacks, names, lines):
 
 
 def test_scripts_paths_and_other_files(lab):
-    (lab / "script").write_bytes(b"#!/usr/bin/env sh\r\n")
+    (lab / "script").write_bytes(b"#!/usr/bin/env -S A=1 sh\r\n")
     (lab / "loop").write_text("#!./loop\n")
     assert checks(lab, "./script")["program"]["text"] == os.path.realpath("/bin/sh")
     assert "No such file" in lab.sear("doctor", "no-such-program", status=1).stderr

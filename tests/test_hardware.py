@@ -227,8 +227,8 @@ def test_vendor_events_are_listed_suggested_and_take_terms(cpu):
     assert "TopDownL2" in cpu.sear("list", "metric").stdout
     assert "Did you mean uops_issued.any?" in cpu.sear(
         "stat", "-e", "uops_isued.any", "true", status=2).stderr
-    cpu.sear("stat", "-e", "cpu/uops_issued.any,cmask=2/u", "true")
-    assert cpu.opened == [(4, 0x200010e, False)]
+    cpu.sear("stat", "-e", "cpu/uops_issued.any,cmask=2/u,cpu/cmask=2,uops_issued.any/", "true")
+    assert cpu.opened == [(4, 0x200010e, False)] * 2
 
 
 def test_time_on_the_other_kind_of_core_is_not_multiplexing(cpu):
@@ -236,11 +236,27 @@ def test_time_on_the_other_kind_of_core_is_not_multiplexing(cpu):
     rows = rows_of(cpu.hybrid().sear(
         "stat", "-x,", "-e", "task-clock,cycles,cpu_core/event=60/,cpu_atom/event=60/", "sh", "-c",
         f"taskset -c 0 {split} 0.05; taskset -c 1 {split} 0.3").stderr)
-    assert cpu.opened[:2] == [(0, 10 << 32, False), (0, 4 << 32, False)]
+    assert cpu.opened[1:3] == [(0, 10 << 32, False), (0, 4 << 32, False)]  # after a probe
     clock, cycles, core, atom = (float(row[0]) for row in rows)
     assert cycles == pytest.approx(clock * 1e6, rel=0.02)
     assert core + atom == pytest.approx(cycles, rel=0.02) and core < atom
     assert all(float(row[4]) > 99 for row in rows)
+
+
+def test_cores_that_cannot_be_named_are_counted_cpu_by_cpu(cpu):
+    cpu.hybrid().environment["FAKE_APPLE"] = "1"
+    split = cpu.lab.build("split.c")
+    clock, cycles = rows_of(cpu.sear("stat", "-x,", "-e", "task-clock,cycles", "taskset", "-c", "0",
+                                     "taskset", "-c", "1", split, "0.1").stderr)
+    assert float(cycles[0]) == pytest.approx(float(clock[0]) * 1e6, rel=0.02)
+    cpu.sear("record", "-e", "cycles", split, "0.1")
+    assert cpu.lab.recording().info["samples"] > 20
+
+
+def test_a_kind_of_core_that_is_offline_does_not_hide_the_others(cpu):
+    cpu.hybrid().add_pmu("cpu_lowpower", 11, ATOM, cpus="")
+    cpu.sear("stat", "-e", "instructions", "true")
+    assert cpu.opened[1:] == [(0, 10 << 32 | 1, False), (0, 4 << 32 | 1, False)]
 
 
 def test_each_kind_of_core_has_its_own_top_down(cpu):

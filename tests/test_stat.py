@@ -90,6 +90,12 @@ def test_getrusage_serves_where_perf_events_are_refused(lab, error):
         figure(result.stdout, "faults"), abs=20)
 
 
+def test_a_passing_shortage_is_not_taken_for_an_unsupported_event(lab):
+    said = lab.run("strace", "-o", os.devnull, "-e", "inject=perf_event_open:error=ENOMEM:when=2",
+                   lab.program, "stat", "-etask-clock", "true", env=NO_LEAK_CHECK, status=125).stderr
+    assert "no room for task-clock" in said
+
+
 def test_repeats_and_hooks(lab):
     result = lab.sear("stat", "-r3", "--pre", "echo pre", "--post", "echo post", "echo", "run")
     assert result.stdout.split() == ["pre", "run", "post"] * 3

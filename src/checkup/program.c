@@ -36,13 +36,16 @@ static char *find_on_path(const char *name)
 /* A new string, or null if it is not a script. */
 static char *interpreter_of(int descriptor)
 {
-    char line[256] = {0}, first[sizeof line], second[sizeof line];
-    if (pread(descriptor, line, sizeof line - 1, 0) < 0)
+    char line[256] = {0}, *rest;
+    if (pread(descriptor, line, sizeof line - 1, 0) < 0 || !string_starts_with(line, "#!"))
         return NULL;
     line[strcspn(line, "\r\n")] = '\0';
-    int words = sscanf(line, "#! %255s %255s", first, second);
-    return words < 1 ? NULL
-                     : string_copy(words == 2 && string_ends_with(first, "/env") ? second : first);
+    const char *first = strtok_r(line + 2, " \t", &rest);
+    for (const char *word;
+         first && string_ends_with(first, "/env") && (word = strtok_r(NULL, " \t", &rest));)
+        if (*word != '-' && !strchr(word, '='))
+            return string_copy(word);
+    return first ? string_copy(first) : NULL;
 }
 
 /* The gaps between functions are left out: no sample ever lands there. */
@@ -170,11 +173,13 @@ static Error *check(const char *name, const DebugSearch *search, Findings *findi
     ElfFile *file;
     TRY(error_prefix(elf_file_open(descriptor, &file), "cannot read %s", name));
     add(findings, "program", FINDING(HEALTH_GOOD, "%s", path));
-    if (status.st_mode & S_ISUID && status.st_uid != geteuid() && geteuid() != 0)
+    if ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+        (status.st_mode & S_ISGID && status.st_gid != getgid()))
         add(findings, "setuid",
             finding_with_fix(
-                FINDING(HEALTH_BROKEN, "the kernel stops sampling a program that changes user"),
-                "sudo sear ..."));
+                FINDING(HEALTH_BROKEN,
+                        "the kernel stops sampling a program as it takes another user or group"),
+                "once it runs:  sudo sear record -p PID"));
     CodeMap *code = code_map_create(binary_create(BINARY_FILE, path, OWN_ROOT, search, file, NULL));
     check_code(code, findings);
     code_map_destroy(code);

@@ -129,6 +129,9 @@ static Error *explain(const Counters *counters, const CountingSite *site, const 
                             "Each event needs one for each thread or CPU: raise ulimit -Hn.");
     if (number == ENOENT && site->is_cgroup && spec->attr.type == PERF_TYPE_SOFTWARE)
         return error_new("the cgroup cannot be watched: it lacks the perf_event controller");
+    /* These come and go, so to pass over them would leave a part of the target uncounted. */
+    if (number == ENFILE || number == ENOMEM || number == EBUSY || number == ENOSPC)
+        return error_system(number, "the kernel has no room for %s", spec->name);
     if (!perf_event_is_refusal(number))
         return NULL; /* The event is not supported, or the thread has ended. */
     if (!site->pid)
@@ -172,6 +175,16 @@ static Error *open_group(Counters *counters, const CountingSite *site, const Pmu
     return error;
 }
 
+static bool goes_by_cpu(const Counters *counters, const Pmu *pmu, size_t first, size_t end)
+{
+    struct perf_event_attr attr;
+    for (size_t event = first; event < end; event++)
+        if (event_spec_on_pmu(&counters->options->events.items[event], pmu, &attr) &&
+            perf_event_goes_by_cpu(&attr))
+            return true;
+    return false;
+}
+
 static Error *open_on_pmu(Counters *counters, const CountingSite *site, const Pmu *pmu,
                           size_t first, size_t end)
 {
@@ -181,6 +194,14 @@ static Error *open_on_pmu(Counters *counters, const CountingSite *site, const Pm
         vector_each(cpu, &pmu->cpus)
             if (site == counters->sites.all.items)
                 TRY(open_group(counters, &(CountingSite){-1, .cpu = (int)*cpu}, pmu, first, end));
+        return NULL;
+    }
+    if (site->cpu < 0 && goes_by_cpu(counters, pmu, first, end)) {
+        CountingSite there = *site;
+        vector_each(cpu, &pmu->cpus) {
+            there.cpu = (int)*cpu;
+            TRY(open_group(counters, &there, pmu, first, end));
+        }
         return NULL;
     }
     bool is_served =

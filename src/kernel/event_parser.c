@@ -74,10 +74,14 @@ static Error *apply_modifiers(Parser *parser, EventSpec *spec, const char *modif
     spec->attr.pinned |= strchr(modifiers, 'D') && !spec->follows_leader;
     spec->attr.exclusive |= strchr(modifiers, 'e') && !spec->follows_leader;
     if (strpbrk(modifiers, "ukh")) {
+        struct perf_event_attr *attr = &spec->attr;
+        /* A group's levels add to those that a member names. */
+        if (!attr->exclude_user && !attr->exclude_kernel && !attr->exclude_hv)
+            attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = true;
         spec->chose_privilege = true;
-        spec->attr.exclude_user = !strchr(modifiers, 'u');
-        spec->attr.exclude_kernel = !strchr(modifiers, 'k');
-        spec->attr.exclude_hv = !strchr(modifiers, 'h');
+        attr->exclude_user &= !strchr(modifiers, 'u');
+        attr->exclude_kernel &= !strchr(modifiers, 'k');
+        attr->exclude_hv &= !strchr(modifiers, 'h');
     }
     return NULL;
 }

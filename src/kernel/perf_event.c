@@ -5,13 +5,48 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
+/* Apple's cores refuse to count unless guests are left out, and AMD's IBS refuses if they are. */
+static int open_as_given(struct perf_event_attr attr, int tid, int cpu, int group_leader,
+                         unsigned long flags)
+{
+    attr.size = sizeof attr;
+    flags |= PERF_FLAG_FD_CLOEXEC;
+    int descriptor = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, group_leader, flags);
+    if (descriptor >= 0 || errno != EOPNOTSUPP || attr.exclude_guest || attr.exclude_host)
+        return descriptor;
+    attr.exclude_guest = true;
+    descriptor = (int)syscall(SYS_perf_event_open, &attr, tid, cpu, group_leader, flags);
+    errno = EOPNOTSUPP;
+    return descriptor;
+}
+
+static bool refuses_cycles_of(uint64_t pmu_type)
+{
+    struct perf_event_attr cycles = perf_event_idle();
+    cycles.type = PERF_TYPE_HARDWARE;
+    cycles.config = PERF_COUNT_HW_CPU_CYCLES | pmu_type << PERF_PMU_TYPE_SHIFT;
+    AUTO_CLOSE int descriptor = open_as_given(cycles, 0, -1, -1, 0);
+    return descriptor < 0 && (errno == ENOENT || errno == EINVAL);
+}
+
+bool perf_event_goes_by_cpu(const struct perf_event_attr *attr)
+{
+    static _Atomic int answer = -1;
+    uint64_t pmu_type = attr->config >> PERF_PMU_TYPE_SHIFT;
+    if (!pmu_type || (attr->type != PERF_TYPE_HARDWARE && attr->type != PERF_TYPE_HW_CACHE))
+        return false;
+    if (answer < 0)
+        answer = refuses_cycles_of(pmu_type);
+    return answer;
+}
+
 int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int group_leader,
                     unsigned long flags)
 {
-    struct perf_event_attr sized = *attr;
-    sized.size = sizeof sized;
-    return (int)syscall(SYS_perf_event_open, &sized, tid, cpu, group_leader,
-                        flags | PERF_FLAG_FD_CLOEXEC);
+    struct perf_event_attr fitted = *attr;
+    if (perf_event_goes_by_cpu(attr))
+        fitted.config &= PERF_HW_EVENT_MASK;
+    return open_as_given(fitted, tid, cpu, group_leader, flags);
 }
 
 int perf_event_try(const struct perf_event_attr *attr)

@@ -9,6 +9,10 @@
 int perf_event_open(const struct perf_event_attr *attr, int tid, int cpu, int group_leader,
                     unsigned long flags);
 
+/* True for a generic event that names its kind of core, where the kernel cannot be told that: on
+ * Arm before Linux 6.6. It then counts on the kind of the CPU that it is opened for. */
+bool perf_event_goes_by_cpu(const struct perf_event_attr *attr);
+
 /* Opens it on sear itself, and closes it. Gives 0 or an errno. */
 int perf_event_try(const struct perf_event_attr *attr);
 

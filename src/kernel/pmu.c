@@ -38,15 +38,16 @@ void pmus_add_owners(PmuList *pmus, const char *directory, const char *file)
     }
 }
 
-/* Only the cores' own units list their "cpus". */
+/* Only the cores' own units list their "cpus". The list is empty if all of a kind are offline. */
 void pmus_add_hybrid_cores(PmuList *pmus, const char *directory)
 {
-    pmus_add_owners(pmus, directory, "cpus");
-    size_t kinds = 0;
-    vector_each(pmu, pmus)
-        kinds += pmu->cpus.count > 0;
-    if (kinds < 2 || kinds < pmus->count)
-        pmus_deinit(pmus);
+    AUTO(pmus_deinit) PmuList kinds = {0};
+    pmus_add_owners(&kinds, directory, "cpus");
+    vector_each(kind, &kinds)
+        if (kinds.count > 1 && kind->cpus.count) {
+            vector_push(pmus, *kind);
+            *kind = (Pmu){0};
+        }
 }
 
 void pmus_deinit(PmuList *pmus)

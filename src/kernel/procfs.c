@@ -43,6 +43,9 @@ long procfs_setting(const char *name, long otherwise)
 
 bool procfs_parse_cpu_list(const char *text, IdList *cpus)
 {
+    uint8_t listed[MOST_CPUS / NBBY] = {0};
+    vector_each(cpu, cpus)
+        setbit(listed, *cpu % MOST_CPUS);
     for (char *end;; text = end + 1) {
         if (!isdigit((unsigned char)*text))
             return false;
@@ -51,9 +54,11 @@ bool procfs_parse_cpu_list(const char *text, IdList *cpus)
             last = strtoul(end + 1, &end, 10);
         if (last < first || last >= MOST_CPUS)
             return false;
-        for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++)
-            if (!id_list_contains(cpus, cpu))
+        for (uint32_t cpu = (uint32_t)first; cpu <= last; cpu++) {
+            if (isclr(listed, cpu))
                 vector_push(cpus, cpu);
+            setbit(listed, cpu);
+        }
         if (*end != ',')
             return !*end;
     }

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+enum { MOST_TRIES = 64 };
+
 static int find_in_root(int root, const char *path, int flags)
 {
     flags |= O_PATH | O_CLOEXEC;
@@ -14,7 +16,12 @@ static int find_in_root(int root, const char *path, int flags)
         return open(path, flags);
     struct open_how how = {.flags = (unsigned)flags,
                            .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    return (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    /* A path through ".." is refused if anything on the machine is renamed or mounted meanwhile. */
+    int found, tries = 0;
+    do
+        found = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    while (found < 0 && errno == EAGAIN && ++tries < MOST_TRIES);
+    return found;
 }
 
 int root_open_file(int root, const char *path, int flags)

@@ -37,9 +37,9 @@ bool vendor_events_find(const char *name, struct perf_event_attr *attr)
         (encoded.type != PERF_TYPE_RAW && encoded.type < PERF_TYPE_MAX))
         return false;
     attr->type = encoded.type;
-    attr->config = encoded.config;
-    attr->config1 = encoded.config1;
-    attr->config2 = encoded.config2;
+    attr->config |= encoded.config;
+    attr->config1 |= encoded.config1;
+    attr->config2 |= encoded.config2;
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "kernel/event_names.h"
 
-/* Sets the type and the configs. False too if the library is missing or does not know this CPU. */
+/* Sets the type, and adds to the configs. False too if the library is missing or does not know this
+ * CPU. */
 bool vendor_events_find(const char *name, struct perf_event_attr *attr);
 void vendor_events_each(EventVisitor visitor);

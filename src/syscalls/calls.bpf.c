@@ -1,7 +1,8 @@
 /* Times the system calls of the threads that are followed, and tallies or sends those that pass.
  *
- * What an argument points to is read as the call returns, by when the kernel has paged it in. Only
- * exec, which leaves no memory to read, has its arguments read first and kept. */
+ * What an argument points to is read as the call returns, by when the kernel has paged it in. But
+ * exec leaves no memory to read, and a timeout is overwritten with what is left of it, so those are
+ * read first and kept. */
 #include "capture/stack_copy.bpf.h"
 #include "syscalls/copies.bpf.h"
 
@@ -32,7 +33,8 @@ enum { MOST_TALLIES = 1 << 17, ANNOUNCED_AFTER_NS = 200000000 };
 typedef struct Followed {
     SystemCall call;
     enum { OUTSIDE, INSIDE, INSIDE_UNWANTED } state;
-    __u8 is_alone, awaits_exec;
+    __u8 is_alone, awaits_exec, has_time;
+    __u64 time[2];
 } Followed;
 
 #define STORAGE(name, value_type)                                                                  \
@@ -97,6 +99,7 @@ static __always_inline const CallRule *begin_call(const CallSettings *chosen, Fo
                                                   struct task_struct *task, __u32 number)
 {
     thread->call.number = number;
+    thread->has_time = 0;
     thread->call.flags = IS_32_BIT(task) ? CALL_IS_32_BIT : 0;
     const CallRule *rule = rule_of(chosen, &thread->call);
     thread->state = rule->is_wanted && (!thread->awaits_exec || rule->fate == REPLACES_PROGRAM)
@@ -118,6 +121,18 @@ static __always_inline void join_call(const CallSettings *chosen, Followed *thre
     thread->state = (__s32)thread->call.number < 0 ? OUTSIDE : thread->state;
 }
 
+/* False if none was kept. */
+__noinline int copy_kept_time(__u32 which, __u32 argument)
+{
+    Place *place = entry_of(&places, which);
+    const Followed *thread = bpf_task_storage_get(&followed, bpf_get_current_task_btf(), NULL, 0);
+    if (!place || !thread || !thread->has_time)
+        return 0;
+    Copy *copy = begin_copy(place, argument, sizeof thread->time);
+    return copy && !bpf_probe_read_kernel(copy + 1, sizeof thread->time, thread->time) &&
+           end_copy(place, copy, sizeof thread->time, 0);
+}
+
 __noinline int copy_arguments(__u32 which)
 {
     Place *place = entry_of(&places, which);
@@ -130,7 +145,7 @@ __noinline int copy_arguments(__u32 which)
     for (__u32 i = 0, files = 0; i < ARGUMENT_COUNT; i++) {
         if (rule->copies[i] == COPY_FILE)
             copy_name(which, i, (__u32)call->arguments[i], files++);
-        else if (rule->copies[i])
+        else if (rule->copies[i] && !(rule->copies[i] == COPY_TIME && copy_kept_time(which, i)))
             copy_argument(which, i, rule->copies[i],
                           i + 1 < ARGUMENT_COUNT ? call->arguments[i + 1] : 0, chosen->buffer_size);
     }
@@ -211,9 +226,14 @@ int sear_enter(__u64 *context)
         bpf_probe_read_kernel(place->record.registers, SAVED_WORDS * sizeof(__u64),
                               (void *)context[0]);
         take_arguments(&thread->call, place->record.registers);
-        for (__u32 i = 0, files = 0; i < ARGUMENT_COUNT; i++)
+        for (__u32 i = 0, files = 0; i < ARGUMENT_COUNT; i++) {
+            __u64 argument = thread->call.arguments[i];
             if (rule->copies[i] == COPY_FILE)
-                hold_name((__u32)thread->call.arguments[i], files++);
+                hold_name((__u32)argument, files++);
+            else if (rule->copies[i] == COPY_TIME && argument)
+                thread->has_time =
+                    !bpf_probe_read_user(thread->time, sizeof thread->time, (void *)argument);
+        }
     }
     thread->call.started_ns = thread->call.ended_ns = bpf_ktime_get_ns();
     if (!place || rule->fate == RETURNS)

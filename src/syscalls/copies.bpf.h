@@ -21,10 +21,15 @@ struct {
     __uint(value_size, sizeof(Place));
 } places SEC(".maps");
 
+struct qstr___hashed {
+    __u64 hash_len;
+} __attribute__((preserve_access_index));
+
 /* A descriptor is named as its call starts, since it may be gone at the end. Walking a path is
  * dear, so a thread keeps the last few. */
 typedef struct HeldName {
     const struct dentry *dentry;
+    __u64 hash; /* of its last part and its directory: a rename keeps the dentry and the inode */
     __u32 descriptor, size;
     FileName name;
 } HeldName;
@@ -112,8 +117,11 @@ __noinline int hold_name(__u32 descriptor, int is_second)
     bpf_core_read(&path, sizeof path, &file->f_path);
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     __u64 number = BPF_CORE_READ(inode, i_ino);
-    if (!file || (held->dentry == path.dentry && held->name.inode == number))
+    const struct qstr___hashed *last_part = (const void *)&path.dentry->d_name;
+    __u64 hash = BPF_CORE_READ(last_part, hash_len);
+    if (!file || (held->dentry == path.dentry && held->name.inode == number && held->hash == hash))
         return 0;
+    held->hash = hash;
     held->dentry = walk->dentry = path.dentry;
     walk->root = BPF_CORE_READ(task, fs, root.dentry);
     walk->mount = (void *)((char *)path.mnt - bpf_core_field_offset(struct mount, mnt));

@@ -39,7 +39,10 @@ const CallClass call_classes[] = {
      "getdents(fd dirent count) getdents64(fd dirent count) getcwd(buf:filled_text size) "
      "getxattr(pathname name:text value size) lgetxattr(pathname name:text value size) "
      "fgetxattr(fd name:text value size) listxattr(pathname list size) "
-     "llistxattr(pathname list size) flistxattr(fd list size) cachestat(fd range cstat flags)"},
+     "llistxattr(pathname list size) flistxattr(fd list size) cachestat(fd range cstat flags) "
+     "getxattrat(dfd pathname at_flags:at name:text uargs usize:size) "
+     "listxattrat(dfd pathname at_flags:at list size) "
+     "file_getattr(dfd filename ufattr usize:size at_flags:at)"},
     {"tree",
      "chdir(filename) fchdir(fd) chroot(filename) mkdir(pathname mode) mkdirat(dfd pathname mode) "
      "rmdir(pathname) unlink(pathname) unlinkat(dfd pathname flag:unlink) rename(oldname newname) "
@@ -54,6 +57,10 @@ const CallClass call_classes[] = {
      "setxattr(pathname name:text value size flags) lsetxattr(pathname name:text value size flags) "
      "fsetxattr(fd name:text value size flags) removexattr(pathname name:text) "
      "lremovexattr(pathname name:text) fremovexattr(fd name:text) "
+     "setxattrat(dfd pathname at_flags:at name:text uargs usize:size) "
+     "removexattrat(dfd pathname at_flags:at name:text) quotactl_fd(fd cmd id:int addr) "
+     "file_setattr(dfd filename ufattr usize:size at_flags:at) "
+     "open_tree_attr(dfd filename flags uattr usize:size)=fd "
      "mount(dev_name:path dir_name:path type:text flags data) umount2(name:path flags) "
      "pivot_root(new_root:path put_old:path) open_tree(dfd filename flags)=fd "
      "move_mount(from_dfd:fd from_path:path to_dfd:fd to_path:path flags) "
@@ -91,7 +98,7 @@ const CallClass call_classes[] = {
      "mbind(start len mode:int nmask maxnode:size flags) set_mempolicy(mode:int nmask maxnode:size) "
      "get_mempolicy(policy nmask maxnode:size addr flags) membarrier(cmd:int flags cpu_id:int) "
      "move_pages(pid nr_pages:size pages nodes status flags) pkey_alloc(flags init_val) "
-     "pkey_free(pkey:int) map_shadow_stack(addr size flags)=hex"},
+     "pkey_free(pkey:int) map_shadow_stack(addr size flags)=hex process_mrelease(pidfd flags)"},
     {"process",
      "fork() vfork() clone(clone_flags:clone newsp parent_tidptr arg3 arg4) clone3(uargs size) "
      "execve(filename argv:list envp) execveat(dfd filename argv:list envp flags:at) "

@@ -35,6 +35,9 @@ static void files(void)
     read(file, buffer, 1);
     EXPECT("read(fd: %d, buf: 0x*, count: 1) = -1 EBADF (Bad file descriptor)", file);
     unlink("a \"b\"\n\x1b[2J\xff é");
+    file = open("before", O_WRONLY | O_CREAT, 0600);
+    lseek(file, 1, SEEK_SET), rename("before", "after"), close(file), unlink("after");
+    EXPECT("close(fd: %d<%s/after>) = 0", file, here);
     int other = open("/dev/null", O_WRONLY);
     EXPECT("openat(dfd: CWD, filename: \"/dev/null\", flags: WRONLY) = %d", file);
     int ends[2];
@@ -101,6 +104,8 @@ static void processes(void)
     nanosleep(&(struct timespec){0, 1000}, NULL);
     EXPECT("clock_nanosleep(which_clock: REALTIME, flags: 0, rqtp: { .tv_sec: 0, .tv_nsec: 1000 }, "
            "rmtp: 0) = 0");
+    syscall(SYS_ppoll, NULL, 0, &(struct timespec){0, 2000}, NULL, 8);
+    EXPECT("ppoll(ufds: 0, nfds: 0, tsp: { .tv_sec: 0, .tv_nsec: 2000 }, *) = 0");
     kill(getpid(), SIGCONT);
     EXPECT("kill(pid: %d, sig: CONT) = 0", getpid());
     syscall(999, 1, 2, 3, 4, 5, 6);

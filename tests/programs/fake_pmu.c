@@ -1,7 +1,8 @@
 /* Preloaded into sear, this stands in for a PMU. Each hardware event is logged to ./opened, and
  * replaced by the task clock. That of PMU 4 or 10 runs only on CPU 0 or 1 if FAKE_HYBRID is set.
  * FAKE_COUNTS holds " CONFIG=COUNT" pairs in hexadecimal and decimal, to be read in its place.
- * FAKE_REFUSES refuses them all, and FAKE_NEEDS_LEADER refuses Intel's loads outside a group. */
+ * FAKE_REFUSES refuses them all, and FAKE_NEEDS_LEADER refuses Intel's loads outside a group.
+ * FAKE_APPLE is their cores under Linux 6.1: guests must be left out, and no unit can be named. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -43,6 +44,8 @@ long syscall(long number, ...)
     int cpu = (int)words[2], leader = (int)words[3];
     const char *count = NULL;
     if (attr.type != PERF_TYPE_SOFTWARE) {
+        if (getenv("FAKE_APPLE") && (attr.config >> 32 || !attr.exclude_guest))
+            return errno = attr.config >> 32 ? ENOENT : EOPNOTSUPP, -1;
         FILE *log = fopen("opened", "a");
         fprintf(log, "%u %llx %d %d\n", attr.type, attr.config, leader >= 0, (int)words[1]);
         fclose(log);
@@ -54,7 +57,7 @@ long syscall(long number, ...)
             (getenv("FAKE_NEEDS_LEADER") && attr.config == 0x1cd && leader < 0))
             return errno = getenv("FAKE_REFUSES") ? EOPNOTSUPP : ENODATA, -1;
         count = count_for(attr.config);
-        if (getenv("FAKE_HYBRID"))
+        if (getenv("FAKE_HYBRID") && !(getenv("FAKE_APPLE") && cpu >= 0))
             cpu = (attr.type ? attr.type : attr.config >> 32) == ATOM_TYPE;
         attr.type = PERF_TYPE_SOFTWARE;
         attr.config = PERF_COUNT_SW_TASK_CLOCK;

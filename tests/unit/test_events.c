@@ -1,6 +1,7 @@
 /* Hardware that no test machine has, through a made-up sysfs. */
 #include "unit.h"
 
+#include "causal/points.h"
 #include "kernel/event_parser.h"
 
 #include <ftw.h>
@@ -98,6 +99,31 @@ UNIT_TEST(terms_fill_the_fields_that_sysfs_describes)
     attr = on_cpu(&specs.items[3], 0);
     assert_true(attr.bp_addr == 0x1000 && attr.bp_len == 8 && attr.bp_type == HW_BREAKPOINT_W &&
                 attr.exclude_kernel);
+}
+
+UNIT_TEST(a_groups_levels_add_to_a_members)
+{
+    AUTO(event_specs_deinit) EventSpecList specs = {0};
+    assert_null(event_parser_parse(&specs, "{faults:k,cs}:u", "/nonexistent"));
+    assert_true(!specs.items[0].attr.exclude_kernel && !specs.items[0].attr.exclude_user);
+    assert_true(specs.items[1].attr.exclude_kernel && !specs.items[1].attr.exclude_user);
+}
+
+UNIT_TEST(a_delay_in_the_tail_of_a_request_is_taken_off_its_latency)
+{
+    /* Each look: the arrivals, the departures, and the delay since the one before. */
+    static const uint64_t looks[][3] = {{1, 0, 0}, {1, 0, 30}, {1, 1, 30}, {1, 1, 0}, {2, 1, 30}};
+    AUTO_FREE Board *board = allocated(aligned_alloc(_Alignof(Board), sizeof *board));
+    memset(board->counters, 0, sizeof board->counters);
+    board->selected = 2;
+    Breakpoint ends[] = {{.name = "a", .kind = COUNTER_BEGIN}, {.name = "a", .kind = COUNTER_END}};
+    AUTO(points_deinit) Points points = {0};
+    array_each(look, looks) {
+        ends[0].closed_count = (*look)[0];
+        ends[1].closed_count = (*look)[1];
+        points_update(&points, board, &(Breakpoints){ends, 2, 2}, 100, (double)(*look)[2]);
+    }
+    assert_int_equal((int)points.items[0].item_ns, 3 * 100 - 3 * 30);
 }
 
 UNIT_TEST(malformed_events_are_named)
