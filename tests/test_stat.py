@@ -92,7 +92,8 @@ def test_getrusage_serves_where_perf_events_are_refused(lab, error):
 
 def test_a_passing_shortage_is_not_taken_for_an_unsupported_event(lab):
     said = lab.run("strace", "-o", os.devnull, "-e", "inject=perf_event_open:error=ENOMEM:when=2",
-                   lab.program, "stat", "-etask-clock", "true", env=NO_LEAK_CHECK, status=125).stderr
+                   lab.program, "stat", "-etask-clock", "true", env=NO_LEAK_CHECK,
+                   status=125).stderr
     assert "no room for task-clock" in said
 
 
