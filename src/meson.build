@@ -105,6 +105,7 @@ core_sources = files(
   'resolve/recorded_files.c',
   'resolve/rename.c',
   'resolve/resolver.c',
+  'resolve/retirement.c',
   'resolve/script_codes.c',
   'resolve/script_history.c',
   'resolve/script_namer.c',

@@ -117,6 +117,17 @@ def test_end_to_end_and_runs_that_add_up(lab):
     assert report(lab)["experiments"] == 24 and 0.05 < gain(lab) < 0.45
 
 
+def test_runs_of_another_build_do_not_add_up(lab):
+    arguments = ["-o", "rebuilt.causal", "--end-to-end", "-r", "5", *HALVE, "tidy", "---",
+                 "./rebuilt", "once", "0"]
+    for flag in "-O1", "-O2":
+        lab.build("progress.c", f"-I{ROOT}/include", flag, output="rebuilt")
+        said = lab.sear("causal", "run", *arguments).stderr
+        assert ("has changed" in said) == (flag == "-O2")
+    assert (lab / "rebuilt.causal").read_text().count("startup") == 1
+    assert (lab / "rebuilt.causal.old").exists()
+
+
 def test_lines_are_the_same_however_the_dwarf_comes(lab):
     lab.build("pong.c", "-c", "-gdwarf-4", output="pong.o")
     lab.build("workers.c", "pong.o", "-Wl,--defsym=ping=main", "-gdwarf-5", output="mixed")

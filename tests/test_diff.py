@@ -108,3 +108,9 @@ def test_runs_end_with_sear_and_keep_no_file(lab):
     assert "/memfd:" in differ.stderr.readline()
     differ.kill()
     differ.communicate(timeout=20)  # The command held its pipes.
+
+
+def test_one_long_wait_is_more_than_one_sample(lab):
+    said = lab.sear("diff", "--json", "-r1", "--view", "off-cpu", "--run",
+                    "sleep 0.1", "sleep 0.3").stdout
+    assert json.loads(said)["total"]["verdict"] == "more"

@@ -59,6 +59,7 @@ PAST_A_LIMIT = {
         locations=[(1, 0, 0, row) for row in range(1000)], frames=[(1000,)],
         stacks=chain(1001, 1))),
     "labels": ("over 4,096 fields", lambda: recording(labels=chain(4097, "a"))),
+    "weights": ("more than 2^64", lambda: recording(samples=[(1, 2**62, 1, 1)] * 4)),
     "a huge count": ("malformed", lambda: recording(
         made_up.packed(made_up.section(15, 2**40, b"0")))),
     "perf records": (EXPANDS, lambda: PIPE_HEADING + record(

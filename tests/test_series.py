@@ -2,6 +2,7 @@
 
 import base64
 import http.server
+import os
 import re
 import signal
 import socket
@@ -143,3 +144,32 @@ def test_a_server_that_never_answers_holds_nothing_up(lab):
 def test_mistakes_are_refused_before_anything_runs(lab, arguments, status, words):
     said = lab.sear("record", *arguments, "touch", "ran", status=status).stderr
     assert words in said and "hush" not in said and not list(lab.directory.iterdir())
+
+
+def test_ended_programs_and_containers_are_let_go(root_lab):
+    """Each copy is a new binary, in a mount namespace of its own."""
+    lab = root_lab
+    lab.build("three.c")
+    script = ("for i in $(seq 700); do cp /bin/sleep nap$i; unshare -m ./nap$i 0.004; done;"
+              "./three; sleep 0.3; grep -o '/nap[0-9]*' /proc/$PPID/maps | sort -u | wc -l;"
+              "ls /proc/$PPID/fd | wc -l")
+    recording = lab.record("sh", "-c", script)
+    mapped, descriptors = map(int, recording.result.stdout.split()[-2:])
+    assert 0 < mapped < 600 and descriptors < 600 + 4 * os.cpu_count()
+    assert recording.count("first") > 0
+
+
+def test_names_stay_right_when_their_tables_start_afresh(root_lab):
+    """Each path is a new string, and there are more of them than sear holds."""
+    (root_lab / "ask.c").write_text("""#include <stdio.h>
+#include <unistd.h>
+__attribute__((noinline)) int ask(int i) { char s[32]; sprintf(s, "/no/%d", i); return !chdir(s); }
+int main(void) {
+    for (int i = 0; i < 400000; i++) if (ask(i) || (i % 500 == 0 && usleep(1000))) return 1;
+}""")
+    root_lab.sear("record", "--every", "0.2s", "-e", "syscalls:sys_enter_chdir", "--call-graph",
+                  "none", root_lab.build("ask.c"))
+    found = pieces(root_lab)
+    assert sum(piece.info["samples"] for piece in found) > 300000
+    assert all("chdir" in stack[-1] for piece in found for stack in piece.stacks)
+    assert "/no/399999" in "".join(piece.view("script") for piece in found[-2:])

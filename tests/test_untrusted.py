@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from lab import NO_LEAK_CHECK, NOBODY
+from lab import NO_LEAK_CHECK, NOBODY, wait_until
 
 
 @pytest.mark.parametrize("plant, words", [
@@ -167,6 +167,15 @@ def test_a_stalled_server_is_given_up_on(lab, server):
     started = time.monotonic()
     assert "debuginfod" in lab.sear("fold", "--debuginfod").stderr
     assert time.monotonic() - started < 20 and len(set(server.requests)) == 1
+
+
+def test_a_download_after_recording_can_be_interrupted(lab, server):
+    recorder = lab.start(lab.program, "record", "--debuginfod", "./three",
+                         env={"DEBUGINFOD_TIMEOUT": "100"})
+    wait_until(lambda: server.requests)
+    recorder.terminate()
+    assert "as asked" in recorder.communicate(timeout=30)[1]
+    assert lab.recording().info["samples"] > 0
 
 
 def test_a_wrong_file_from_the_server_is_not_used(lab, server):

@@ -1,10 +1,12 @@
 #include "causal/programs.h"
 
 #include "base/intern.h"
+#include "base/text.h"
 #include "kernel/root.h"
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 
 static Binary *open_binary(const Programs *programs, const char *path)
 {
@@ -92,6 +94,43 @@ bool programs_have_in_scope(const Programs *programs, const Program *program)
     if (!chosen->count)
         return program->is_main || !has_any(path, systems);
     return matches_any(chosen, path) || (program->is_main && matches_any(chosen, "MAIN"));
+}
+
+static uint64_t hash_of_build(const ElfFile *file)
+{
+    Bytes identity = !file ? (Bytes){0}
+                     : file->build_id.size
+                         ? file->build_id
+                         : elf_file_contents(file, elf_file_section(file, ".text"));
+    return XXH3_64bits(identity.data, identity.size);
+}
+
+void programs_describe_builds(const Programs *programs, Buffer *fields)
+{
+    uint64_t sum = 0;
+    buffer_append_string(fields, "\tbinaries=");
+    map_each(entry, &programs->by_path) {
+        const Binary *binary = ((const Program *)entry->pointer)->code->binary;
+        AUTO_FREE char *printable = text_printable(binary->path);
+        if (!programs_have_in_scope(programs, entry->pointer) || strpbrk(binary->path, ":\t\n") ||
+            !string_equals(printable, binary->path))
+            continue;
+        BUFFER_PUT(fields, binary->path, ":");
+        sum += hash_of_build(binary->file);
+    }
+    buffer_format(fields, "\tbuilds=%" PRIx64, sum);
+}
+
+bool programs_have_changed(const char *binaries, const char *builds)
+{
+    AUTO_FREE char *paths = string_copy(binaries);
+    uint64_t sum = 0;
+    for (char *rest = paths, *path; (path = strsep(&rest, ":")) && *path;) {
+        Binary *binary = open_binary(&(Programs){0}, path);
+        sum += hash_of_build(binary->file);
+        binary_destroy(binary);
+    }
+    return sum != strtoull(builds, NULL, 16);
 }
 
 bool programs_have_source_in_scope(const Programs *programs, const char *file, const char *function)

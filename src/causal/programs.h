@@ -32,6 +32,12 @@ DebugInfo *program_debug_info(Program *program);
 
 bool programs_have_in_scope(const Programs *programs, const Program *program);
 
+/* Appends the fields "binaries" and "builds", about those in scope. */
+void programs_describe_builds(const Programs *programs, Buffer *fields);
+
+/* Whether any has been rebuilt or removed since those fields were written. */
+bool programs_have_changed(const char *binaries, const char *builds);
+
 /* `file` is null for code with no lines, which goes by its demangled name. */
 bool programs_have_source_in_scope(const Programs *programs, const char *file,
                                    const char *function);

@@ -142,6 +142,8 @@ bool results_add_line(Results *results, char *line)
     } else if (string_equals(type, "runtime")) {
         for (RunFigure figure = 0; figure < RUN_FIGURES; figure++)
             results->this_run_ns[figure] = fmax(number_of(record, run_figure_names[figure]), 0);
+        results->binaries = kept(results, text_of(record, "binaries"));
+        results->builds = kept(results, text_of(record, "builds"));
     } else if (string_equals(type, "samples") && number_of(record, "count") >= 0) {
         vector_push(&results->sites_of_run, site_of(results, record, "location"));
         results->sites.items[vector_last(&results->sites_of_run)].this_run_ns =

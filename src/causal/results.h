@@ -52,6 +52,7 @@ typedef struct Results {
     VECTOR(Experiment) experiments;
     VECTOR(Outcome) outcomes;
     double ns[RUN_FIGURES], this_run_ns[RUN_FIGURES];
+    const char *binaries, *builds; /* of the last run; may be null */
     uint64_t run_count, refused_count;
     bool has_open_experiment;
 } Results;

@@ -83,6 +83,7 @@ static void record_totals(Run *run)
     AUTO_VECTOR Buffer line = {0};
     for (RunFigure figure = 0; figure < RUN_FIGURES; figure++)
         buffer_format(&line, "\t%s=%" PRIu64, run_figure_names[figure], figures[figure]);
+    programs_describe_builds(&run->programs, &line);
     record(run, "runtime%s", buffer_string(&line));
     for (uint32_t number = 2; number < 2 * run->atlas.sites.count; number++) {
         AUTO_FREE char *fields =

@@ -54,7 +54,7 @@ static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0,
      "The file that experiments are added to (" DEFAULT_EXPERIMENTS "); Coz's viewer reads it too",
      0},
-    {"fresh", OPTION_FRESH, NULL, 0, "Start it afresh, as after a change to the program", 0},
+    {"fresh", OPTION_FRESH, NULL, 0, "Start it afresh, as for another workload", 0},
     {"progress", 'p', "WHERE", 0,
      "Count progress at a FUNCTION or a FILE:LINE, with no change to the program", 0},
     {"begin", OPTION_BEGIN, "WHERE", 0, "Measure the latency from here", 0},
@@ -167,9 +167,18 @@ static Error *start(Causal *causal)
     if (!causal->starts_afresh && !string_equals(causal->output, "-"))
         TRY(error_advise(causal_load(causal->output, causal->output, &causal->results, &earlier),
                          "Name another file with -o, or replace it with --fresh."));
+    Results *results = &causal->results;
+    if (results->binaries && programs_have_changed(results->binaries, results->builds)) {
+        if (!causal->is_quiet)
+            say("the program has changed, so %s starts afresh and the earlier one becomes %s.old",
+                causal->output, causal->output);
+        results_deinit(results);
+        *results = (Results){0};
+        earlier.count = 0;
+    }
     causal->earlier_experiments = causal->results.experiments.count;
     if (causal->earlier_experiments && !causal->is_quiet)
-        say("adding to the %s experiments in %s; after a change to the program, give --fresh",
+        say("adding to the %s experiments in %s; for another workload, give --fresh",
             figure_count(causal->earlier_experiments).text, causal->output);
     TRY(output_file_open(&causal->file, causal->output, 0600));
     fputs(buffer_string(&earlier), causal->file.stream);

@@ -10,6 +10,7 @@
 #include "view/paragraph.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 static void describe_ids(Buffer *text, const char *kind, const IdList *ids)
 {
@@ -137,7 +138,8 @@ static Error *open_output(const StatOptions *stat, OutputFile *file)
 {
     if (!stat->appends || access(stat->output, F_OK) != 0)
         return output_file_open(file, stat->output, 0666);
-    *file = (OutputFile){stat->output, .stream = fopen(stat->output, "ae")};
+    int descriptor = open(stat->output, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
+    *file = (OutputFile){stat->output, .stream = descriptor < 0 ? NULL : fdopen(descriptor, "a")};
     return file->stream ? NULL : error_system(errno, "cannot write %s", stat->output);
 }
 

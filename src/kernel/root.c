@@ -76,6 +76,19 @@ int root_set_temporary_files(RootSet *roots, int root)
     return (int)map_get(&roots->by_identity, (uint64_t)root) - 1;
 }
 
+void root_set_take_others(RootSet *roots, const Map *needed, IdList *others)
+{
+    Map kept = {0};
+    map_each(entry, &roots->by_identity) {
+        if (map_get(needed, entry->number - 1))
+            map_put(&kept, entry->key, entry->number);
+        else
+            vector_push(others, (uint32_t)entry->number - 1);
+    }
+    map_deinit(&roots->by_identity);
+    roots->by_identity = kept;
+}
+
 void root_set_deinit(RootSet *roots)
 {
     map_each(entry, &roots->by_identity)

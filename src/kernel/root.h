@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/vector.h"
 
 #include <fcntl.h>
 
@@ -25,5 +26,8 @@ int root_set_of_task(RootSet *roots, uint32_t tid);
 /* A root's /tmp, held open apart: it is often a mount of its own, which would go with its
  * namespace. OWN_ROOT for OWN_ROOT, and -1 if there is none. */
 int root_set_temporary_files(RootSet *roots, int root);
+
+/* Hands over each of its descriptors that is not a key of `needed`. */
+void root_set_take_others(RootSet *roots, const Map *needed, IdList *others);
 
 void root_set_deinit(RootSet *roots);

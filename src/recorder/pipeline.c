@@ -4,8 +4,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "format/sear_writer.h"
-#include "resolve/builder.h"
-#include "resolve/resolver.h"
+#include "resolve/retirement.h"
 
 enum {
     HAND_OVER_MS = 50,
@@ -13,16 +12,15 @@ enum {
     LARGEST_PARCEL = 1 << 20,
     LARGEST_BACKLOG = 512 << 20,
     LARGEST_DIVERTED_BACKLOG = 128 << 20, /* A person is waiting to read it. */
-    MOST_SITES_HELD = 80000,              /* 6 MB of them */
-    LEAST_SECONDS_HELD = 10,
-    MOST_CHAINS_HELD = 1 << 18, /* 6 MB of them; the file numbers them afresh past that */
+    MOST_NAMES_LENT = 1 << 18,            /* frames, threads and strings */
+    MOST_CHAINS_HELD = 1 << 18,           /* 6 MB of them; the file numbers them afresh past that */
 };
 
 /* What the first stage hands to the second. */
 typedef struct Parcel {
     Arena memory;
     VECTOR(Trace) traces;
-    VECTOR(Arena) retired_sites; /* no later parcel points into them */
+    Retired retired; /* no later parcel points into it */
     size_t size;
     uint64_t lost, throttles; /* so far */
 } Parcel;
@@ -36,7 +34,8 @@ struct Pipeline {
     /* The first stage's. */
     Resolver resolver;
     Parcel filling;
-    uint64_t hand_over_ns, retirement_ns;
+    uint64_t hand_over_ns;
+    RetirementPlan retirement;
 
     /* The second stage's. */
     pthread_mutex_t profile_lock;
@@ -75,28 +74,13 @@ static void send_parcel(Pipeline *pipeline)
     channel_send(&pipeline->parcels, parcel);
 }
 
-/* Most addresses in a large program are hit once. The hot ones are soon worked out again. */
-static void retire_sites(Pipeline *pipeline)
-{
-    size_t count = 0;
-    vector_each(code, &pipeline->resolver.code.all)
-        count += (*code)->sites.count;
-    if (count < MOST_SITES_HELD)
-        return;
-    lock_holders_deinit(&pipeline->resolver.holders);
-    vector_each(code, &pipeline->resolver.code.all)
-        vector_push(&pipeline->filling.retired_sites, code_map_retire_sites(*code));
-}
-
 void pipeline_hand_over(Pipeline *pipeline)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (pipeline->filling.size < LARGEST_PARCEL && now_ns < pipeline->hand_over_ns)
         return;
-    if (now_ns >= pipeline->retirement_ns) {
-        retire_sites(pipeline);
-        pipeline->retirement_ns = now_ns + LEAST_SECONDS_HELD * NS_PER_SECOND;
-    }
+    retire_what_is_due(&pipeline->retirement, &pipeline->resolver, now_ns,
+                       &pipeline->filling.retired);
     send_parcel(pipeline);
     pipeline->hand_over_ns = now_ns + HAND_OVER_MS * NS_PER_MS;
 }
@@ -139,11 +123,7 @@ static void unpack(Pipeline *pipeline, Parcel *parcel)
     profile->totals.lost = parcel->lost;
     profile->totals.throttles = parcel->throttles;
     atomic_fetch_sub(&pipeline->backlog_size, parcel->size);
-    if (parcel->retired_sites.count)
-        builder_forget_sites(&pipeline->builder);
-    vector_each(sites, &parcel->retired_sites)
-        arena_deinit(sites);
-    vector_free(&parcel->retired_sites);
+    retired_release(&parcel->retired, &pipeline->builder);
     arena_deinit(&parcel->memory);
     vector_free(&parcel->traces);
     free(parcel);
@@ -204,6 +184,9 @@ const Profile *pipeline_borrow(Pipeline *pipeline)
 void pipeline_give_back(Pipeline *pipeline)
 {
     forget_samples(pipeline);
+    const Profile *profile = &pipeline->profile;
+    if (profile->frames.count + profile->threads.count + profile->strings.count > MOST_NAMES_LENT)
+        builder_start_afresh(&pipeline->builder);
     pthread_mutex_unlock(&pipeline->profile_lock);
 }
 

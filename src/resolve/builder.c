@@ -1,5 +1,6 @@
 #include "resolve/builder.h"
 
+#include "profile/importer.h"
 #include "profile/waits.h"
 
 void builder_init(Builder *builder, Profile *profile)
@@ -26,10 +27,11 @@ static bool is_generated(const Site *site)
 
 static FrameId frame_of(Builder *builder, Site *site, Sample *sample)
 {
-    if (site->frame)
+    if (site->frame && site->frame_generation == builder->generation)
         return site->frame;
     if (is_generated(site))
         return generated_frame(&builder->generated, builder->profile, site, sample);
+    site->frame_generation = builder->generation;
     return site->frame = namer_frame(&builder->namer, site);
 }
 
@@ -157,4 +159,20 @@ void builder_clear_chains(Builder *builder)
 {
     profile_clear_chains(builder->profile);
     builder_forget_sites(builder);
+}
+
+void builder_start_afresh(Builder *builder)
+{
+    Profile fresh, *profile = builder->profile;
+    profile_init(&fresh);
+    importer_copy_share(&fresh, profile, 1);
+    fresh.totals = profile->totals;
+    bool keeps_code = builder->keeps_code;
+    uint16_t generation = builder->generation;
+    builder_deinit(builder);
+    profile_deinit(profile);
+    *profile = fresh;
+    builder_init(builder, profile);
+    builder->keeps_code = keeps_code;
+    builder->generation = generation + 1;
 }

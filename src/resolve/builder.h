@@ -24,6 +24,7 @@ typedef struct Builder {
     Generated generated;
     WaitStacks waits;
     bool keeps_code;
+    uint16_t generation;
     CodeFinder finder;
     Map with_code;           /* by function */
     RecentStack recent[256]; /* shared out by thread id */
@@ -40,3 +41,6 @@ void builder_forget_sites(Builder *builder);
 
 /* Calls profile_clear_chains. No sample may be left in the profile. */
 void builder_clear_chains(Builder *builder);
+
+/* Empties the profile of all but its events, totals and general notes. No sample may be left. */
+void builder_start_afresh(Builder *builder);

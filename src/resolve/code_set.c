@@ -21,6 +21,7 @@ typedef struct KnownFile {
 static CodeMap *adopt(CodeSet *set, Binary *binary)
 {
     vector_push(&set->all, code_map_create(binary));
+    vector_last(&set->all)->is_in_use = true;
     return vector_last(&set->all);
 }
 
@@ -239,6 +240,8 @@ CodeMap *code_set_for_mapping(CodeSet *set, const Event *event)
     if (set->recorded)
         return recorded_code(set, key, mapping);
     KnownFile *known = map_get_pointer(&set->files, key);
+    if (known)
+        known->code->is_in_use = true;
     if (known && known->code->binary->file && !was_overwritten(known, mapping->path))
         return known->code;
 
@@ -255,4 +258,39 @@ CodeMap *code_set_for_mapping(CodeSet *set, const Event *event)
         map_put_pointer(&set->files, key, known = NEW(KnownFile));
     *known = (KnownFile){add(set, BINARY_FILE, mapping->path, root, file, problem), status};
     return known->code;
+}
+
+static void forget_unused_files(CodeSet *set)
+{
+    Map kept = {0};
+    map_each(entry, &set->files) {
+        if (((KnownFile *)entry->pointer)->code->is_in_use)
+            map_put_pointer(&kept, entry->key, entry->pointer);
+        else
+            free(entry->pointer);
+    }
+    map_deinit(&set->files);
+    set->files = kept;
+}
+
+void code_set_take_unused(CodeSet *set, CodeMaps *unused, IdList *directories)
+{
+    forget_unused_files(set);
+    AUTO(map_deinit) Map needed = {0};
+    size_t kept = 0;
+    vector_each(entry, &set->all) {
+        CodeMap *code = *entry;
+        const Binary *binary = code->binary;
+        if (!code->is_in_use && binary->kind != BINARY_KERNEL && code != set->unknown &&
+            code != set->vdso) {
+            vector_push(unused, code);
+            continue;
+        }
+        code->is_in_use = false;
+        set->all.items[kept++] = code;
+        map_put(&needed, (uint64_t)binary->root, true);
+        map_put(&needed, (uint64_t)binary->jit.temporary_files, true);
+    }
+    set->all.count = kept;
+    root_set_take_others(&set->roots, &needed, directories);
 }

@@ -11,7 +11,7 @@ typedef struct CodeSet {
     const DebugSearch *search;
     RecordedFiles *recorded; /* null for a live target */
     double started;          /* in seconds since 1970 */
-    VECTOR(CodeMap *) all;
+    CodeMaps all;
     Map files;
     RootSet roots;
     CodeMap *kernel, *unknown, *vdso;
@@ -38,3 +38,7 @@ bool code_set_is_jitdump(const Event *event);
 void code_set_open_jitdump(CodeSet *set, const Event *event, CodeMap *anonymous_code);
 
 CodeMap *code_set_add_kernel_function(CodeSet *set, const MappingEvent *function);
+
+/* Hands over the processes' code that is neither marked as in use nor was asked for since the last
+ * call, with the directories that only it needed. Clears the marks. */
+void code_set_take_unused(CodeSet *set, CodeMaps *unused, IdList *directories);

@@ -21,17 +21,20 @@ typedef struct Runtime {
     bool has_ended;
 } Runtime;
 
+static void destroy_runtime(Runtime *runtime)
+{
+    jit_names_deinit(&runtime->names);
+    map_deinit(&runtime->locations);
+    map_deinit(&runtime->kept);
+    map_deinit(&runtime->nameless_frames);
+    vector_free(&runtime->nameless);
+    free(runtime);
+}
+
 void generated_deinit(Generated *generated)
 {
-    map_each(entry, &generated->runtimes) {
-        Runtime *runtime = entry->pointer;
-        jit_names_deinit(&runtime->names);
-        map_deinit(&runtime->locations);
-        map_deinit(&runtime->kept);
-        map_deinit(&runtime->nameless_frames);
-        vector_free(&runtime->nameless);
-        free(runtime);
-    }
+    map_each(entry, &generated->runtimes)
+        destroy_runtime(entry->pointer);
     map_deinit(&generated->runtimes);
 }
 
@@ -118,17 +121,30 @@ static void rename_nameless(Runtime *runtime, Profile *profile)
     runtime->nameless.count = kept;
 }
 
+static void catch_up(Runtime *runtime, Profile *profile)
+{
+    if (!runtime->nameless.count || runtime->has_ended)
+        return;
+    runtime->has_ended = !procfs_is_running(runtime->source->pid);
+    refresh(runtime, profile);
+    size_t entries = runtime->names.map.entries.count + runtime->names.dump.entries.count;
+    if (entries > runtime->entries_tried)
+        rename_nameless(runtime, profile);
+    runtime->entries_tried = entries;
+}
+
 void generated_catch_up(Generated *generated, Profile *profile)
 {
-    map_each(entry, &generated->runtimes) {
-        Runtime *runtime = entry->pointer;
-        if (!runtime->nameless.count || runtime->has_ended)
-            continue;
-        runtime->has_ended = !procfs_is_running(runtime->source->pid);
-        refresh(runtime, profile);
-        size_t entries = runtime->names.map.entries.count + runtime->names.dump.entries.count;
-        if (entries > runtime->entries_tried)
-            rename_nameless(runtime, profile);
-        runtime->entries_tried = entries;
-    }
+    map_each(entry, &generated->runtimes)
+        catch_up(entry->pointer, profile);
+}
+
+void generated_forget(Generated *generated, Profile *profile, const Binary *binary)
+{
+    Runtime *runtime = map_get_pointer(&generated->runtimes, (uintptr_t)binary);
+    if (!runtime)
+        return;
+    catch_up(runtime, profile);
+    destroy_runtime(runtime);
+    map_remove(&generated->runtimes, (uintptr_t)binary);
 }

@@ -22,3 +22,6 @@ void generated_keep_code(Generated *generated, Profile *profile, const Site *sit
 
 /* Renames the frames that had no name, and have one by now. */
 void generated_catch_up(Generated *generated, Profile *profile);
+
+/* Before the binary is destroyed. */
+void generated_forget(Generated *generated, Profile *profile, const Binary *binary);

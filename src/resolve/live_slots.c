@@ -19,11 +19,16 @@ typedef struct Search {
     bool has_reached_dispatch;
 } Search;
 
-void live_slots_deinit(LiveSlots *slots)
+void live_slots_forget(LiveSlots *slots)
 {
     map_each(entry, &slots->by_site)
         free(entry->pointer);
     map_deinit(&slots->by_site);
+}
+
+void live_slots_deinit(LiveSlots *slots)
+{
+    live_slots_forget(slots);
     error_destroy(slots->error);
     if (slots->decoder)
         slots->decoder->destroy(slots->decoder);

@@ -21,6 +21,8 @@ typedef struct LiveSlots {
     Map by_site;
 } LiveSlots;
 
+/* Before a binary that it has seen is destroyed. */
+void live_slots_forget(LiveSlots *slots);
 void live_slots_deinit(LiveSlots *slots);
 
 /* `site` is in a call, and `registers` are its frame's. Gives all slots if that cannot be told. */

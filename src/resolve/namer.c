@@ -16,15 +16,26 @@ void namer_init(Namer *namer, Profile *profile)
     *namer = (Namer){.profile = profile};
 }
 
+static void destroy_module(NamedModule *module)
+{
+    if (!module)
+        return;
+    variables_deinit(&module->variables);
+    debug_info_destroy(module->debug_info);
+    string_list_deinit(&module->problems);
+    free(module);
+}
+
+void namer_forget(Namer *namer, const Binary *binary)
+{
+    destroy_module(map_get_pointer(&namer->modules, (uintptr_t)binary));
+    map_remove(&namer->modules, (uintptr_t)binary);
+}
+
 void namer_deinit(Namer *namer)
 {
-    map_each(entry, &namer->modules) {
-        NamedModule *module = entry->pointer;
-        variables_deinit(&module->variables);
-        debug_info_destroy(module->debug_info);
-        string_list_deinit(&module->problems);
-        free(module);
-    }
+    map_each(entry, &namer->modules)
+        destroy_module(entry->pointer);
     map_deinit(&namer->modules);
     kernel_namer_deinit(&namer->kernel);
     script_namer_deinit(&namer->scripts);

@@ -17,6 +17,9 @@ typedef struct Namer {
 void namer_init(Namer *namer, Profile *profile);
 void namer_deinit(Namer *namer);
 
+/* Before the binary is destroyed. */
+void namer_forget(Namer *namer, const Binary *binary);
+
 /* Always gives a frame: where nothing is known, one that says only where the code is. */
 FrameId namer_frame(Namer *namer, const Site *site);
 

@@ -6,7 +6,7 @@ enum { MOST_LOADED_CODES = 1 << 17, LARGEST_TOTAL = 256 << 20 };
 enum { TEXT_NAME, TEXT_FILE, TEXT_LINES };
 
 struct ScriptFunction {
-    const Engine *engine;
+    const Dialect *dialect;
     const char *name;
     Binary *file;
     Bytes lines;
@@ -68,7 +68,7 @@ static Binary *file_named(ScriptCodes *codes, int root, const char *path)
 static ScriptFunction *function_described(ScriptCodes *codes, const Engine *engine,
                                           uint32_t first_line)
 {
-    uint64_t key = (uintptr_t)engine + first_line;
+    uint64_t key = (uintptr_t)engine->dialect + first_line;
     size_t size = sizeof(ScriptFunction) + sizeof(Binary);
     array_each(text, codes->texts) {
         key = XXH3_64bits_withSeed(buffer_string(text), text->count, key);
@@ -81,7 +81,7 @@ static ScriptFunction *function_described(ScriptCodes *codes, const Engine *engi
     Buffer *name = &codes->texts[TEXT_NAME], *lines = &codes->texts[TEXT_LINES];
     function = arena_allocate(&codes->memory, sizeof *function);
     *function = (ScriptFunction){
-        engine,
+        engine->dialect,
         arena_string(&codes->memory, buffer_string(name), name->count),
         file_named(codes, engine->binary->root, buffer_string(&codes->texts[TEXT_FILE])),
         {arena_copy(&codes->memory, lines->items, lines->count), lines->count},
@@ -192,12 +192,12 @@ Site *script_codes_site(ScriptCodes *codes, const ReadFrame *frame)
     Site *site = map_get_pointer(&function->sites, frame->offset);
     if (site)
         return site;
-    ScriptSite made = {
-        {.binary = function->file,
-         .address = function->engine->line_at(function->lines, function->first_line, frame->offset),
-         .function_start = function->first_line},
-        function->name,
-        function->engine};
+    ScriptSite made = {{.binary = function->file,
+                        .address = function->dialect->line_at(function->lines, function->first_line,
+                                                              frame->offset),
+                        .function_start = function->first_line},
+                       function->name,
+                       function->dialect};
     map_put_pointer(&function->sites, frame->offset,
                     site = arena_copy(&codes->memory, &made, sizeof made));
     return site;

@@ -34,7 +34,7 @@ typedef struct Reading {
 typedef struct ScriptSite {
     Site site;
     const char *function;
-    const Engine *engine;
+    const Dialect *dialect;
 } ScriptSite;
 
 /* Set the first, and zero the rest. Sites last as long as it does. */

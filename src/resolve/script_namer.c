@@ -27,14 +27,14 @@ static Map *read_names(ScriptNamer *namer, const ScriptSite *line)
         return names;
     AUTO_FREE uint8_t *source = NEW_ARRAY(uint8_t, status.st_size);
     ssize_t size = read(descriptor, source, (size_t)status.st_size);
-    line->engine->qualify((Bytes){source, (size_t)MAX(size, 0)}, &namer->memory, names);
+    line->dialect->qualify((Bytes){source, (size_t)MAX(size, 0)}, &namer->memory, names);
     return names;
 }
 
 /* The source is believed only if it defines that very name on that very line. */
 static const char *qualified_name(ScriptNamer *namer, const ScriptSite *line)
 {
-    if (!line->engine->qualify)
+    if (!line->dialect->qualify)
         return line->function;
     uintptr_t key = (uintptr_t)line->site.binary;
     if (!map_get(&namer->files, key))

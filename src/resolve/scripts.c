@@ -51,6 +51,15 @@ static const Engine *engine_in(Scripts *scripts, CodeMap *code)
     return engine->binary ? engine : NULL;
 }
 
+void scripts_forget_code(Scripts *scripts, const CodeMap *code)
+{
+    Engine *engine = map_get_pointer(&scripts->engines, (uintptr_t)code);
+    map_remove(&scripts->engines, (uintptr_t)code);
+    if (engine && engine->binary)
+        live_slots_forget(&scripts->live_slots);
+    free(engine);
+}
+
 static void announce(const Scripts *scripts, const Process *process, bool is_forked)
 {
     Interpreter interpreter = process->script.engine->interpreter;
@@ -64,8 +73,10 @@ void scripts_see_mapping(Scripts *scripts, Process *process, const Mapping *mapp
     ScriptProcess *script = &process->script;
     if (!scripts->codes.interpreters || !file)
         return;
-    if (!script->engine && (script->engine = engine_in(scripts, mapping->code)))
+    if (!script->engine && (script->engine = engine_in(scripts, mapping->code))) {
+        script->code = mapping->code;
         script->bias = mapping->start - mapping->file_offset - elf_file_code_bias(file);
+    }
     if (script->engine && !script->was_read)
         announce(scripts, process, false);
 }

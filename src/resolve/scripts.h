@@ -26,6 +26,9 @@ void scripts_deinit(Scripts *scripts);
 
 void scripts_add_warnings(const Scripts *scripts, Profile *profile);
 
+/* Before code that no process has mapped is destroyed. */
+void scripts_forget_code(Scripts *scripts, const CodeMap *code);
+
 /* After a mapping has been applied. */
 void scripts_see_mapping(Scripts *scripts, Process *process, const Mapping *mapping);
 

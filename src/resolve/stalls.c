@@ -29,13 +29,18 @@ Error *stalls_init(Stalls *stalls, const Arch *arch)
     return decoder_create(arch, false, &stalls->decoder);
 }
 
-void stalls_deinit(Stalls *stalls)
+void stalls_forget(Stalls *stalls)
 {
     map_each(entry, &stalls->functions) {
         vector_free((Landings *)entry->pointer);
         free(entry->pointer);
     }
     map_deinit(&stalls->functions);
+}
+
+void stalls_deinit(Stalls *stalls)
+{
+    stalls_forget(stalls);
     if (stalls->decoder)
         stalls->decoder->destroy(stalls->decoder);
 }

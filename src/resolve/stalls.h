@@ -25,5 +25,8 @@ typedef struct Stalls {
 MUST_USE Error *stalls_init(Stalls *stalls, const Arch *arch);
 void stalls_deinit(Stalls *stalls);
 
+/* Before a binary that it has seen is destroyed. */
+void stalls_forget(Stalls *stalls);
+
 /* `site` is where the registers' pc is. */
 bool stalls_find(Stalls *stalls, const Site *site, const Registers *registers, Stall *stall);

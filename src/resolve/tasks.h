@@ -7,6 +7,7 @@
 /* Its interpreter: see resolve/scripts.h. */
 typedef struct ScriptProcess {
     const struct Engine *engine; /* borrowed; null if it has none */
+    CodeMap *code;               /* the engine's */
     uint64_t bias, announced_ns;
     bool was_read;
 } ScriptProcess;

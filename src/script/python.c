@@ -6,7 +6,7 @@
 
 typedef struct Version {
     unsigned minor;
-    uint32_t (*line_at)(Bytes table, uint32_t first_line, uint32_t offset);
+    Dialect dialect;
     bool has_debug_offsets; /* Then `at` says where in _Py_DebugOffsets each offset is stated. */
     PythonLayout layout;
 } Version;
@@ -14,23 +14,23 @@ typedef struct Version {
 /* clang-format off */
 static const Version versions[] = {
     /*      runtime    interpreter   thread                frame                 code                       text */
-    {9, python_line_in_3_9, false,
+    {9, {python_line_in_3_9, python_qualify}, false,
      {.at = {32, 352,  0, 8, 0,      8, 16, 176, 24,       24, 32, 104, 0,       112, 104, 120, 40, 48,     48},
       .instruction_unit = 1, .wide_text_extra = 24}},
-    {10, python_line_in_3_10, false,
+    {10, {python_line_in_3_10, python_qualify}, false,
      {.at = {32, 352,  0, 8, 0,      8, 16, 176, 24,       24, 32, 96, 0,        112, 104, 120, 40, 48,     48},
       .instruction_unit = 2, .wide_text_extra = 24}},
-    {11, python_line_since_3_11, false,
+    {11, {python_line_since_3_11, NULL}, false,
      {.at = {40, 360,  0, 16, 0,     8, 16, 152, 56,       48, 32, 56, 0,        128, 112, 136, 72, 184,    48},
       .has_c_frames = true, .c_frame_current = 8, .c_frame_previous = 16, .frame_is_entry = 68,
       .frame_stack_top = 64, .wide_text_extra = 24}},
-    {12, python_line_since_3_11, false,
+    {12, {python_line_since_3_11, NULL}, false,
      {.at = {40, 0,    0, 72, 384,   8, 16, 136, 56,       8, 0, 56, 70,         128, 112, 136, 68, 192,    40},
       .has_c_frames = true, .frame_stack_top = 64, .wide_text_extra = 16}},
-    {13, python_line_since_3_11, true,
+    {13, {python_line_since_3_11, NULL}, true,
      {.at = {40, 0,    64, 72, 112,  168, 176, 192, 184,   232, 240, 248, 264,   296, 280, 304, 312, 344,   560},
       .frame_stack_top = 64, .wide_text_extra = 16}},
-    {14, python_line_since_3_11, true,
+    {14, {python_line_since_3_11, NULL}, true,
      {.at = {40, 0,    64, 72, 120,  192, 200, 216, 208,   256, 264, 272, 288,   336, 320, 344, 352, 384,   640},
       .wide_text_extra = 16}},
 };
@@ -177,8 +177,7 @@ Error *python_recognise(CodeMap *code, Engine *engine)
                        .is_embedded = !is_named,
                        .lock_size = 32 + 2 * (sizeof(pthread_cond_t) + sizeof(pthread_mutex_t)),
                        .relocate = relocate,
-                       .line_at = version->line_at,
-                       .qualify = layout.instruction_unit ? python_qualify : NULL,
+                       .dialect = &version->dialect,
                        .is_shim = is_shim};
     return NULL;
 }

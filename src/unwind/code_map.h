@@ -16,6 +16,7 @@ typedef struct Site {
     uint64_t address;        /* an ELF address; without an ELF file, whatever was looked up */
     uint64_t function_start; /* by the unwind data or a symbol; else where unwind data last ended */
     uint32_t frame;          /* not the unwinder's: the namer notes its result here */
+    uint16_t frame_generation; /* and for which of its profiles */
     bool is_start_exact;
 } Site;
 
@@ -26,7 +27,10 @@ typedef struct CodeMap {
     Arena site_memory, memory;
     Cfi tables[3]; /* .eh_frame, .debug_frame, and the debug file's .debug_frame */
     size_t opened_tables;
+    bool is_in_use; /* its owner's mark */
 } CodeMap;
+
+typedef VECTOR(CodeMap *) CodeMaps;
 
 /* Takes over the binary. */
 CodeMap *code_map_create(Binary *binary);

@@ -1,5 +1,7 @@
 #include "fuzz.h"
 
+#include "base/hash_seed.h"
+
 #include <locale.h>
 #include <sys/mman.h>
 
@@ -61,6 +63,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         fputs("\n", stderr);
         exit(2);
     }
+    hash_seed = 1; /* so that a run can be repeated */
     setlocale(LC_CTYPE, "C.UTF-8");
     sink = allocated(fopen("/dev/null", "we"));
     file = memfd_create("input", MFD_CLOEXEC);
