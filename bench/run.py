@@ -7,6 +7,7 @@ from pathlib import Path
 import causal
 import counting
 import interpreted
+import large_targets
 import memory
 import one_liners
 import reading
@@ -21,7 +22,8 @@ from harness import Bench
 
 BENCHMARKS = {benchmark.__name__: benchmark
               for group in (recording, rooted, reading, counting, waiting, terminal, memory,
-                            system_calls, causal, one_liners, interpreted, scale, soaks)
+                            system_calls, causal, one_liners, interpreted, scale, large_targets,
+                            soaks)
               for benchmark in group.BENCHMARKS}
 LAYOUT = "{:<44} {:>15} {:>15} {:>8} {:>10}  {}"
 

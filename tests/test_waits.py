@@ -10,7 +10,8 @@ import subprocess
 import pytest
 
 from conftest import make_lab
-from lab import INCOMPLETE, IS_ROOT, NO_LEAK_CHECK, PARANOID, alone, figure, needs, wait_until
+from lab import (INCOMPLETE, IS_ROOT, NO_LEAK_CHECK, PARANOID, alone, figure, needs, wait_until,
+                 x86_only)
 
 FUNCTIONS = ["long_nap", "short_nap", "wait_for_lock", "wait_for_pipe", "wait_for_ever"]
 
@@ -288,3 +289,16 @@ def test_redis_with_an_fsync_for_every_write(either):
     assert seconds_in(profile, "flushAppendOnlyFile", "--class", "disk") > 0
     assert "[disk]" in {stack[-1] for stack, _ in
                         profile.fold("--view=off-cpu", "--hide-idle").most_common(4)}
+
+
+@x86_only
+def test_a_thread_that_has_only_just_been_made(root_lab):
+    (root_lab / "births.c").write_text("""#include <pthread.h>
+static void *live(void *unused) { return unused; }
+int main(void) {
+    pthread_t thread;
+    for (int i = 0; i < 5000; i++) { pthread_create(&thread, 0, live, 0); pthread_join(thread, 0); }
+}""")
+    recording = root_lab.record("--off-cpu", "-F", "9999", root_lab.build("births.c"))
+    assert recording.count("ret_from_fork") > 10
+    assert "no_unwind_data" not in recording.info["stack_ends"] and recording.info["guessed"] < 10

@@ -65,8 +65,9 @@ typedef struct Arch {
     Bytes signal_return;
     uint16_t signal_offsets[REGISTER_COUNT];
 
-    Bytes fiber_ends[3]; /* what a fiber would return into: makecontext's code, and Boost's */
-    Bytes frame_setup;   /* the instruction that points the frame pointer at the stack */
+    Bytes fiber_ends[3];  /* what a fiber would return into: makecontext's code, and Boost's */
+    Bytes clone_calls[2]; /* the system calls that make a thread, in which register 0 is 0 */
+    Bytes frame_setup;    /* the instruction that points the frame pointer at the stack */
 
     /* The call, if any, that `code` ends with. `end` is the address just past it. */
     Call (*call_before)(Bytes code, uint64_t end);

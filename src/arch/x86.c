@@ -123,6 +123,7 @@ const Arch arch_x86_64 = {
                        GREG(16)},
     .fiber_ends = {CODE("\x48\x89\xdc\x48\x8b\x3c\x24"),
                    CODE("\xf3\x0f\x1e\xfa\x48\x89\xdc\x48\x8b\x3c\x24"), CODE("\x48\x31\xff\xe8")},
+    .clone_calls = {CODE("\xb8\x38\0\0\0\x0f\x05"), CODE("\xb8\xb3\x01\0\0\x0f\x05")},
     .frame_setup = CODE("\x48\x89\xe5"),
     .call_before = call_before,
     .locals_size = locals_size,

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 void thread_ask_for_prompt_wakeups(void)
@@ -17,4 +18,10 @@ void thread_ask_for_prompt_wakeups(void)
         return;
     attr.runtime_ns = NS_PER_MS / 2;
     syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+void thread_ask_for_priority(void)
+{
+    if (getpriority(PRIO_PROCESS, 0) == 0)
+        setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }

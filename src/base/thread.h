@@ -28,3 +28,7 @@ static inline void thread_join(pthread_t *thread)
 /* A short time slice lets this thread run as soon as it wakes, though every CPU is busy. That
  * needs no privilege, and is ignored before Linux 6.12. */
 void thread_ask_for_prompt_wakeups(void);
+
+/* Where it is permitted, gives this thread the share of a hundred others, so that a target with
+ * thousands of busy threads cannot starve it. A sear that was started with nice stays as it is. */
+void thread_ask_for_priority(void);

@@ -167,6 +167,7 @@ static bool await_work(const Drain *drain, Watch *watch)
 static void *run(void *context)
 {
     Drain *drain = context;
+    thread_ask_for_priority();
     thread_ask_for_prompt_wakeups();
     size_t cpu_count = drain->rings->count;
     Watch watch = {NEW_ARRAY(struct pollfd, 3 + 2 * cpu_count), .idle_ms = FIRST_IDLE_MS};

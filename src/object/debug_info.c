@@ -26,6 +26,7 @@ typedef struct Scope {
 struct DebugInfo {
     Binary *binary;
     StringList *problems;
+    const ElfFile *file;
     Dwarf *dwarf, *shared_dwarf;
     ElfFile *shared_file;
     Scope everything;  /* its children are the units */
@@ -142,6 +143,15 @@ static Dwarf_Die unit_root(DebugInfo *info, Scope *unit)
     return split.addr ? split : unit->die;
 }
 
+/* Listing a unit reads all through it, and little of that is needed again. */
+static void put_aside(const DebugInfo *info, Dwarf_Die *unit)
+{
+    Dwarf_Off offset = dwarf_dieoffset(unit), end;
+    if (dwarf_next_unit(info->dwarf, offset - dwarf_cuoffset(unit), &end, NULL, NULL, NULL, NULL,
+                        NULL, NULL, NULL) == 0)
+        elf_file_put_aside(info->file, (Bytes){unit->addr, end - offset});
+}
+
 /* Most of a unit is types, and few functions are defined inside one: look there only on a miss. */
 static Scope *function_at(DebugInfo *info, Scope *unit, uint64_t address)
 {
@@ -149,6 +159,7 @@ static Scope *function_at(DebugInfo *info, Scope *unit, uint64_t address)
     while (!(function = scope_child_at(unit, address)) && unit->state != LISTED_WITH_NESTED) {
         Dwarf_Die root = unit_root(info, unit);
         scope_list(unit, &root, DW_TAG_subprogram);
+        put_aside(info, &unit->die);
     }
     return function;
 }
@@ -277,7 +288,7 @@ DebugInfo *debug_info_open(Binary *binary, StringList *problems)
         return NULL;
     }
     DebugInfo *info = NEW(DebugInfo);
-    *info = (DebugInfo){binary, problems, .dwarf = dwarf};
+    *info = (DebugInfo){binary, problems, file, .dwarf = dwarf};
     open_shared_file(info, file);
     list_indexed_units(info);
     return info;

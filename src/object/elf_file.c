@@ -107,7 +107,9 @@ Error *elf_file_open(int descriptor, ElfFile **file)
     if (fstat(descriptor, &status) != 0 || status.st_size == 0)
         return error_new("the file is empty");
     size_t size = (size_t)status.st_size;
-    return adopt_image(map_image(size, 0, descriptor), size, file);
+    TRY(adopt_image(map_image(size, 0, descriptor), size, file));
+    (*file)->is_on_disk = true;
+    return NULL;
 }
 
 Error *elf_file_copy(Bytes image, ElfFile **file)
@@ -193,6 +195,16 @@ Bytes elf_file_contents(const ElfFile *file, Section *section)
     if (!section->inflated && !section->is_damaged)
         inflate_section(file, section, stored);
     return (Bytes){section->inflated, section->inflated_size};
+}
+
+void elf_file_put_aside(const ElfFile *file, Bytes part)
+{
+    Bytes inside =
+        bytes_slice(file->image, (uintptr_t)part.data - (uintptr_t)file->image.data, part.size);
+    uintptr_t start = roundup((uintptr_t)inside.data, page_size),
+              end = (uintptr_t)inside.data + inside.size;
+    if (file->is_on_disk && start + page_size <= end)
+        madvise((void *)start, (end - start) / page_size * page_size, MADV_DONTNEED);
 }
 
 Bytes elf_file_bytes_at(const ElfFile *file, uint64_t elf_address)

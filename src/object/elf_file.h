@@ -25,6 +25,7 @@ typedef struct ElfFile {
     VECTOR(GElf_Phdr) segments;
     VECTOR(Section) sections;
     Bytes build_id;
+    bool is_on_disk;
 } ElfFile;
 
 /* Neither keeps its argument. */
@@ -44,6 +45,9 @@ const GElf_Phdr *elf_file_segment(const ElfFile *file, uint32_t type);
 
 /* Decompressed if need be. Empty for a null section, or one that cannot be read. */
 Bytes elf_file_contents(const ElfFile *file, Section *section);
+
+/* Lets the pages of a part of its image go, until they are next read. Ignores other memory. */
+void elf_file_put_aside(const ElfFile *file, Bytes part);
 
 /* The loaded bytes from an address to the end of its segment. */
 Bytes elf_file_bytes_at(const ElfFile *file, uint64_t elf_address);

@@ -83,6 +83,7 @@ Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *s
 static void *feed(void *context)
 {
     Recorder *recorder = context;
+    thread_ask_for_priority();
     while (capture_deliver(recorder->capture))
         pipeline_hand_over(recorder->pipeline);
     EventFilter *filter = recorder->options->filter;

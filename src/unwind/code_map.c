@@ -116,6 +116,19 @@ static bool rule_for_fiber(const CodeMap *map, Site *site, Rule *rule)
     return false;
 }
 
+/* glibc describes none of the few instructions that a thread and its maker both run. */
+static bool rule_after_clone(const CodeMap *map, Site *site, Rule *rule)
+{
+    enum { REACH = 16 };
+    Bytes before =
+        bytes_slice(elf_file_bytes_at(map->binary->file, site->address - REACH), 0, REACH);
+    array_each(call, map->arch->clone_calls)
+        site->is_after_clone |=
+            before.size && call->size && memmem(before.data, before.size, call->data, call->size);
+    *rule = rule_for_leaf(map->arch, 0);
+    return site->is_after_clone;
+}
+
 static bool rule_from_go(const CodeMap *map, Site *site, Rule *rule)
 {
     GoCode code;
@@ -156,6 +169,7 @@ static bool find_rule(CodeMap *map, Site *site, Rule *rule)
     /* Reading the code itself would page in much of a large binary, so it is the last resort. */
     return ((!has_cfi || rule->is_signal_frame) && rule_for_trampoline(map, site, rule)) ||
            ((!has_cfi || site->address + 1 == end) && rule_for_fiber(map, site, rule)) || has_cfi ||
+           rule_after_clone(map, site, rule) ||
            (!site->is_start_exact && rule_for_entry(map, site, rule));
 }
 

@@ -18,6 +18,7 @@ typedef struct Site {
     uint32_t frame;          /* not the unwinder's: the namer notes its result here */
     uint16_t frame_generation; /* and for which of its profiles */
     bool is_start_exact;
+    bool is_after_clone; /* a new thread starts here too */
 } Site;
 
 typedef struct CodeMap {

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-enum { MOST_REMEMBERED = 16 };
+enum { MOST_REMEMBERED = 16, CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c };
 
 /* Runs an entry's instructions. While it does, `recoveries` is indexed by register. */
 typedef struct Machine {
@@ -153,6 +153,7 @@ static void execute(Machine *machine, uint8_t opcode)
             machine->row = machine->remembered[--machine->remembered_count];
         break;
     case DW_CFA_nop:
+    case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
     case DW_CFA_AARCH64_negate_ra_state: /* Signed or not, return addresses are masked. */
         break;
     default:

@@ -76,7 +76,8 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         if (walk->frames)
             vector_push(walk->frames, *frame);
         const Rule *rule = site->rule;
-        if (rule && rule->is_entry)
+        if ((rule && rule->is_entry) ||
+            (site->is_after_clone && registers_have(frame, 0) && !frame->value[0]))
             return STACK_WHOLE;
         if (rule && rule->switches_stacks)
             return STACK_ELSEWHERE;
