@@ -6,9 +6,10 @@ FUZZ_SECONDS ?= 600
 SANITIZED := -Db_sanitize=address,undefined -Doptimization=1 -Db_lundef=false
 # What compares addresses would steer the fuzzer another way on each run.
 REPEATABLE_COVERAGE := -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth
+THREADED_TESTS := test_series or waits_and_the_gil or test_top or only_just_been_made
 PYTHON := /usr/bin/python3 -B
 
-.PHONY: all packages demo test test-sanitized test-guests fuzz bench lint format install deb dist clean
+.PHONY: all packages demo test test-sanitized test-threads test-guests fuzz bench lint format install deb dist clean
 
 all: $(BUILD)/build.ninja
 	@ninja -C $(BUILD) sear
@@ -36,6 +37,12 @@ test:
 test-sanitized:
 	@CC=clang $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
 		MESON_FLAGS='$(SANITIZED) -Dc_args="$(REPEATABLE_COVERAGE)"'
+
+# The recorder's threads, under ThreadSanitizer.
+test-threads:
+	@CC=clang $(MAKE) --no-print-directory test BUILD=$(BUILD)/threads \
+		MESON_FLAGS='-Db_sanitize=thread -Doptimization=1 -Db_lundef=false' \
+		TESTS="-k '$(THREADED_TESTS)'"
 
 # What reads or changes a whole machine, and all of arm64, is tested in QEMU.
 test-guests:

@@ -64,19 +64,20 @@ def pause(bench: Bench) -> Iterator[Row]:
     yield pause_row(bench, ordinary=True)
 
 
-def own_cpu_row(bench: Bench, ordinary: bool) -> Row:
-    command = ["-F", "4999", bench.build("pause.c"), "50", "2"]
+def own_cpu_row(bench: Bench, ordinary: bool, *flags: str) -> Row:
+    command = ["-F", "4999", bench.build("pause.c", *flags), "50", "2"]
     samples = 4999 * 2
     ours, theirs = medians(
         5,
         lambda: bench.record(*command, ordinary=ordinary).own_cpu_seconds * 1e6 / samples,
         lambda: bench.perf_record(*PERF_LARGEST_COPY, *command).own_cpu_seconds * 1e6 / samples)
-    return ratio_row(f"Recorder's CPU per sample, {'any user' if ordinary else 'with BPF'}", ours,
-                     theirs, "us", 1 / 8)
+    who = " ".join(["any user" if ordinary else "with BPF", *flags])
+    return ratio_row(f"Recorder's CPU per sample, {who}", ours, theirs, "us", 1 / 8)
 
 
 def own_cpu(bench: Bench) -> Iterator[Row]:
-    yield own_cpu_row(bench, ordinary=True)
+    yield own_cpu_row(bench, True)
+    yield own_cpu_row(bench, True, "-static")  # Then there is no debug file of libc's to inflate.
 
 
 def throughput(bench: Bench) -> Iterator[Row]:
