@@ -122,8 +122,9 @@ def assert_go_stacks(recording):
 
 
 @needs("go")
-@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie", "-ldflags=-s -w"]],
-                         ids=["plain", "stripped", "pie"])
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"], ["-buildmode=pie", "-ldflags=-s -w"],
+                                   ["-ldflags=-s -w -linkmode=external"]],
+                         ids=["plain", "stripped", "pie", "linked with C"])
 def test_go(lab, flags):
     assert_go_stacks(lab.record(build_go(lab, "loops.go", *flags)))
 

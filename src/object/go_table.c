@@ -1,14 +1,37 @@
 #include "object/go_table.h"
 
+#include "object/plt.h"
+
 enum { FLAG_TOP_FRAME = 1, FLAG_WRITES_SP = 2, ROW_SIZE = 8 };
+
+/* Some linkers leave a pointer for the loader to fill in. */
+static uint64_t pointer_in(const ElfFile *file, Section *section, size_t index)
+{
+    size_t word = elf_file_word_size(file);
+    Cursor cursor = cursor_at(elf_file_contents(file, section), index * word);
+    uint64_t value = cursor_unsigned(&cursor, word);
+    return value || !section
+               ? value
+               : plt_target(file, &(Stub){.slot = section->header.sh_addr + index * word}).resolver;
+}
+
+/* Go's code follows the C code that it is linked with. Go 1.26 moved the word that says where. */
+static uint64_t find_text_start(const ElfFile *file, Section *table, const Section *text)
+{
+    enum { IN_MODULE = 22 };
+    Section *module = elf_file_section(file, ".go.module");
+    uint64_t start = module ? pointer_in(file, module, IN_MODULE)
+                            : pointer_in(file, table, 2 + 8 / elf_file_word_size(file));
+    return start ? start : text->header.sh_addr;
+}
 
 void go_table_init(GoTable *table, const ElfFile *file)
 {
     const uint32_t go_1_18 = 0xfffffff0, go_1_20 = 0xfffffff1;
     *table = (GoTable){0};
     Section *section = elf_file_section(file, ".gopclntab");
-    Bytes whole = elf_file_contents(
-        file, section ? section : elf_file_section(file, ".data.rel.ro.gopclntab"));
+    section = section ? section : elf_file_section(file, ".data.rel.ro.gopclntab");
+    Bytes whole = elf_file_contents(file, section);
     const Section *text = elf_file_section(file, ".text");
     Cursor header = cursor_over(whole);
     uint32_t magic = cursor_u32(&header);
@@ -21,10 +44,8 @@ void go_table_init(GoTable *table, const ElfFile *file)
     table->has_start_lines = magic == go_1_20;
     uint64_t count = cursor_unsigned(&header, word);
     table->function_count = MIN(count, whole.size / ROW_SIZE);
-    cursor_unsigned(&header, word); /* The number of files. */
-    table->text_start = cursor_unsigned(&header, word);
-    if (!table->text_start) /* Left for the loader to fill in. */
-        table->text_start = text->header.sh_addr;
+    cursor_take(&header, 2 * word); /* The number of files, and where the text started. */
+    table->text_start = find_text_start(file, section, text);
     Bytes *parts[] = {&table->names, &table->units, &table->files, &table->values,
                       &table->functions};
     array_each(part, parts)

@@ -127,7 +127,6 @@ void fuzz_bpf(Bytes bytes)
                    is_new,
                    2,
                    is_new,
-                   is_new,
                    find_points,
                    kernel_types,
                    program_type,
