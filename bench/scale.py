@@ -1,8 +1,6 @@
 """Each verb that reads a recording, on those of large.c: one, and one of ten times its size."""
 
-import os
 import subprocess
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -39,15 +37,14 @@ SMALL_VERBS = {
 
 def cost(bench: Bench, command: list[str]) -> tuple[float, float]:
     """Seconds of CPU time, which a second job hardly changes, and the peak memory in MB."""
-    with tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, cwd=bench.directory, stdin=subprocess.DEVNULL,
-                                   stdout=subprocess.DEVNULL, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            errors.seek(0)
-            raise RuntimeError(f"{' '.join(command)} failed:\n{errors.read()}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3
+    # A child of this large process would start with its peak, so GNU time stands between.
+    result = subprocess.run(["time", "-f", "%U %S %M", *command], cwd=bench.directory, text=True,
+                            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                            stderr=subprocess.PIPE, check=False)
+    if result.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{result.stderr}")
+    user, system, kilobytes = map(float, result.stderr.split()[-3:])
+    return user + system, kilobytes / 1e3
 
 
 def growth_row(bench: Bench, work: str, words: str, count: int) -> Row:

@@ -77,7 +77,6 @@ int main(int argc, char **argv)
     fill_standard_descriptors();
     /* Left to adapt, malloc would keep for ever what one burst of stack copies needed. */
     mallopt(M_MMAP_THRESHOLD, 256 << 10);
-    mallopt(M_TOP_PAD, 4 << 20); /* A thread's heap would grow and shrink by a page at a time. */
     setlocale(LC_CTYPE, "C.UTF-8");
     int status = run(argc, argv);
     return status ? status : say_error(output_file_flush_standard(), EXIT_FAILURE);
