@@ -158,10 +158,10 @@ WRAP(pthread_sigmask, (void)d, (void)e, (void)f; return with_signal_unblocked(re
 WRAP(sigprocmask, (void)d, (void)e, (void)f; return with_signal_unblocked(real, a, b, c);)
 WRAP(sigaction, (void)d, (void)e, (void)f; return with_handler_kept(real, a, b, c);)
 HANDLES(signal) HANDLES(bsd_signal) HANDLES(sysv_signal) HANDLES(__sysv_signal)
-    /* clang-format on */
 
-    /* Rust's locks, and C++'s atomic waits, call futex through this. */
-    EXPORTED long wrap_syscall(long number, PARAMETERS) __asm__("syscall");
+/* Rust's locks, and C++'s atomic waits, call futex through this. */
+EXPORTED long wrap_syscall(long number, PARAMETERS) __asm__("syscall");
+/* clang-format on */
 long wrap_syscall(long number, PARAMETERS)
 {
     if (!real_syscall)

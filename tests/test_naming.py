@@ -127,6 +127,18 @@ def test_lines_and_inlining_match_llvm(lab, version, lto):
         assert chain == llvm_places(lab, "mixed", address), address
 
 
+@pytest.mark.parametrize("compilers", [("gcc", "clang"), ("clang", "gcc")])
+def test_lines_where_only_some_units_are_indexed(lab, compilers):
+    """gcc lists its units in .debug_aranges, and clang does not."""
+    burn = "for (volatile long i = 0; i < 100000000; i++) {}"
+    (lab / "inner.c").write_text(f"void inner(void) {{ {burn} }}")
+    (lab / "outer.c").write_text(f"void inner(void);\nint main(void) {{ inner(); {burn} }}")
+    lab.build("inner.c", "-c", cc=compilers[0], output="inner.o")
+    recording = lab.record(lab.build("outer.c", "inner.o", cc=compilers[1]))
+    lines = recording.view("script", "-F", "ip,sym,srcline")
+    assert "inner.c:1" in lines and "outer.c:2" in lines
+
+
 def test_cpp_names(lab):
     recording = lab.record(lab.build("names.cpp", cc="g++"))
     for name in ["(anonymous namespace)::hidden", "shop::pack<(shop::Mode)0>",

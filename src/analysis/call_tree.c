@@ -10,13 +10,6 @@ typedef struct Placement {
 void call_tree_init(CallTree *tree)
 {
     *tree = (CallTree){0};
-    call_tree_clear(tree);
-}
-
-void call_tree_clear(CallTree *tree)
-{
-    map_deinit(&tree->forks);
-    tree->edges.count = tree->self.count = 0;
     call_tree_new_child(tree, UINT32_MAX, 0);
 }
 

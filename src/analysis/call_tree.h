@@ -28,10 +28,6 @@ typedef struct CallTree {
 void call_tree_init(CallTree *tree);
 void call_tree_deinit(CallTree *tree);
 
-/* Empties an unfinished tree for other samples of the same profile, which is quicker than making a
- * new one. */
-void call_tree_clear(CallTree *tree);
-
 /* Makes the child if it is new. */
 NodeId call_tree_child(CallTree *tree, NodeId parent, uint32_t label);
 

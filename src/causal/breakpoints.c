@@ -13,7 +13,8 @@ enum { MOST_ARMED = 512 };
 
 typedef VECTOR(uint64_t) Addresses;
 
-uint32_t split_line(const char *where, char **file)
+/* The line of a FILE:LINE, whose file is then a new string; or 0. */
+static uint32_t split_line(const char *where, char **file)
 {
     const char *colon = strrchr(where, ':');
     uint64_t line;

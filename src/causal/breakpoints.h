@@ -27,6 +27,3 @@ void breakpoints_greet(Breakpoints *points, Board *board, Programs *programs);
 
 uint64_t breakpoint_count(const Breakpoint *point);
 void breakpoints_deinit(Breakpoints *points);
-
-/* The line of a FILE:LINE, whose file is then a new string; or 0. */
-uint32_t split_line(const char *where, char **file);

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-void format_label(Buffer *text, Names *names, const Label *label)
+static void format_label(Buffer *text, Names *names, const Label *label)
 {
     if (label->kind == VALUE_TEXT)
         buffer_append_string(text, names_string(names, label->text));

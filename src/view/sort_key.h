@@ -20,6 +20,5 @@ MUST_USE Error *sort_keys_parse(SortKeys *keys, const char *text, Names *names);
 /* Groups a selection by them. */
 void sort_keys_make_table(const SortKeys *keys, const Selection *selection, Table *table);
 
-/* A field's value, or a chain of them as NAME=VALUE. */
-void format_label(Buffer *text, Names *names, const Label *label);
+/* A chain of fields, as NAME=VALUE. */
 void format_labels(Buffer *text, Names *names, const Label *labels, LabelId last);
