@@ -2,6 +2,7 @@
 test_programs = [executable('unit-tests',
   'unit/main.c',
   'unit/test_base.c',
+  'unit/test_capture.c',
   'unit/test_events.c',
   'unit/test_lang.c',
   'unit/test_names.c',

@@ -2,6 +2,9 @@
 
 #include "capture/snapshot.h"
 
+#include <errno.h>
+#include <signal.h>
+
 enum { STRANGER, WHOLE, SOME_THREADS };
 
 void sieve_deinit(Sieve *sieve)
@@ -46,8 +49,19 @@ static bool is_second_twin(Sieve *sieve, const Event *event)
     return map_get(&sieve->chosen_twins, key) != event->sample.source_id;
 }
 
+/* A process may outlive its main thread, and its id may have been given out again. */
+static void note_exit(Sieve *sieve, uint32_t pid)
+{
+    uint32_t *oldest = &sieve->exited[sieve->exit_count++ % LENGTH(sieve->exited)];
+    if (*oldest && kill((pid_t)*oldest, 0) != 0 && errno == ESRCH)
+        map_remove(&sieve->introduced, *oldest);
+    *oldest = pid;
+}
+
 static bool is_wanted(Sieve *sieve, const Event *event)
 {
+    if (event->kind == EVENT_EXIT && event->pid == event->tid)
+        note_exit(sieve, event->pid);
     if (event->kind == EVENT_FORK && event->pid != event->parent.pid) {
         if (map_get(&sieve->introduced, event->parent.pid) == WHOLE)
             map_put(&sieve->introduced, event->pid, WHOLE);

@@ -11,6 +11,9 @@ typedef struct Sieve {
     EventSink sink;
     Map introduced;   /* by pid: whether its samples are wanted whole, or only its named threads' */
     Map chosen_twins; /* by thread, CPU and event: the id of the probe whose samples are kept */
+    /* Events can follow a main thread's exit, so its process is forgotten only this much later. */
+    uint32_t exited[1024];
+    size_t exit_count;
 } Sieve;
 
 void sieve_deinit(Sieve *sieve);
