@@ -3,7 +3,8 @@ BUILD ?= build
 PREFIX ?= /usr/local
 MESON_FLAGS ?=
 FUZZ_SECONDS ?= 600
-SANITIZED := -Db_sanitize=address,undefined -Doptimization=1 -Db_lundef=false
+CHECKED := --werror -Doptimization=1 -Db_lundef=false
+SANITIZED := $(CHECKED) -Db_sanitize=address,undefined
 # What compares addresses would steer the fuzzer another way on each run.
 REPEATABLE_COVERAGE := -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth
 THREADED_TESTS := test_series or waits_and_the_gil or test_top or only_just_been_made
@@ -41,14 +42,14 @@ test-sanitized:
 # The recorder's threads, under ThreadSanitizer.
 test-threads:
 	@CC=clang $(MAKE) --no-print-directory test BUILD=$(BUILD)/threads \
-		MESON_FLAGS='-Db_sanitize=thread -Doptimization=1 -Db_lundef=false' \
+		MESON_FLAGS='$(CHECKED) -Db_sanitize=thread' \
 		TESTS="-k '$(THREADED_TESTS)'"
 
-# What reads or changes a whole machine, and all of arm64, is tested in QEMU.
+# What reads or changes a whole machine, and all of arm64, is tested in QEMU. The slowest guest is first.
 test-guests:
 	@scripts/install-packages build test guests
 	@$(MAKE) --no-print-directory all
-	@$(PYTHON) -m pytest tests/guests --build=$(BUILD) $(TESTS)
+	@$(PYTHON) -m pytest $$(ls -r tests/guests/test_*.py) --build=$(BUILD) $(TESTS)
 
 # Each parser for FUZZ_SECONDS. TARGETS narrows the run, as in: make fuzz TARGETS='sear bpf'
 fuzz:

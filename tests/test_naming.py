@@ -151,9 +151,10 @@ def test_cpp_names(lab):
     assert recording.count("_Z.*") == 0
 
 
-@pytest.mark.parametrize("scheme", [[], ["-Csymbol-mangling-version=v0"]], ids=["legacy", "v0"])
-def test_rust_names(lab, scheme):
-    lab.tool("rustc", "-O", "-g", "-Clto", *scheme, lab.source("generic.rs"))
+@pytest.mark.parametrize("option", ["-Clto", "-Csymbol-mangling-version=v0"],
+                         ids=["legacy", "v0"])
+def test_rust_names(lab, option):
+    lab.tool("rustc", "-O", "-g", option, lab.source("generic.rs"))
     recording = lab.record("./generic")
     stacks = recording.through(r"<\[u8: 4(: usize)?\] as generic::Churn>::churn")
     assert stacks.total() > 20 and all(re.match("generic::drive", s[-2]) for s in stacks)

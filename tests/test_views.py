@@ -178,7 +178,7 @@ DRIVER = """<script><![CDATA[
 const find = (name) => [...document.querySelectorAll("#frames g")]
     .find((group) => group.firstChild.textContent.startsWith(name + " ("));
 const fire = (target, kind) => target.dispatchEvent(new MouseEvent(kind, {bubbles: true}));
-const width = () => find("in_thread").children[1].getAttribute("width");
+const width = () => Number(find("in_thread").children[1].getAttribute("width"));
 const seen = {before: width()};
 fire(find("in_thread").children[1], "mouseover");
 seen.details = document.getElementById("details").textContent;
@@ -203,7 +203,7 @@ def test_zoom_search_and_hover_in_a_browser(family):
                     *["--no-sandbox"] * (os.geteuid() == 0), "--dump-dom", lab / "driven.svg")
     seen = json.loads(unquote(re.search('data-seen="(.*?)"', page)[1]))
     assert seen["details"].startswith(f"in_thread ({family.count('in_thread')} samples")
-    assert (seen["zoomed"], seen["other"], seen["after"]) == ("1176.00", "none", seen["before"])
+    assert (seen["zoomed"], seen["other"], seen["after"]) == (1176, "none", seen["before"])
     matched = 100 * family.count("pong") / family.info["samples"]
     assert float(re.search(r"[\d.]+", seen["matched"])[0]) == pytest.approx(matched, abs=0.06)
 
