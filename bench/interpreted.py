@@ -23,7 +23,7 @@ print("seconds", statistics.median(timed() for _ in range(25)))
 
 
 def pythons() -> Iterator[tuple[str, str]]:
-    for minor in range(9, 15):
+    for minor in range(9, 16):
         path = subprocess.check_output([ROOT / "scripts/find-python", f"3.{minor}", "--install"],
                                        text=True).strip()
         if path:

@@ -13,7 +13,7 @@ import pytest
 
 from lab import ROOT, needs, wait_until
 
-MINORS = range(9, 15)
+MINORS = range(9, 16)
 SYSTEM = "/usr/bin/python3"
 LOOP = "_PyEval_EvalFrameDefault"
 PARTS = {"plain": ("light", "heavy"), "generators": ("generate", "light"),
@@ -87,7 +87,7 @@ def test_names_lines_and_places(either_lab, minor):
         assert places[place] > 0.9 * places.total() > 50, places
 
 
-@pytest.mark.parametrize("minor", [9, 11, 12, 14])
+@pytest.mark.parametrize("minor", [9, 11, 12, 14, 15])
 def test_extensions_and_callbacks_stand_in_their_places(either_lab, minor):
     recording = record(either_lab, python(minor), "shares.py", "0.2", "extensions")
     texts = Counter({";".join(stack): count for stack, count in recording.stacks.items()})
@@ -98,6 +98,15 @@ def test_extensions_and_callbacks_stand_in_their_places(either_lab, minor):
         assert right > 0.8 * sum(found.values()) > 50, found
         owner = "compress" if leaf == "deflate" else "query"
         assert set(re.findall(r";take_turns;([a-zR][^;]*)", " ".join(found))) == {owner}, found
+
+
+@pytest.mark.parametrize("minor", [9, 11, 12, 13, 14, 15])
+def test_a_subinterpreter_stands_on_its_caller(either_lab, minor):
+    stacks = record(either_lab, python(minor), "frames.py", "nest").stacks
+    inner = Counter({stack: count for stack, count in stacks.items() if "nested" in stack})
+    assert inner.total() > 400 and weight(inner, "<module>", "nested") == inner.total(), stacks
+    for start in ("nest", "Thread.run"):
+        assert weight(inner, start, "enter_another") > 0.3 * inner.total(), inner
 
 
 @pytest.mark.parametrize("part", PARTS)
@@ -203,7 +212,7 @@ def test_an_unknown_version_keeps_its_native_frames(lab):
         file.write(bytes([99]))
     lab.copy("frames.py")
     recording = lab.record(program, "-S", "frames.py", "names")
-    assert "sear knows CPython 3.9 to 3.14, and it is 3.99" in recording.result.stderr
+    assert "sear knows CPython 3.9 to 3.15, and it is 3.99" in recording.result.stderr
     assert recording.count(LOOP) > 30 and not recording.info["with_script_frames"]
 
 

@@ -33,6 +33,9 @@ static const Version versions[] = {
     {14, {python_line_since_3_11, NULL}, true,
      {.at = {40, 0,    64, 72, 120,  192, 200, 216, 208,   256, 264, 272, 288,   336, 320, 344, 352, 384,   640},
       .wide_text_extra = 16}},
+    {15, {python_line_since_3_11, NULL}, true,
+     {.at = {40, 0,    64, 72, 120,  192, 200, 240, 208,   320, 328, 336, 352,   400, 384, 408, 416, 448,   736},
+      .has_base_frame = true, .wide_text_extra = 16}},
 };
 /* clang-format on */
 

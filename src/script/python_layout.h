@@ -16,7 +16,8 @@ typedef struct PythonOffsets {
 typedef struct PythonLayout {
     __u64 runtime, code_type; /* the addresses of _PyRuntime and PyCode_Type */
     PythonOffsets at;
-    __u8 has_c_frames; /* a thread points at a _PyCFrame, and that at the frame */
+    __u8 has_c_frames;   /* a thread points at a _PyCFrame, and that at the frame */
+    __u8 has_base_frame; /* a thread's frames stand on one that runs nothing */
     __u8 c_frame_current, c_frame_previous;
     __u8 frame_is_entry, frame_stack_top;
     __u8 frame_size;       /* as far as it is read */
@@ -31,7 +32,8 @@ typedef struct MetCode {
 } MetCode;
 
 typedef struct PythonCursor {
-    __u64 interpreter, candidate, distance, frame, c_frame;
+    __u64 interpreter, candidate, distance, tries, is_id_known; /* of the search for a state */
+    __u64 state, frame, c_frame;
     __u64 frame_words[32], code_words[32];
     MetCode met[MET_CODE_SLOTS];
 } PythonCursor;

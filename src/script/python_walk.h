@@ -36,7 +36,15 @@ SCRIPT_INLINE __u64 python_top_frame(ScriptWalk *walk, __u64 thread)
 {
     const PythonLayout *layout = &walk->interpreter.python;
     __u64 top = walk->python.c_frame = python_word(walk, thread + layout->at.thread_frame);
+    if (layout->has_base_frame && !python_word(walk, top + layout->at.frame_previous))
+        return 0;
     return layout->has_c_frames ? python_word(walk, top + layout->c_frame_current) : top;
+}
+
+SCRIPT_INLINE int python_enter_state(ScriptWalk *walk, __u64 thread)
+{
+    walk->python.state = thread;
+    return (walk->python.frame = python_top_frame(walk, thread)) != 0;
 }
 
 /* A thread's pthread_t points just above its stack. The main thread's stack is above them all, and
@@ -48,6 +56,8 @@ SCRIPT_STEP int python_try_thread(ScriptWalk *walk)
     const PythonOffsets *at = &walk->interpreter.python.at;
     PythonCursor *cursor = &walk->python;
     __u64 thread = cursor->candidate;
+    if (++cursor->tries > MOST_SCRIPT_THREADS)
+        return 0;
     if (!thread) {
         if (!cursor->interpreter)
             return 0;
@@ -57,6 +67,8 @@ SCRIPT_STEP int python_try_thread(ScriptWalk *walk)
     }
     cursor->candidate = python_word(walk, thread + at->thread_next);
     __u64 id = python_word(walk, thread + at->thread_id);
+    if (cursor->is_id_known)
+        return id != walk->hint.id || !python_enter_state(walk, thread);
     __u64 distance = walk->is_mark_exact ? walk->mark - id
                      : id >= walk->mark  ? id - walk->mark
                                          : ~0ULL;
@@ -65,7 +77,7 @@ SCRIPT_STEP int python_try_thread(ScriptWalk *walk)
     cursor->distance = distance;
     walk->hint.state = thread;
     walk->hint.id = id;
-    /* A thread has a state in each interpreter that it has entered. */
+    /* A state that was made for another thread has its maker's id at first. */
     return !walk->is_mark_exact || !python_top_frame(walk, thread);
 }
 
@@ -77,24 +89,42 @@ SCRIPT_STEP int python_try_threads(ScriptWalk *walk)
     return 1;
 }
 
-SCRIPT_STEP int python_find_thread(ScriptWalk *walk)
+/* Goes on from where it last stopped. Gives whether it has entered a state that has frames. */
+SCRIPT_STEP int python_search(ScriptWalk *walk)
 {
     if (!walk)
         return 0;
+    walk->python.frame = walk->python.candidate = 0;
+    for (int i = 0; i < MOST_SCRIPT_THREADS / LOOP_SIDE && python_try_threads(walk); i++) {
+    }
+    return walk->python.frame != 0;
+}
+
+/* A thread has a state in each interpreter that it has entered. The newest interpreter is first
+ * in the list, and is taken to be the innermost. */
+SCRIPT_INLINE int python_find_thread(ScriptWalk *walk)
+{
     const PythonLayout *layout = &walk->interpreter.python;
     PythonCursor *cursor = &walk->python;
     ThreadHint *hint = &walk->hint;
-    if (hint->state && python_word(walk, hint->state + layout->at.thread_id) == hint->id &&
-        (cursor->frame = python_top_frame(walk, hint->state)))
-        return 1;
-    hint->state = cursor->candidate = 0;
-    cursor->distance = walk->is_mark_exact ? THREAD_BLOCK_SIZE : -1ULL;
-    cursor->interpreter = python_word(walk, layout->runtime + layout->at.runtime_interpreters);
-    for (int i = 0; i < MOST_SCRIPT_THREADS / LOOP_SIDE && python_try_threads(walk); i++) {
+    __u64 newest = python_word(walk, layout->runtime + layout->at.runtime_interpreters);
+    if (!hint->state || python_word(walk, hint->state + layout->at.thread_id) != hint->id ||
+        !python_enter_state(walk, hint->state)) {
+        hint->state = cursor->tries = cursor->is_id_known = 0;
+        cursor->distance = walk->is_mark_exact ? THREAD_BLOCK_SIZE : -1ULL;
+        cursor->interpreter = newest;
+        python_search(walk);
+        if (!hint->state)
+            return 0;
+        python_enter_state(walk, hint->state);
     }
-    if (!hint->state)
-        return 0;
-    cursor->frame = python_top_frame(walk, hint->state);
+    cursor->tries = cursor->interpreter = 0;
+    cursor->is_id_known = 1;
+    if (python_word(walk, newest + layout->at.interpreter_next)) {
+        cursor->interpreter = newest;
+        if (!python_search(walk))
+            cursor->state = hint->state;
+    }
     return 1;
 }
 
@@ -203,7 +233,7 @@ SCRIPT_STEP int python_step(ScriptWalk *walk)
     /* Since 3.12, the loop puts a frame of its own on the native stack. */
     if (layout->at.frame_owner &&
         (__u8)python_field(words, layout->at.frame_owner) >= FIRST_C_OWNER)
-        return python_put_entry(walk, frame);
+        return layout->has_base_frame && !cursor->frame ? 1 : python_put_entry(walk, frame);
 
     __u64 code = python_field(words, layout->at.frame_code) & ~(__u64)POINTER_TAGS;
     __u64 key = cursor->frame == frame ? 0 : python_meet_code(walk, code);
@@ -234,13 +264,21 @@ SCRIPT_STEP int python_steps(ScriptWalk *walk)
     return 1;
 }
 
+SCRIPT_INLINE int python_enter_outer_state(ScriptWalk *walk)
+{
+    if (walk->end != SCRIPT_WHOLE || !walk->python.interpreter || !python_search(walk))
+        return 0;
+    walk->end = SCRIPT_TOO_DEEP;
+    return 1;
+}
+
 /* Writes nothing for a thread that the interpreter does not have. */
 SCRIPT_INLINE int python_walk(ScriptWalk *walk)
 {
     if (!python_find_thread(walk))
         return 0;
     const PythonLayout *layout = &walk->interpreter.python;
-    __u64 thread = walk->hint.state, gil = layout->runtime + layout->at.runtime_gil;
+    __u64 thread = walk->python.state, gil = layout->runtime + layout->at.runtime_gil;
     if (!layout->at.runtime_gil)
         gil = python_word(walk, python_word(walk, thread + layout->at.thread_interpreter) +
                                     layout->at.interpreter_gil);
@@ -251,8 +289,9 @@ SCRIPT_INLINE int python_walk(ScriptWalk *walk)
     script_put(walk, SCRIPT_THREAD, sizeof(ScriptThread));
     __builtin_memset(walk->python.met, 0, sizeof walk->python.met);
     walk->end = SCRIPT_TOO_DEEP;
-    for (int i = 0; i < MOST_SCRIPT_STEPS / LOOP_SIDE && python_steps(walk); i++) {
-    }
+    for (int i = 0; i < MOST_SCRIPT_STEPS / LOOP_SIDE; i++)
+        if (!python_steps(walk) && !python_enter_outer_state(walk))
+            break;
     walk->out.word = walk->end;
     return script_put(walk, SCRIPT_END, sizeof walk->end);
 }

@@ -76,6 +76,26 @@ def contend():
     thread.join()
 
 
+def enter_another():
+    interpreters = __import__("_xxsubinterpreters" if sys.version_info < (3, 13)
+                              else "_interpreters")
+    other = interpreters.create()
+    interpreters.run_string(other, """if True:
+        import time
+        def nested(end):
+            while time.thread_time() < end:
+                for _ in range(5000): pass
+        nested(time.thread_time() + 0.1)""")
+    interpreters.destroy(other)
+
+
+def nest():
+    enter_another()
+    thread = threading.Thread(target=enter_another)
+    thread.start()
+    thread.join()
+
+
 def idle():
     print("ready", flush=True)
     sys.stdin.read()
