@@ -44,7 +44,10 @@ def life(thread):
 
 
 def assert_printed_times(profile, printed, tolerance, skip=None):
+    ranked = tables(profile)["wakers"]
     for name in set(FUNCTIONS) - {skip}:
+        assert sum(row["ns"] for row in ranked if row.get("function") == name) > 0.5e9 * figure(
+            printed, name), (name, ranked)
         assert seconds_in(profile, name) == pytest.approx(
             figure(printed, name), rel=tolerance, abs=0.02), (name, profile.info["stack_ends"])
 
@@ -52,7 +55,8 @@ def assert_printed_times(profile, printed, tolerance, skip=None):
 def assert_wakers(profile):
     heaviest = {}
     for row in tables(profile)["wakers"]:
-        heaviest.setdefault(row.get("function"), (row["class"], row.get("by_function", row["by"])))
+        heaviest.setdefault(row.get("function"),
+                            (row["class"], row.get("by_function", row.get("by"))))
     assert heaviest["wait_for_lock"] == ("[lock]", "hold_lock")
     assert heaviest["wait_for_pipe"] == ("[pipe]", "feed_pipe")
     assert heaviest["long_nap"] == ("[sleep]", "[interrupt]")

@@ -6,6 +6,7 @@
 typedef struct Parties {
     FunctionId function, other_function;
     bool is_own, is_other_own; /* the function is the program's own */
+    bool is_blocked;
     StringId class, other;
 } Parties;
 
@@ -40,6 +41,9 @@ static Parties *find_parties(const Profile *profile)
         uint32_t kind = profile->modules.items[code->module].kind;
         bool is_own = are_own[function];
         if (kind == BINARY_WAIT) {
+            if (!parties->class)
+                parties->is_blocked =
+                    wait_class_named(profile_string(profile, code->symbol)) < WAIT_FOR_CPU;
             *(parties->class ? &parties->other : &parties->class) = code->symbol;
         } else if (!parties->class && (is_own || (!parties->is_own &&
                                                   (kind != BINARY_KERNEL || !parties->function)))) {
@@ -72,7 +76,7 @@ static void sum_up(Blame *blame, const Selection *selection, bool is_for_cpu)
         const Sample *sample = &profile->samples.items[*index];
         const Label *holder = profile_find_label(profile, sample->labels, LABEL_CPU_HOLDER);
         Parties parties = all ? all[sample->stack] : (Parties){.other = holder ? holder->text : 0};
-        if (!parties.other)
+        if (is_for_cpu ? !parties.other : !parties.is_blocked)
             continue;
         BlameKey key = {names_of_string(names, profile->threads.items[sample->thread].name),
                         parties.function ? names->of_function[parties.function] : 0,

@@ -17,7 +17,7 @@ typedef struct BlameRow {
 
 typedef VECTOR(BlameRow) Blame;
 
-/* Both are heaviest first. The first takes the waker view's samples, and the second off-cpu's. */
+/* Both are heaviest first. The first has every blocked wait, whether or not its waker was seen. */
 void blame_wakers(Blame *blame, const Selection *selection);
 void blame_cpu_holders(Blame *blame, const Selection *selection);
 

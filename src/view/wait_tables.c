@@ -5,16 +5,22 @@
 
 enum { WIDEST_NAME = 44 };
 
-static Error *add_blame(Blame *blame, Names *names, const Filter *filter, TimeView view)
+/* -1 if it was not made. */
+static int event_of(const Profile *profile, TimeView view)
 {
     int event;
-    Error *missing = selection_find_event(names->profile, time_view_names[view], &event);
+    Error *missing = selection_find_event(profile, time_view_names[view], &event);
     error_destroy(missing);
-    if (missing)
+    return missing ? -1 : event;
+}
+
+static Error *add_blame(WaitTables *tables, Blame *blame, const Filter *filter, int event)
+{
+    if (event < 0)
         return NULL;
     AUTO(selection_deinit) Selection selection = {0};
-    TRY(selection_init(&selection, names, filter, event, MATCH_ANY_FRAME));
-    (view == VIEW_WAKER ? blame_wakers : blame_cpu_holders)(blame, &selection);
+    TRY(selection_init(&selection, tables->names, filter, event, MATCH_ANY_FRAME));
+    (blame == &tables->wakers ? blame_wakers : blame_cpu_holders)(blame, &selection);
     return NULL;
 }
 
@@ -27,8 +33,10 @@ Error *wait_tables_init(WaitTables *tables, Names *names, const Filter *filter, 
         if (filter_accepts_thread(filter, names, times->thread) &&
             !(hides_idle && thread_times_are_idle(times)))
             vector_push(&tables->threads, *times);
-    TRY(add_blame(&tables->wakers, names, filter, VIEW_WAKER));
-    return add_blame(&tables->cpu_holders, names, filter, VIEW_OFF_CPU);
+    int waits = event_of(names->profile, VIEW_OFF_CPU);
+    int wakers = event_of(names->profile, VIEW_WAKER);
+    TRY(add_blame(tables, &tables->wakers, filter, wakers < 0 ? waits : wakers));
+    return add_blame(tables, &tables->cpu_holders, filter, waits);
 }
 
 void wait_tables_deinit(WaitTables *tables)
@@ -85,17 +93,22 @@ static void print_blame(FILE *out, const WaitTables *tables, const Blame *blame,
 {
     const Names *names = tables->names;
     bool is_for_cpu = blame == &tables->cpu_holders;
-    int class_width = is_for_cpu ? 0 : (int)strlen("[page fault] ");
+    size_t count = MIN(blame->count, most_rows);
+    int class_width = 0;
+    for (size_t i = 0; i < count && !is_for_cpu; i++)
+        class_width =
+            MAX(class_width, 2 + (int)text_width(names_text(names, blame->items[i].key.class)));
     fprintf(out, "%s%9s  %-*s%-*s %s\n", lead, is_for_cpu ? "Runnable" : "Blocked", class_width,
             is_for_cpu ? "" : "on", WIDEST_NAME, is_for_cpu ? "thread" : "in",
             is_for_cpu ? "while the CPU went to" : "until woken by");
-    for (size_t i = 0; i < MIN(blame->count, most_rows); i++) {
+    for (size_t i = 0; i < count; i++) {
         const BlameKey *key = &blame->items[i].key;
         AUTO_FREE char *waiter = party_text(names, key->function, key->thread);
         AUTO_FREE char *other = party_text(names, key->other_function, key->other);
         fprintf(out, "%s%9s  %-*s%s%*s %s\n", lead, figure_duration(blame->items[i].total_ns).text,
                 class_width, names_text(names, key->class), waiter,
-                (int)(WIDEST_NAME - MIN(text_width(waiter), WIDEST_NAME)), "", other);
+                (int)(WIDEST_NAME - MIN(text_width(waiter), WIDEST_NAME)), "",
+                key->other ? other : "[not seen]");
     }
     print_end(out, lead, blame->count, most_rows);
 }
@@ -132,11 +145,11 @@ static json_t *blame_json(const Names *names, const Blame *blame)
     vector_each(row, blame) {
         const BlameKey *key = &row->key;
         json_array_append_new(
-            rows, json_pack("{so ss ss* ss* ss ss*}", "ns", json_count(row->total_ns), "comm",
+            rows, json_pack("{so ss ss* ss* ss* ss*}", "ns", json_count(row->total_ns), "comm",
                             names_text(names, key->thread), "function",
                             key->function ? names_text(names, key->function) : NULL, "class",
                             key->class ? names_text(names, key->class) : NULL, "by",
-                            names_text(names, key->other), "by_function",
+                            key->other ? names_text(names, key->other) : NULL, "by_function",
                             key->other_function ? names_text(names, key->other_function) : NULL));
     }
     return rows;
