@@ -36,12 +36,12 @@ test:
 
 # The same under ASan and UBSan, and with a short run of each fuzz target.
 test-sanitized:
-	@CC=clang $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
+	@CC=clang-22 $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
 		MESON_FLAGS='$(SANITIZED) -Dc_args="$(REPEATABLE_COVERAGE)"'
 
 # The recorder's threads, under ThreadSanitizer.
 test-threads:
-	@CC=clang $(MAKE) --no-print-directory test BUILD=$(BUILD)/threads \
+	@CC=clang-22 $(MAKE) --no-print-directory test BUILD=$(BUILD)/threads \
 		MESON_FLAGS='$(CHECKED) -Db_sanitize=thread' \
 		TESTS="-k '$(THREADED_TESTS)'"
 
@@ -54,7 +54,7 @@ test-guests:
 # Each parser for FUZZ_SECONDS. TARGETS narrows the run, as in: make fuzz TARGETS='sear bpf'
 fuzz:
 	@scripts/install-packages build test
-	@CC=clang $(MAKE) --no-print-directory all BUILD=$(BUILD)/fuzz \
+	@CC=clang-22 $(MAKE) --no-print-directory all BUILD=$(BUILD)/fuzz \
 		MESON_FLAGS='$(SANITIZED) -Dc_args=-fsanitize=fuzzer-no-link'
 	@ninja -C $(BUILD)/fuzz tests/fuzz-parsers
 	@PYTHONPATH=tests $(PYTHON) -m fuzz.run $(BUILD)/fuzz $(FUZZ_SECONDS) $(TARGETS)
@@ -71,7 +71,7 @@ lint:
 	@scripts/lint $(BUILD)
 
 format:
-	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format -i
+	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format-22 -i
 
 install: all
 	scripts/stage $(BUILD)/sear $(DESTDIR)$(PREFIX)

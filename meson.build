@@ -2,14 +2,21 @@ project('sear', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2'],
+  default_options: ['buildtype=debugoptimized', 'warning_level=2'],
 )
 
 cc = meson.get_compiler('c')
+if not cc.version().version_compare(cc.get_id() == 'clang' ? '>= 22' : '>= 16')
+  error('sear needs GCC 16 or clang 22. Choose one as in: CC=clang-22 make')
+endif
+
+standard = '-std=gnu23' # Debian 12's Meson has no c_std of that name.
 add_project_arguments(
-  '-D_GNU_SOURCE', '-DSEAR_RELEASE="@0@"'.format(meson.project_version()),
-  '-Wshadow', '-Wconversion', '-Wno-sign-conversion',
- '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+  standard, '-D_GNU_SOURCE', '-DSEAR_RELEASE="@0@"'.format(meson.project_version()),
+  '--embed-dir=' + meson.project_source_root(), '--embed-dir=' + meson.project_build_root(),
+  '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wmissing-prototypes', '-Wvla',
+  # The kernel refuses a structure whose unions are not zero beyond the member that is set.
+  cc.get_id() == 'gcc' ? '-fzero-init-padding-bits=all' : [],
   language: 'c',
 )
 
@@ -30,28 +37,21 @@ libraries = [
   cc.find_library('resolv'), # for base64
 ]
 
-embed = generator(find_program('scripts/embed'),
-  output: '@PLAINNAME@.h', arguments: '@INPUT@', capture: true)
-web = embed.process('web/causal.css', 'web/flame_svg.css', 'web/flame_svg.js', 'web/page.css', 'web/page.html',
-  'web/page.js', 'web/page_graph.js', 'web/page_layout.js', 'web/page_model.js',
-  'web/page_tables.js', 'web/page_text.js', 'web/page_timeline.js')
-one_liners = embed.process('one-liners/blocklat.bt', 'one-liners/execs.bt', 'one-liners/funclat.bt',
-  'one-liners/opens.bt', 'one-liners/queuelat.bt', 'one-liners/tcpspans.bt')
-
 bpf_arguments = [
-  '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Werror',
+  standard, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Wextra', '-Werror',
   '-DTARGET_' + host_machine.cpu_family(), '-I', meson.current_source_dir() / 'src',
   # For the kernel's integer types, which are the same on both machines.
   '-idirafter', '/usr/include/@0@-linux-gnu'.format(build_machine.cpu_family()),
 ]
+# What is embedded is named .elf, or Meson would link it.
 bpf = []
 foreach source : ['src/capture/sampler.bpf.c', 'src/capture/waits.bpf.c',
                   'src/object/symbol_lookup.bpf.c', 'src/syscalls/calls.bpf.c',
                   'src/probing/ticket_copier.bpf.c']
-  bpf += embed.process(custom_target(input: source, output: '@BASENAME@.o',
+  bpf += custom_target(input: source, output: '@BASENAME@.elf',
     depfile: '@BASENAME@.d',
-    command: [find_program('clang'), bpf_arguments, '-MD', '-MF', '@DEPFILE@',
-      '-c', '@INPUT@', '-o', '@OUTPUT@']))
+    command: [find_program('clang-22'), bpf_arguments, '-MD', '-MF', '@DEPFILE@',
+      '-c', '@INPUT@', '-o', '@OUTPUT@'])
 endforeach
 
 call_headers = {'calls_64.h': 'asm/unistd.h'}
@@ -65,15 +65,17 @@ foreach output, header : call_headers
 endforeach
 
 subdir('runtime')
+runtime_image = custom_target(input: runtime, output: 'runtime.elf',
+  command: ['cp', '@INPUT@', '@OUTPUT@'])
 subdir('src')
 
 core = declare_dependency(
-  link_with: static_library('sear', core_sources, web, bpf, call_names, runtime_header,
+  link_with: static_library('sear', core_sources, bpf, call_names, runtime_image,
     include_directories: 'src', dependencies: libraries),
   include_directories: 'src',
   dependencies: libraries,
 )
-sear = executable('sear', cli_sources, one_liners, dependencies: core)
+sear = executable('sear', cli_sources, dependencies: core)
 # For the tarball. The older kind of search path also serves the libraries' own needs.
 executable('sear-portable', objects: sear.extract_all_objects(recursive: false), dependencies: core,
   link_args: ['-Wl,--disable-new-dtags,-rpath,$ORIGIN/../lib/sear'], build_by_default: false)

@@ -26,7 +26,7 @@ static uint32_t random_below(uint32_t limit)
 }
 
 /* Three times as likely to be 0 as to be anything else, and so on. */
-static uint32_t random_site(void)
+static uint32_t random_site()
 {
     uint32_t site = 0;
     while (site < SITES - 1 && !random_below(4))
@@ -70,7 +70,7 @@ static void add_code(Profile *profile)
                                           file, 9, place});
             vector_push(&profile->frames, (Frame){start + 16 * site, place, 0});
         }
-        profile_keep_code(profile, function, start, (Bytes){(uint8_t[16 * SITES]){0}, 16 * SITES});
+        profile_keep_code(profile, function, start, (Bytes){(uint8_t[16 * SITES]){}, 16 * SITES});
     }
 }
 
@@ -166,5 +166,5 @@ int main(int argc, char **argv)
                        : error_new("usage: large OUTPUT SAMPLES [waits]");
     if (error)
         fprintf(stderr, "%s\n", error->message);
-    return error != NULL;
+    return error != nullptr;
 }

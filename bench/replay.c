@@ -35,7 +35,7 @@ static void record_original(char **command, Original *original)
     sigemptyset(&nothing);
     check(child_prepare(&child, command, &nothing, true));
     AUTO(capture_options_deinit) CaptureOptions options = {.target.child = (uint32_t)child.pid};
-    AUTO(string_list_deinit) StringList notices = {0};
+    AUTO(string_list_deinit) StringList notices = {};
     Capture *capture;
     check(capture_create(&options, &notices, &capture));
     capture_start(capture, (EventSink){keep, original});
@@ -71,7 +71,7 @@ static Event sample_at(const Original *original, uint32_t cpu, uint32_t tick)
 
 static void play(const Original *original, Pipeline *pipeline)
 {
-    AUTO(order_deinit) Order order = {0};
+    AUTO(order_deinit) Order order = {};
     AUTO(batch_deinit) Batch batch = {.complete_until_ns = UINT64_MAX};
     start_processes(original, pipeline_sink(pipeline));
     for (uint32_t first = 0; first < TICKS; first += TICKS_PER_ROUND) {
@@ -87,18 +87,17 @@ static void play(const Original *original, Pipeline *pipeline)
     }
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
-    (void)argc;
-    Original original = {0};
+    Original original = {};
     record_original(argv + 2, &original);
     if (!original.samples.events.count)
         return 1;
     AUTO(output_file_close) OutputFile file;
     check(output_file_open(&file, argv[1], 0600));
-    DebugSearch search = {0};
+    DebugSearch search = {};
     Pipeline *pipeline = pipeline_create(&search, &file);
-    pipeline_add_event(pipeline, (SampledEvent){.frequency_hz = DEFAULT_FREQUENCY_HZ}, NULL);
+    pipeline_add_event(pipeline, (SampledEvent){.frequency_hz = DEFAULT_FREQUENCY_HZ}, nullptr);
     uint64_t started_ns = clock_ns(CLOCK_MONOTONIC);
     check(pipeline_start(pipeline));
     play(&original, pipeline);

@@ -3,8 +3,8 @@
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 EXPORTED void *_coz_get_counter(int kind, const char *name);
-EXPORTED void _coz_add_delays(void);
-EXPORTED void _coz_pre_block(void);
+EXPORTED void _coz_add_delays();
+EXPORTED void _coz_pre_block();
 EXPORTED void _coz_post_block(int was_woken);
 
 /* Its index, or MOST_COUNTERS if there is no room. A beginning is paired with its end at once. */
@@ -43,12 +43,12 @@ void counters_note_delay(uint64_t ns)
     }
 }
 
-void _coz_add_delays(void)
+void _coz_add_delays()
 {
     delays_pay();
 }
 
-void _coz_pre_block(void)
+void _coz_pre_block()
 {
     delays_pay();
 }

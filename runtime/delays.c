@@ -15,7 +15,7 @@ typedef struct SwitchRecord {
 static uint64_t delay_at(uint64_t time_ns)
 {
     uint32_t count = board->step_count;
-    const DelayStep *step = NULL;
+    const DelayStep *step = nullptr;
     for (uint32_t back = 1; back <= HISTORY_LENGTH; back++) {
         step = &board->history[(count - back) % HISTORY_LENGTH];
         if (step->time_ns <= time_ns)
@@ -26,7 +26,7 @@ static uint64_t delay_at(uint64_t time_ns)
 
 /* No wrapper saw these blocks, which are nearly always on a lock or a pipe inside a library. So
  * they are taken to have ended by another thread, and sear says how much rests on that. */
-static void excuse_unseen_blocks(void)
+static void excuse_unseen_blocks()
 {
     const struct perf_event_mmap_page *ring = own_switches();
     uint64_t head = ring ? __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE) : 0;
@@ -59,7 +59,7 @@ static void pause_for(uint64_t ns)
         if (!board_is_tended(board))
             return;
         struct timespec waking = timespec_of(MIN(end_ns - SPIN_NS, now_ns + LONGEST_NAP_NS));
-        real_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &waking, NULL);
+        real_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &waking, nullptr);
     }
     own.spun_ns += end_ns - MIN(now_ns, end_ns);
     while (now_ns < end_ns)
@@ -67,7 +67,7 @@ static void pause_for(uint64_t ns)
     own.credit_ns = MIN(own.credit_ns - used_ns + now_ns - end_ns, MOST_CREDIT_NS);
 }
 
-void delays_pay_all(void)
+void delays_pay_all()
 {
     if (own.is_busy)
         return;

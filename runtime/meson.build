@@ -10,5 +10,3 @@ runtime = shared_module('sear_runtime',
   link_args: ['-fno-sanitize=all', '-s', '-Wl,-z,now,-z,initfirst,-z,defs'],
   override_options: ['b_sanitize=none', 'optimization=2'],
 )
-runtime_header = custom_target(input: runtime, output: 'sear_runtime.so.h', capture: true,
-  command: [find_program('../scripts/embed'), '@INPUT@'])

@@ -29,7 +29,7 @@ typedef struct OwnThread {
     uint32_t untimed_calls, call_weight;
 } OwnThread;
 
-extern __thread OwnThread own __attribute__((tls_model("initial-exec")));
+extern thread_local OwnThread own __attribute__((tls_model("initial-exec")));
 
 /* A board of zeros until the real one is mapped, or if there is none. */
 extern Board *board;
@@ -38,28 +38,28 @@ extern Board *board;
 extern uint32_t *process_id;
 
 /* Null if it has none. The kernel leaves a ring out of a fork. */
-static inline const struct perf_event_mmap_page *own_switches(void)
+static inline const struct perf_event_mmap_page *own_switches()
 {
-    return own.pid == *process_id ? own.switches : NULL;
+    return own.pid == *process_id ? own.switches : nullptr;
 }
 
 /* The C library's own. */
 extern long (*real_syscall)(long number, ...);
-void wrappers_bind(void);
+void wrappers_bind();
 
 /* Which row of a table has `key`, claiming one if none does; or `count` if it is full. */
 uint32_t table_claim(void *first_key, size_t stride, uint32_t count, uint64_t key, bool *is_new);
 uint64_t text_key(const char *text, uint64_t seed);
 
-void sites_init(void);
+void sites_init();
 
 /* Where the nearest frame in scope is. 0 if there is none, and -1 if sear has yet to say. */
 int32_t site_of(Registers *registers, bool is_interrupted);
 
-void delays_pay_all(void);
+void delays_pay_all();
 
 /* Before a thread wakes another or blocks, so that they meet at the right time. */
-static inline void delays_pay(void)
+static inline void delays_pay()
 {
     if (own.paid_ns < atomic_load_explicit(&board->delay_ns, memory_order_relaxed))
         delays_pay_all();
@@ -76,7 +76,7 @@ static inline void delays_resume(uint64_t wakers_ns)
 }
 
 /* Before it may wake a peer, or ends. */
-static inline void delays_pay_and_tell(void)
+static inline void delays_pay_and_tell()
 {
     delays_pay();
     if (own.paid_ns > atomic_load_explicit(&board->sent_delay_ns, memory_order_relaxed))

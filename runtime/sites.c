@@ -11,7 +11,7 @@ enum { MOST_STEPS = 128, MOST_PROBES = 256, RED_ZONE = 128, ADDRESS_BITS = 48 };
 
 static char program_path[PATH_MAX];
 
-void sites_init(void)
+void sites_init()
 {
     if (readlink("/proc/self/exe", program_path, sizeof program_path - 1) < 0)
         *program_path = '\0';

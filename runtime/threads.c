@@ -17,7 +17,7 @@ enum {
     LARGEST_STACK = 1 << 30
 };
 
-__thread OwnThread own __attribute__((tls_model("initial-exec")));
+thread_local OwnThread own __attribute__((tls_model("initial-exec")));
 
 static Board no_board;
 Board *board = &no_board;
@@ -36,9 +36,8 @@ static void blank_ring(void *ring, size_t pages)
                      (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED), -1L, 0L);
 }
 
-static void take_sample(int number, siginfo_t *info, void *context)
+static void take_sample(int, siginfo_t *info, void *context)
 {
-    (void)number;
     if (own.is_busy || !own.sampler || own.pid != *process_id)
         return;
     own.is_busy = true;
@@ -80,9 +79,9 @@ static void *open_event(struct perf_event_attr attr, size_t pages)
     attr.exclude_kernel = attr.exclude_hv = attr.use_clockid = true;
     attr.clockid = CLOCK_MONOTONIC;
     int event = (int)real_syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    void *memory = event < 0
-                       ? MAP_FAILED
-                       : mmap(NULL, pages * (size_t)getpagesize(), PROT_READ, MAP_SHARED, event, 0);
+    void *memory =
+        event < 0 ? MAP_FAILED
+                  : mmap(nullptr, pages * (size_t)getpagesize(), PROT_READ, MAP_SHARED, event, 0);
     if (memory == MAP_FAILED) {
         board->unsampled_errno = (uint32_t)errno;
     } else if (attr.sample_period) {
@@ -92,27 +91,27 @@ static void *open_event(struct perf_event_attr attr, size_t pages)
     }
     if (event >= 0)
         real_syscall(SYS_close, event);
-    return memory == MAP_FAILED ? NULL : memory;
+    return memory == MAP_FAILED ? nullptr : memory;
 }
 
 /* In a pid namespace of its own it has another id, but /proc is sear's, or it would not be here. */
-static void note_process_id(void)
+static void note_process_id()
 {
     char name[16] = "";
     if (!*process_id)
         *process_id = readlink("/proc/self", name, sizeof name - 1) > 0
-                          ? (uint32_t)strtoul(name, NULL, 10)
+                          ? (uint32_t)strtoul(name, nullptr, 10)
                           : (uint32_t)getpid();
 }
 
 /* Switches have an event of their own, since a signal for one would wake the thread again. */
-static void start_sampling(void)
+static void start_sampling()
 {
     if (!board_is_tended(board))
         return;
     int former_errno = errno;
     note_process_id();
-    own.switches = own.sampler = NULL;
+    own.switches = own.sampler = nullptr;
     own.pid = *process_id;
     own.seen_head = 0;
     own.switches = open_event((struct perf_event_attr){.sample_type = PERF_SAMPLE_TIME,
@@ -122,19 +121,18 @@ static void start_sampling(void)
     own.sampler = open_event((struct perf_event_attr){.sample_period = SAMPLE_PERIOD_NS}, 1);
     board->unsampled_threads += !own.switches || !own.sampler;
     uint64_t set = UINT64_C(1) << (SAMPLE_SIGNAL - 1);
-    real_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &set, NULL, sizeof set);
+    real_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &set, nullptr, sizeof set);
     pthread_setspecific(exit_key, &own);
     errno = former_errno;
 }
 
-static void end_thread(void *unused)
+static void end_thread(void *)
 {
-    (void)unused;
     delays_pay_and_tell();
     if (own.pid != *process_id)
         return;
     void *switches = own.switches, *sampler = own.sampler;
-    own.switches = own.sampler = NULL;
+    own.switches = own.sampler = nullptr;
     if (sampler)
         munmap(sampler, (size_t)getpagesize());
     if (switches)
@@ -159,14 +157,14 @@ static void *run_thread(void *context)
     return start.function(start.argument);
 }
 
-static __typeof__(pthread_create) *real_create;
+static typeof(pthread_create) *real_create;
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*function)(void *), void *argument)
 {
     static Starting slots[MOST_STARTING];
     real_create =
-        real_create ? real_create : (__typeof__(real_create))dlsym(RTLD_NEXT, "pthread_create");
+        real_create ? real_create : (typeof(real_create))dlsym(RTLD_NEXT, "pthread_create");
     if (!board_is_tended(board))
         return real_create(thread, attributes, function, argument);
     delays_pay();
@@ -191,12 +189,12 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
 {
     int failure =
-        pthread_create(thread, NULL, (void *(*)(void *))(void (*)(void))function, argument);
+        pthread_create(thread, nullptr, (void *(*)(void *))(void (*)())function, argument);
     return !failure ? thrd_success : failure == ENOMEM ? thrd_nomem : thrd_error;
 }
 
 /* sear sets its breakpoints meanwhile. */
-static void greet(void)
+static void greet()
 {
     uint32_t pid = *process_id;
     _Atomic uint32_t *slot = &board->greetings[pid % MOST_GREETINGS];
@@ -204,8 +202,8 @@ static void greet(void)
     while (board->wants_greetings && board_is_tended(board) &&
            clock_ns(CLOCK_MONOTONIC) < board->lease_ns + 10 * NS_PER_SECOND &&
            (!has_asked || *slot == pid)) {
-        has_asked = has_asked || atomic_compare_exchange_strong(slot, &(uint32_t){0}, pid);
-        real_syscall(SYS_nanosleep, &(struct timespec){0, GREETING_PAUSE_NS}, NULL);
+        has_asked = has_asked || atomic_compare_exchange_strong(slot, &(uint32_t){}, pid);
+        real_syscall(SYS_nanosleep, &(struct timespec){0, GREETING_PAUSE_NS}, nullptr);
     }
 }
 
@@ -221,19 +219,18 @@ static Board *map_board(const char *path)
     int file = *path ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (file < 0)
         return &no_board;
-    void *memory = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void *memory = mmap(nullptr, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     real_syscall(SYS_close, file);
     return memory == MAP_FAILED ? &no_board : memory;
 }
 
-__attribute__((constructor)) static void start_process(int argc, char **argv, char **environment)
+[[gnu::constructor]] static void start_process(int, char **argv, char **environment)
 {
-    (void)argc;
     int former_errno = errno;
     wrappers_bind();
-    real_create = (__typeof__(real_create))dlsym(RTLD_NEXT, "pthread_create");
+    real_create = (typeof(real_create))dlsym(RTLD_NEXT, "pthread_create");
     board = map_board(find_board(environment));
-    void *page = board_is_tended(board) ? mmap(NULL, sizeof *process_id, PROT_READ | PROT_WRITE,
+    void *page = board_is_tended(board) ? mmap(nullptr, sizeof *process_id, PROT_READ | PROT_WRITE,
                                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                                         : MAP_FAILED;
     if (page == MAP_FAILED || madvise(page, sizeof *process_id, MADV_WIPEONFORK) != 0) {
@@ -250,9 +247,9 @@ __attribute__((constructor)) static void start_process(int argc, char **argv, ch
         sigaction(SAMPLE_SIGNAL,
                   &(struct sigaction){.sa_sigaction = take_sample,
                                       .sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER},
-                  NULL);
+                  nullptr);
         pthread_key_create(&exit_key, end_thread);
-        pthread_atfork(delays_pay, NULL, start_sampling);
+        pthread_atfork(delays_pay, nullptr, start_sampling);
         board->process_count++;
         greet();
         start_sampling();
@@ -261,7 +258,7 @@ __attribute__((constructor)) static void start_process(int argc, char **argv, ch
     errno = former_errno;
 }
 
-__attribute__((destructor)) static void end_process(void)
+[[gnu::destructor]] static void end_process()
 {
     delays_pay_and_tell();
 }

@@ -7,7 +7,9 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#define PARAMETERS long a, long b, long c, long d, long e, long f
+#define PARAMETERS                                                                                 \
+    long a, long b, long c, [[maybe_unused]] long d, [[maybe_unused]] long e,                      \
+        [[maybe_unused]] long f
 #define ARGUMENTS a, b, c, d, e, f
 
 typedef long Function(PARAMETERS);
@@ -19,14 +21,14 @@ typedef struct Real {
 
 #define REAL(name)                                                                                 \
     static Real real_##name##_                                                                     \
-        __attribute__((used, section("sear_reals"), aligned(8))) = {#name, NULL}
+        __attribute__((used, section("sear_reals"), aligned(8))) = {#name, nullptr}
 extern Real __start_sear_reals[],
     __stop_sear_reals[]; /* NOLINT(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 
 long (*real_syscall)(long number, ...);
 
 /* Once, as the library starts; or sooner, if another's constructor calls a wrapper first. */
-void wrappers_bind(void)
+void wrappers_bind()
 {
     int former_errno = errno;
     real_syscall = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
@@ -154,9 +156,9 @@ static long with_handler_kept(Function *real, long number, long wanted, long for
 #define HANDLES(name) \
     WRAP(name, return (int)a == SAMPLE_SIGNAL && board->process_count ? 0 : real(ARGUMENTS);)
 
-WRAP(pthread_sigmask, (void)d, (void)e, (void)f; return with_signal_unblocked(real, a, b, c);)
-WRAP(sigprocmask, (void)d, (void)e, (void)f; return with_signal_unblocked(real, a, b, c);)
-WRAP(sigaction, (void)d, (void)e, (void)f; return with_handler_kept(real, a, b, c);)
+WRAP(pthread_sigmask, return with_signal_unblocked(real, a, b, c);)
+WRAP(sigprocmask, return with_signal_unblocked(real, a, b, c);)
+WRAP(sigaction, return with_handler_kept(real, a, b, c);)
 HANDLES(signal) HANDLES(bsd_signal) HANDLES(sysv_signal) HANDLES(__sysv_signal)
 
 /* Rust's locks, and C++'s atomic waits, call futex through this. */

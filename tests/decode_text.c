@@ -19,18 +19,18 @@ static Error *print_addresses(const ElfFile *file)
         at += instruction.size;
     }
     decoder->destroy(decoder);
-    return NULL;
+    return nullptr;
 }
 
 int main(int argc, char **argv)
 {
-    ElfFile *file = NULL;
+    ElfFile *file = nullptr;
     Error *error = elf_file_open(open(argv[argc - 1], O_RDONLY), &file);
     error = error ? error : print_addresses(file);
     if (error)
         fprintf(stderr, "%s\n", error->message);
     elf_file_destroy(file);
-    int status = error != NULL;
+    int status = error != nullptr;
     error_destroy(error);
     return status;
 }

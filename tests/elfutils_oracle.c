@@ -24,9 +24,8 @@ static pid_t next_thread(Dwfl *dwfl, void *oracle, void **thread_context)
     return is_first ? dwfl_pid(dwfl) : 0;
 }
 
-static bool read_memory(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *value, void *context)
+static bool read_memory(Dwfl *, Dwarf_Addr address, Dwarf_Word *value, void *context)
 {
-    (void)dwfl;
     const Oracle *oracle = context;
     return stack_read(&(StackReader){.copy = &oracle->event->sample.stack}, address, 8, value);
 }
@@ -48,7 +47,7 @@ static int add_frame(Dwfl_Frame *frame, void *context)
     Dwarf_Addr pc, bias;
     bool is_exact;
     Dwfl_Module *module =
-        dwfl_frame_pc(frame, &pc, &is_exact) ? dwfl_addrmodule(oracle->dwfl, pc) : NULL;
+        dwfl_frame_pc(frame, &pc, &is_exact) ? dwfl_addrmodule(oracle->dwfl, pc) : nullptr;
     if (!module || !dwfl_module_getelf(module, &bias) || oracle->addresses.count == MOST_FRAMES)
         return DWARF_CB_ABORT;
     vector_push(&oracle->addresses, pc - bias - !is_exact);
@@ -66,8 +65,8 @@ static void refresh(Oracle *oracle, pid_t pid)
     dwfl_end(oracle->dwfl);
     oracle->dwfl = dwfl_begin(&finding);
     dwfl_linux_proc_report(oracle->dwfl, pid);
-    dwfl_report_end(oracle->dwfl, NULL, NULL);
-    dwfl_attach_state(oracle->dwfl, NULL, pid, &state, oracle);
+    dwfl_report_end(oracle->dwfl, nullptr, nullptr);
+    dwfl_attach_state(oracle->dwfl, nullptr, pid, &state, oracle);
     oracle->is_stale = false;
 }
 
@@ -111,9 +110,8 @@ static void check(Error *error)
     }
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
-    (void)argc;
     unsetenv("DEBUGINFOD_URLS");
     Child child;
     sigset_t nothing;
@@ -123,11 +121,11 @@ int main(int argc, char **argv)
     CaptureOptions options = {.target.child = (uint32_t)child.pid,
                               .stack_copy_size = LARGEST_STACK_COPY};
     check(event_parser_parse(&options.events, "cpu-clock:u", PMU_DIRECTORY));
-    AUTO(string_list_deinit) StringList notices = {0};
+    AUTO(string_list_deinit) StringList notices = {};
     Capture *capture;
     check(capture_create(&options, &notices, &capture));
-    Oracle oracle = {0};
-    DebugSearch search = {0};
+    Oracle oracle = {};
+    DebugSearch search = {};
     resolver_init(&oracle.resolver, arch_native(), &search, (TraceSink){compare, &oracle});
     capture_start(capture, (EventSink){accept_event, &oracle});
     check(child_release(&child));

@@ -158,8 +158,8 @@ class Lab:
 
     def build(self, source, *flags, cc="gcc", output=None):
         output = output or Path(source).stem
-        self.tool(cc, "-O2", "-g", "-pthread", f"-I{ROOT}/examples", self.source(source), *flags,
-                  "-o", output)
+        self.tool(cc, "-O2", "-g", "-pthread", *["-std=gnu++23"] * (cc == "g++"),
+                  f"-I{ROOT}/examples", self.source(source), *flags, "-o", output)
         return f"./{output}"
 
     def build_library(self, source, output, *flags):

@@ -87,14 +87,14 @@ void annotation_list_functions(FunctionWeights *list, const Selection *selection
     const Profile *profile = selection->profile;
     AUTO_FREE Weight *frames = weigh_frames(selection);
     AUTO_FREE Weight *lines =
-        has_module_of_kind(profile, BINARY_SCRIPT) ? weigh_script_frames(selection) : NULL;
+        has_module_of_kind(profile, BINARY_SCRIPT) ? weigh_script_frames(selection) : nullptr;
     AUTO_FREE Weight *functions = NEW_ARRAY(Weight, profile->functions.count);
     for (FrameId frame = 1; lines && frame < profile->frames.count; frame++)
         frames[frame] = lines[frame].count ? lines[frame] : frames[frame];
     for (FrameId frame = 1; frame < profile->frames.count; frame++)
         if (frames[frame].count && (!wanted || passes_through(profile, frame, wanted)))
             weight_add(&functions[real_function(profile, frame)], frames[frame]);
-    *list = (FunctionWeights){0};
+    *list = (FunctionWeights){};
     for (FunctionId id = 0; id < profile->functions.count; id++)
         if (functions[id].count)
             vector_push(list, (FunctionWeight){id, functions[id]});
@@ -132,7 +132,8 @@ static char *name_of_target(const Annotating *work, uint64_t target)
         AUTO_FREE char *name = shown_name(plt_target(binary->file, &stub).name);
         return string_format("%s@plt", name);
     }
-    const Symbol *symbol = binary ? symbols_find(binary_symbols(binary), address, address) : NULL;
+    const Symbol *symbol =
+        binary ? symbols_find(binary_symbols(binary), address, address) : nullptr;
     if (symbol) {
         AUTO_FREE char *name = shown_name(symbol->name);
         return string_format(address > symbol->start ? "%s+%#" PRIx64 : "%s", name,
@@ -144,10 +145,10 @@ static char *name_of_target(const Annotating *work, uint64_t target)
     const Function *known =
         &work->profile->functions.items[map_get(&work->function_at_start, target)];
     const KernelSymbol *kernels =
-        work->code->kallsyms ? kallsyms_find(work->code->kallsyms, target) : NULL;
+        work->code->kallsyms ? kallsyms_find(work->code->kallsyms, target) : nullptr;
     return known->symbol ? shown_name(profile_string(work->profile, known->symbol))
            : kernels && kernels->start == target ? text_printable(kernels->name)
-                                                 : NULL;
+                                                 : nullptr;
 }
 
 /* Without the debug file, the recording still knows the places of the addresses that it sampled. */
@@ -162,10 +163,11 @@ static void find_places(Annotating *work, uint64_t address)
     for (LocationId id = profile->frames.items[map_get(&work->sampled, address)].location; id;
          id = profile->locations.items[id].inlined_into) {
         const Location *location = &profile->locations.items[id];
-        vector_push(&work->places,
-                    (SourcePlace){profile_string(profile, profile_function_at(profile, id)->symbol),
-                                  location->file ? profile_string(profile, location->file) : NULL,
-                                  location->line});
+        vector_push(
+            &work->places,
+            (SourcePlace){profile_string(profile, profile_function_at(profile, id)->symbol),
+                          location->file ? profile_string(profile, location->file) : nullptr,
+                          location->line});
     }
 }
 
@@ -177,13 +179,13 @@ static void add_place(Annotating *work, AnnotatedInstruction *row)
         return;
     row->file = kept(work->annotation, places[0].file);
     row->line = places[0].line;
-    AUTO_VECTOR Buffer chain = {0};
+    AUTO_VECTOR Buffer chain = {};
     for (size_t i = 0; i + 1 < work->places.count; i++) {
         AUTO_FREE char *name = shown_name(places[i].function ? places[i].function : "?");
         buffer_format(&chain, "%s%s, inlined at line %u", i ? " of " : "", name,
                       places[i + 1].line);
     }
-    row->inlined = chain.count ? kept(work->annotation, buffer_string(&chain)) : NULL;
+    row->inlined = chain.count ? kept(work->annotation, buffer_string(&chain)) : nullptr;
 }
 
 static void decode_region(Annotating *work, Decoder *decoder, const CodeRegion *region)
@@ -197,8 +199,9 @@ static void decode_region(Annotating *work, Decoder *decoder, const CodeRegion *
         AnnotatedInstruction row = {instruction.address, instruction.target, instruction.flow,
                                     .text = kept(annotation, instruction.text)};
         bool is_inside = row.flow == FLOW_JUMP && row.target - region->start < region->bytes.count;
-        AUTO_FREE char *name = row.target && !is_inside ? name_of_target(work, row.target) : NULL;
-        row.target_name = name ? kept(annotation, name) : NULL;
+        AUTO_FREE char *name =
+            row.target && !is_inside ? name_of_target(work, row.target) : nullptr;
+        row.target_name = name ? kept(annotation, name) : nullptr;
         add_place(work, &row);
         vector_push(&annotation->instructions, row);
     }
@@ -260,8 +263,8 @@ static Error *fill(Annotating *work, const Selection *selection, FunctionId func
         decode_region(work, decoder, region);
     decoder->destroy(decoder);
     add_weights(work, frames, function);
-    work->code = NULL;
-    return work->annotation->instructions.count ? NULL : error_new("its code is empty");
+    work->code = nullptr;
+    return work->annotation->instructions.count ? nullptr : error_new("its code is empty");
 }
 
 static int by_address(const void *left, const void *right)
@@ -287,7 +290,7 @@ static void fill_from_script(Annotation *annotation, const Selection *selection,
         if (real_function(profile, frame) != id)
             continue;
         vector_push(&annotation->instructions,
-                    (AnnotatedInstruction){line, .text = "", .file = line ? file : NULL,
+                    (AnnotatedInstruction){line, .text = "", .file = line ? file : nullptr,
                                            .line = (uint32_t)line, .weight = frames[frame]});
         weight_add(&annotation->weight, frames[frame]);
     }
@@ -297,14 +300,14 @@ static void fill_from_script(Annotation *annotation, const Selection *selection,
 Error *annotation_init(Annotation *annotation, const Selection *selection, FunctionId function,
                        CodeFinder *finder, bool is_intel_syntax)
 {
-    *annotation = (Annotation){0};
+    *annotation = (Annotation){};
     annotation->name = kept(annotation, names_function(selection->names, function));
     annotation->module =
         kept(annotation,
              names_module(selection->names, selection->profile->functions.items[function].module));
     if (is_script(selection->profile, function)) {
         fill_from_script(annotation, selection, function);
-        return NULL;
+        return nullptr;
     }
     Annotating work = {annotation, .profile = selection->profile};
     Error *error = fill(&work, selection, function, finder, is_intel_syntax);
@@ -319,11 +322,11 @@ void annotation_deinit(Annotation *annotation)
     vector_free(&annotation->instructions);
     string_list_deinit(&annotation->warnings);
     arena_deinit(&annotation->text);
-    *annotation = (Annotation){0};
+    *annotation = (Annotation){};
 }
 
 AnnotatedInstruction *annotation_find(const Annotation *annotation, uint64_t address)
 {
     size_t rank = vector_rank(&annotation->instructions, address, address);
-    return rank ? &annotation->instructions.items[rank - 1] : NULL;
+    return rank ? &annotation->instructions.items[rank - 1] : nullptr;
 }

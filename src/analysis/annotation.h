@@ -39,8 +39,8 @@ void annotation_list_functions(FunctionWeights *list, const Selection *selection
                                const bool *wanted);
 
 /* It borrows nothing from the profile. On failure it must still be deinitialised. */
-MUST_USE Error *annotation_init(Annotation *annotation, const Selection *selection,
-                                FunctionId function, CodeFinder *finder, bool is_intel_syntax);
+[[nodiscard]] Error *annotation_init(Annotation *annotation, const Selection *selection,
+                                     FunctionId function, CodeFinder *finder, bool is_intel_syntax);
 void annotation_deinit(Annotation *annotation);
 
 /* The instruction that holds an address, or null. */

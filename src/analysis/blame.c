@@ -69,9 +69,9 @@ static void sum_up(Blame *blame, const Selection *selection, bool is_for_cpu)
 {
     const Profile *profile = selection->profile;
     Names *names = selection->names;
-    AUTO_FREE Parties *all = is_for_cpu ? NULL : find_parties(profile);
-    INTERNED(BlameKey) keys = {0};
-    *blame = (Blame){0};
+    AUTO_FREE Parties *all = is_for_cpu ? nullptr : find_parties(profile);
+    INTERNED(BlameKey) keys = {};
+    *blame = (Blame){};
     vector_each(index, &selection->samples) {
         const Sample *sample = &profile->samples.items[*index];
         const Label *holder = profile_find_label(profile, sample->labels, LABEL_CPU_HOLDER);

@@ -14,7 +14,7 @@ static uint32_t graph_label(const void *context, NodeId node)
 static void add_path(CallTree *graph, const Table *table, NodeId node)
 {
     Weight weight = table->tree.self.items[node];
-    AUTO_VECTOR IdList path = {0};
+    AUTO_VECTOR IdList path = {};
     for (; weight.count && table_is_frame(table, node); node = call_tree_parent(&table->tree, node))
         vector_push(&path, graph_label(table, node));
     NodeId end = 0;
@@ -29,8 +29,8 @@ typedef VECTOR(Graft) Grafts;
 static void add_callees(CallTree *graph, const Table *table, Grafts *level, uint64_t least_period)
 {
     const CallTree *tree = &table->tree;
-    AUTO_VECTOR Grafts next = {0};
-    AUTO_VECTOR VECTOR(uint64_t) totals = {0};
+    AUTO_VECTOR Grafts next = {};
+    AUTO_VECTOR VECTOR(uint64_t) totals = {};
     while (level->count) {
         next.count = 0;
         vector_each(graft, level) {
@@ -64,7 +64,7 @@ void call_graph_init(CallTree *graph, const Table *table, RowId row, GraphOption
 {
     const CallTree *tree = &table->tree;
     call_tree_init(graph);
-    AUTO_VECTOR Grafts grafts = {0};
+    AUTO_VECTOR Grafts grafts = {};
     bool goes_up = options.order == GRAPH_CALLEE_FIRST;
     for (NodeId node = table->rows.items[row].first_node; node; node = table->nodes[node].next) {
         Weight weight = options.with_children ? tree->total[node] : tree->self.items[node];

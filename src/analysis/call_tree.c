@@ -9,7 +9,7 @@ typedef struct Placement {
 
 void call_tree_init(CallTree *tree)
 {
-    *tree = (CallTree){0};
+    *tree = (CallTree){};
     call_tree_new_child(tree, UINT32_MAX, 0);
 }
 
@@ -27,7 +27,7 @@ void call_tree_deinit(CallTree *tree)
 NodeId call_tree_new_child(CallTree *tree, NodeId parent, uint32_t label)
 {
     vector_push(&tree->edges, (TreeEdge){parent, label});
-    vector_push(&tree->self, (Weight){0});
+    vector_push(&tree->self, (Weight){});
     return (NodeId)tree->edges.count - 1;
 }
 
@@ -148,7 +148,7 @@ void call_tree_add_samples(CallTree *tree, const Selection *selection, const Tre
  * it is its node's own. */
 void call_tree_add_reversed(CallTree *tree, Graft *grafts, size_t count, const Reversal *reversal)
 {
-    AUTO_VECTOR IdList moving = {0};
+    AUTO_VECTOR IdList moving = {};
     for (uint32_t i = 0; i < count; i++) {
         weight_add(&tree->self.items[grafts[i].onto], grafts[i].weight);
         vector_push(&moving, i);
@@ -176,7 +176,7 @@ void call_tree_finish(CallTree *tree)
 {
     map_deinit(&tree->forks);
     free(tree->placements);
-    tree->placements = NULL;
+    tree->placements = nullptr;
     size_t count = tree->edges.count;
     tree->total = NEW_ARRAY(Weight, count);
     AUTO_FREE NodeId *parents = NEW_ARRAY(NodeId, count);
@@ -207,7 +207,7 @@ void call_tree_walk(const CallTree *tree, TreeVisitor visitor)
         NodeId node;
         uint32_t next_child;
     } Level;
-    AUTO_VECTOR VECTOR(Level) path = {0};
+    AUTO_VECTOR VECTOR(Level) path = {};
     if (visitor.enter(visitor.context, 0, 0))
         vector_push(&path, (Level){0, tree->first_child[0]});
     while (path.count) {

@@ -13,7 +13,7 @@ void diff_match_builds(Profile *profile)
 {
     static const char *const clone_marks[] = {".isra.",     ".constprop.", ".part.",
                                               ".lto_priv.", ".llvm.",      ".cold"};
-    AUTO(map_deinit) Map first_build = {0}, rebuilt = {0};
+    AUTO(map_deinit) Map first_build = {}, rebuilt = {};
     vector_each(module, &profile->modules) {
         uint64_t first = map_get(&first_build, module->path);
         if (!first)
@@ -191,7 +191,7 @@ const DiffRow *diff_find_increase(const Diff *diff, double percent)
     vector_each(row, &diff->rows)
         if (has_grown(diff, row, percent))
             return row;
-    return has_grown(diff, &diff->whole, percent) ? &diff->whole : NULL;
+    return has_grown(diff, &diff->whole, percent) ? &diff->whole : nullptr;
 }
 
 void diff_deinit(Diff *diff)

@@ -23,9 +23,8 @@ static uint32_t location_label(void *context, LocationId id)
     return labeller->chosen.of_function[labeller->names->profile->locations.items[id].function];
 }
 
-static uint32_t place_label(void *context, LocationId id)
+static uint32_t place_label(void *, LocationId id)
 {
-    (void)context;
     return FLAME_PLACE | id;
 }
 
@@ -74,7 +73,7 @@ static uint32_t same_label(const void *merged, NodeId node)
 static void add_reversed(CallTree *tree, const CallTree *merged, Weight least, size_t count,
                          NodeId *nodes)
 {
-    AUTO_VECTOR VECTOR(Graft) grafts = {0};
+    AUTO_VECTOR VECTOR(Graft) grafts = {};
     AUTO_FREE uint32_t *graft_of = NEW_ARRAY(uint32_t, merged->edges.count);
     for (NodeId node = 0; node < merged->edges.count; node++) {
         graft_of[node] = (uint32_t)grafts.count;
@@ -145,7 +144,7 @@ static void add_in_order(Chart *chart, const Selection *selection, NodeId *nodes
 {
     size_t thread_count = selection->profile->threads.count;
     AUTO_FREE IdList *threads = selection_split_by_thread(selection);
-    vector_push(&chart->open, (OpenCall){0});
+    vector_push(&chart->open, (OpenCall){});
     for (IdList *thread = threads; thread < threads + thread_count; thread++) {
         vector_each(i, thread) {
             move_to(chart, nodes[*i]);

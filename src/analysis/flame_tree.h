@@ -14,7 +14,7 @@ void flame_tree_init(CallTree *tree, const Selection *selection, FlameLabels nam
 
 /* With a node for each place in a function, whose label is FLAME_PLACE plus its LocationId. The
  * tree is left unfinished. */
-#define FLAME_PLACE (UINT32_C(1) << 31)
+constexpr uint32_t FLAME_PLACE = UINT32_C(1) << 31;
 void flame_tree_init_by_place(CallTree *tree, const Selection *selection, NodeId *node_of_sample);
 
 typedef enum FlameShape { FLAME_MERGED, FLAME_REVERSED, FLAME_IN_TIME_ORDER } FlameShape;

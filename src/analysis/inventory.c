@@ -30,8 +30,8 @@ void inventory_init(Inventory *inventory, const Selection *selection)
     const Profile *profile = selection->profile;
     *inventory = (Inventory){.events = NEW_ARRAY(Weight, profile->events.count)};
     AUTO_FREE ModuleUse *uses = NEW_ARRAY(ModuleUse, profile->modules.count);
-    AUTO(map_deinit) Map pids = {0}, tids = {0};
-    AUTO_FREE StackId *outermost = NULL;
+    AUTO(map_deinit) Map pids = {}, tids = {};
+    AUTO_FREE StackId *outermost = nullptr;
     vector_each(index, &selection->samples) {
         const Sample *sample = &profile->samples.items[*index];
         const Function *function = function_of(profile, sample->stack);

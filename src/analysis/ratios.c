@@ -64,13 +64,13 @@ static void tabulate(Ratios *ratios, const Table *like, int event)
     EventTable *other = ratios->tables.items[event] = NEW(EventTable);
     error_destroy(selection_init(&other->selection, like->selection->names, like->selection->filter,
                                  event, MATCH_NO_FRAME));
-    table_init(&other->table, &other->selection, like->parts, NULL);
+    table_init(&other->table, &other->selection, like->parts, nullptr);
 }
 
 void ratios_init(Ratios *ratios, const Table *like)
 {
     const Profile *profile = like->selection->profile;
-    *ratios = (Ratios){0};
+    *ratios = (Ratios){};
     /* Each table with ratios makes those of their events again. */
     bool is_wanted =
         profile->events.count <= FEW_EVENTS || is_named(profile, like->selection->event, "cycles");
@@ -105,7 +105,7 @@ static Weight weight_in(const Ratios *ratios, int event, const RowKey *key, bool
     Table *table = &ratios->tables.items[event]->table;
     RowId id = intern(&table->keys, *key);
     if (id >= table->rows.count)
-        return (Weight){0};
+        return (Weight){};
     return with_children ? table->rows.items[id].total : table->rows.items[id].self;
 }
 

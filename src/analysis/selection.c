@@ -63,7 +63,7 @@ static bool *accepted_stacks(const Selection *selection, CodeMatch match)
     const Profile *profile = selection->profile;
     const Filter *filter = selection->filter;
     if (match == MATCH_NO_FRAME || !(filter->symbols.count || filter->modules.count))
-        return NULL;
+        return nullptr;
     AUTO_FREE bool *locations = NEW_ARRAY(bool, profile->locations.count);
     for (LocationId id = 1; id < profile->locations.count; id++) {
         const Location *location = &profile->locations.items[id];
@@ -98,7 +98,7 @@ static bool *accepted_labels(const Selection *selection)
 {
     const Profile *profile = selection->profile;
     bool *accepted =
-        selection->filter->labels.count ? NEW_ARRAY(bool, profile->labels.count) : NULL;
+        selection->filter->labels.count ? NEW_ARRAY(bool, profile->labels.count) : nullptr;
     for (LabelId id = 1; accepted && id < profile->labels.count; id++) {
         const Label *label = &profile->labels.items[id];
         accepted[id] = accepted[label->previous];
@@ -123,7 +123,7 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
 {
     const Profile *profile = names->profile;
     *selection = (Selection){profile, names, filter, .event = event};
-    AUTO_VECTOR TimeSpans spans = {0};
+    AUTO_VECTOR TimeSpans spans = {};
     if (filter->time)
         TRY(time_spans_parse(&spans, filter->time, extent_of(profile)));
     AUTO_FREE bool *threads = accepted_threads(selection);
@@ -149,7 +149,7 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
             trust_add(&selection->trust, profile, sample);
         vector_push(&selection->samples, (uint32_t)(sample - profile->samples.items));
     }
-    return NULL;
+    return nullptr;
 }
 
 void selection_deinit(Selection *selection)
@@ -171,13 +171,13 @@ Error *selection_find_event(const Profile *profile, const char *name, int *event
     if (!name) {
         for (size_t i = 0; *event && i < profile->samples.count; i++)
             *event = MIN(*event, profile->samples.items[i].event);
-        return NULL;
+        return nullptr;
     }
     for (int with_modifiers = 0; with_modifiers < 2; with_modifiers++) {
         for (*event = 0; *event < (int)profile->events.count; ++*event) {
             const char *full = profile_string(profile, profile->events.items[*event].name);
             if (string_starts_with(full, name) && full[strlen(name)] == (with_modifiers ? ':' : 0))
-                return NULL;
+                return nullptr;
         }
     }
     return error_advise(error_new("the recording has no event '%s'", name),

@@ -58,12 +58,12 @@ typedef struct Selection {
     uint64_t sampled_cpu_ns; /* of all the profile's samples, chosen or not */
 } Selection;
 
-MUST_USE Error *selection_init(Selection *selection, Names *names, const Filter *filter, int event,
-                               CodeMatch match);
+[[nodiscard]] Error *selection_init(Selection *selection, Names *names, const Filter *filter,
+                                    int event, CodeMatch match);
 void selection_deinit(Selection *selection);
 
 /* The event of that name, with or without its modifiers. For null, the first that has samples. */
-MUST_USE Error *selection_find_event(const Profile *profile, const char *name, int *event);
+[[nodiscard]] Error *selection_find_event(const Profile *profile, const char *name, int *event);
 
 static inline const Sample *selection_sample(const Selection *selection, size_t position)
 {

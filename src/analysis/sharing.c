@@ -84,7 +84,7 @@ static void keep_contended(Visits *visits, bool is_estimated)
 
 static void add_threads(SharedLine *line, const Visits *visits)
 {
-    AUTO(map_deinit) Map positions = {0};
+    AUTO(map_deinit) Map positions = {};
     vector_each(visit, visits) {
         const Access *access = visit->access;
         if (!map_get(&positions, visit->tid)) {
@@ -116,7 +116,7 @@ static void judge(SharedLine *line, const Visits *visits)
 
 static void add_uses(SharedLine *line, const Profile *profile, const Visits *visits)
 {
-    AUTO(map_deinit) Map positions = {0}, stack_counts = {0};
+    AUTO(map_deinit) Map positions = {}, stack_counts = {};
     vector_each(visit, visits) {
         const Access *access = visit->access;
         StackId stack = access->sample->stack;
@@ -179,10 +179,10 @@ static int heaviest_line_first(const void *left, const void *right)
 
 void shared_lines_find(SharedLines *lines, const Profile *profile, const AccessList *accesses)
 {
-    *lines = (SharedLines){0};
+    *lines = (SharedLines){};
     /* Each line gets a list through `next`, which is built backwards and so is in time order. */
-    INTERNED(LineKey) keys = {0};
-    AUTO_VECTOR IdList firsts = {0};
+    INTERNED(LineKey) keys = {};
+    AUTO_VECTOR IdList firsts = {};
     AUTO_FREE uint32_t *next = NEW_ARRAY(uint32_t, accesses->items.count);
     for (uint32_t index = (uint32_t)accesses->items.count; index-- > 0;) {
         if (!accesses->items.items[index].address)
@@ -193,7 +193,7 @@ void shared_lines_find(SharedLines *lines, const Profile *profile, const AccessL
         firsts.items[line] = index + 1;
     }
     interned_free(&keys);
-    AUTO_VECTOR Visits visits = {0};
+    AUTO_VECTOR Visits visits = {};
     vector_each(first, &firsts) {
         visits.count = 0;
         for (uint32_t position = *first; position; position = next[position - 1]) {

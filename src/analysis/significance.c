@@ -3,8 +3,8 @@
 #include <math.h>
 
 /* The chances of any false alarm in one comparison. With several runs, both must be beaten. */
-#define SAMPLING_LEVEL 0.01
-#define SPREAD_LEVEL 0.05
+constexpr double SAMPLING_LEVEL = 0.01;
+constexpr double SPREAD_LEVEL = 0.05;
 
 /* The chance that Student's t is further than this from 0, by the finite series for whole degrees.
  */

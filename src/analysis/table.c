@@ -8,7 +8,7 @@ static uint32_t kept(const Table *table, KeyPart part, uint32_t value)
 static LabelId chosen_fields(Table *table, const Sample *sample)
 {
     const Label *labels = table->selection->profile->labels.items;
-    AUTO_VECTOR IdList chosen = {0};
+    AUTO_VECTOR IdList chosen = {};
     for (LabelId id = sample->labels; id; id = labels[id].previous)
         if (table->parts & KEY_ALL_FIELDS || id_list_contains(table->field_names, labels[id].name))
             vector_push(&chosen, id);
@@ -91,7 +91,7 @@ static void build_tree(Table *table)
     else
         call_tree_add_samples(
             &table->tree, table->selection,
-            &(TreeLabels){group_label, table->incomplete_label, location_label, table, NULL});
+            &(TreeLabels){group_label, table->incomplete_label, location_label, table, nullptr});
     call_tree_finish(&table->tree);
 }
 
@@ -172,7 +172,7 @@ static void leave(void *context, NodeId node)
 void table_init(Table *table, const Selection *selection, unsigned parts, const IdList *field_names)
 {
     *table = (Table){selection, parts, .field_names = field_names};
-    vector_push(&table->fields, (Label){0});
+    vector_push(&table->fields, (Label){});
     build_tree(table);
     table->nodes = NEW_ARRAY(NodeInRow, table->tree.edges.count);
     Tally tally = {table, .labels = NEW_ARRAY(LabelState, table->labels.count)};

@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 
-enum { IDLE_PERCENT = 1, IDLE_WAKEUPS_PER_SECOND = 10, STARTUP_WAKEUPS = 2 };
+constexpr int IDLE_PERCENT = 1;
+constexpr int IDLE_WAKEUPS_PER_SECOND = 10;
+constexpr int STARTUP_WAKEUPS = 2;
 
 static uint64_t wanted_ns(const ThreadTimes *times)
 {
@@ -33,7 +35,7 @@ static void add(ThreadTimes *times, uint32_t measure, uint64_t value)
 
 void thread_times_list(ThreadTimesList *list, const Profile *profile)
 {
-    *list = (ThreadTimesList){0};
+    *list = (ThreadTimesList){};
     AUTO_FREE uint32_t *position = NEW_ARRAY(uint32_t, profile->threads.count);
     vector_each(row, &profile->measures) {
         if (!position[row->thread]) {

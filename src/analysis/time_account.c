@@ -7,7 +7,10 @@
 
 #include <math.h>
 
-enum { MOMENTS = 1000, BUSY_PERCENT = 5, NS_PER_FAULT = 4000, LEAST_MOMENT_NS = 4000000 };
+constexpr int MOMENTS = 1000;
+constexpr int BUSY_PERCENT = 5;
+constexpr int NS_PER_FAULT = 4000;
+constexpr int LEAST_MOMENT_NS = 4000000;
 
 /* How well a wait explains a moment at which no thread runs. */
 typedef enum Claim {
@@ -56,7 +59,7 @@ static bool has_any(const char *text, const char *const *parts)
 static LocationId own_location(const Profile *profile, LocationId id)
 {
     static const char *const systems[] = {"/usr/include/", "/include/c++/", "/rustc/", "/rustc-",
-                                          NULL};
+                                          nullptr};
     for (; id; id = profile->locations.items[id].inlined_into)
         if (!has_any(profile_string(profile, profile->locations.items[id].file), systems))
             return id;
@@ -65,11 +68,11 @@ static LocationId own_location(const Profile *profile, LocationId id)
 
 static StackFacts learn_frame(const Profile *profile, LocationId location)
 {
-    static const char *const joins[] = {"pthread_join", "clockjoin", NULL};
-    static const char *const faults[] = {"page_fault", "do_mem_abort", NULL};
-    static const char *const for_work[] = {
-        "cond_wait", "cond_timedwait", "cond_clockwait", "sem_wait",
-        "barrier",   "Condvar",        "4park",          NULL};
+    static const char *const joins[] = {"pthread_join", "clockjoin", nullptr};
+    static const char *const faults[] = {"page_fault", "do_mem_abort", nullptr};
+    static const char *const for_work[] = {"cond_wait", "cond_timedwait", "cond_clockwait",
+                                           "sem_wait",  "barrier",        "Condvar",
+                                           "4park",     nullptr};
     FunctionId real = profile->locations.items[profile_outermost(profile, location)].function;
     const Function *function = &profile->functions.items[real];
     uint32_t kind = profile->modules.items[function->module].kind;

@@ -58,5 +58,5 @@ Error *time_spans_parse(TimeSpans *spans, const char *text, TimeSpan recording)
                                 "first sample, or 0%%-10%%.");
         vector_push(spans, span);
     }
-    return NULL;
+    return nullptr;
 }

@@ -17,7 +17,7 @@ typedef struct TimeSpan {
 
 typedef VECTOR(TimeSpan) TimeSpans;
 
-MUST_USE Error *time_spans_parse(TimeSpans *spans, const char *text, TimeSpan recording);
+[[nodiscard]] Error *time_spans_parse(TimeSpans *spans, const char *text, TimeSpan recording);
 
 static inline bool time_spans_hold(const TimeSpans *spans, uint64_t time_ns)
 {

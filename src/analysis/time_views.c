@@ -32,7 +32,7 @@ static void find_cuts(Making *making)
         const Stack *stack = &profile->stacks.items[id];
         Cut *cut = &making->cuts[id];
         *cut = making->cuts[stack->caller];
-        const char *name = cut->stack ? NULL : wait_frame_name(profile, stack->frame);
+        const char *name = cut->stack ? nullptr : wait_frame_name(profile, stack->frame);
         if (name)
             *cut = (Cut){id, wait_class_named(name)};
     }
@@ -126,7 +126,7 @@ static Error *find_spans(Making *making, const char *text)
     extent.start_ns = MIN(extent.start_ns, extent.end_ns);
     TRY(time_spans_parse(&making->spans, text, extent));
     vector_sort(&making->spans, by_start);
-    return NULL;
+    return nullptr;
 }
 
 static int add_event(Profile *profile, unsigned views, TimeView view)
@@ -144,7 +144,7 @@ Error *time_views_make(Profile *profile, unsigned views, const WaitFilter *waits
     Making making = {profile, waits, .events[VIEW_OFF_CPU] = recorded};
     if (filter->time)
         TRY(find_spans(&making, filter->time));
-    filter->time = NULL;
+    filter->time = nullptr;
     profile->events.items[recorded].flags ^= EVENT_HOLDS_WAITS | EVENT_SPANS_TIME;
     making.events[VIEW_OFF_CPU] = views >> VIEW_OFF_CPU & 1 ? recorded : -1;
     making.events[VIEW_WALL] = add_event(profile, views, VIEW_WALL);
@@ -162,11 +162,11 @@ Error *time_views_make(Profile *profile, unsigned views, const WaitFilter *waits
     }
     vector_free(&profile->samples);
     profile->samples =
-        (__typeof__(profile->samples)){making.made.items, making.made.count, making.made.capacity};
+        (typeof(profile->samples)){making.made.items, making.made.count, making.made.capacity};
     profile_sort_samples(profile);
     free(making.cuts);
     free(making.last_end_ns);
     map_deinit(&making.idle);
     vector_free(&making.spans);
-    return NULL;
+    return nullptr;
 }

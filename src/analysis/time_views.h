@@ -30,5 +30,5 @@ typedef struct WaitFilter {
 
 /* `views` has a bit for each that is wanted. Waits are clipped to the filter's times, which is then
  * done with those. The profile must have waits. */
-MUST_USE Error *time_views_make(Profile *profile, unsigned views, const WaitFilter *waits,
-                                Filter *filter);
+[[nodiscard]] Error *time_views_make(Profile *profile, unsigned views, const WaitFilter *waits,
+                                     Filter *filter);

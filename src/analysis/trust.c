@@ -13,14 +13,14 @@ const SampledEvent *trust_timing_event(const Profile *profile)
     vector_each(event, &profile->events)
         if (follows_time(event))
             return event;
-    return NULL;
+    return nullptr;
 }
 
 uint64_t trust_running_ns(const Profile *profile, const Sample *sample)
 {
     const SampledEvent *event = &profile->events.items[sample->event];
     return !follows_time(event) || event != trust_timing_event(profile) ? 0
-           : event->unit == UNIT_NANOSECONDS                            ? sample->period
+           : event->unit == UNIT_NANOSECONDS ? sample->period
                                              : NS_PER_SECOND / event->frequency_hz;
 }
 

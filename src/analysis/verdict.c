@@ -6,9 +6,9 @@
 enum { PAGE_BITS = 12, LEAST_SCATTERED_PAGES = 200 };
 
 /* One rival for a lock or a CPU takes only half the time, yet doubles it. */
-#define TELLING_SHARE 0.35
-#define SHARED_LINE_SHARE 0.2
-#define STALLED_RATE 0.5
+constexpr double TELLING_SHARE = 0.35;
+constexpr double SHARED_LINE_SHARE = 0.2;
+constexpr double STALLED_RATE = 0.5;
 
 static bool is_on_a_line(const Verdict *verdict, const Access *access)
 {
@@ -26,7 +26,7 @@ static MemoryEvidence find_stalls(const Verdict *verdict, const Profile *profile
     vector_each(line, &verdict->lines)
         shared_ns += (double)line->weight;
     bool is_shared = shared_ns > SHARED_LINE_SHARE * computing_ns;
-    AUTO(map_deinit) Map pages = {0};
+    AUTO(map_deinit) Map pages = {};
     vector_each(access, &verdict->accesses.items) {
         if (is_shared ? !is_on_a_line(verdict, access) : !access->stalled_ns)
             continue;
@@ -64,16 +64,16 @@ const Expense *verdict_culprit(const Verdict *verdict)
         if (verdict->spending == SPENT_STARVED ? expense->spending != SPENT_BLOCKED
                                                : expense->spending == verdict->spending)
             return expense;
-    return NULL;
+    return nullptr;
 }
 
 static Error *find_holder(Verdict *verdict, Names *names)
 {
-    AUTO(selection_deinit) Selection waits = {0};
-    const Filter everything = {0};
+    AUTO(selection_deinit) Selection waits = {};
+    const Filter everything = {};
     TRY(selection_init(&waits, names, &everything, profile_wait_event(names->profile),
                        MATCH_NO_FRAME));
-    AUTO_VECTOR Blame blame = {0};
+    AUTO_VECTOR Blame blame = {};
     const Expense *culprit = verdict_culprit(verdict);
     if (verdict->spending == SPENT_STARVED)
         blame_cpu_holders(&blame, &waits);
@@ -88,7 +88,7 @@ static Error *find_holder(Verdict *verdict, Names *names)
             verdict->held_by_function = row->key.other_function;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 Error *verdict_init(Verdict *verdict, Names *names, RunCounts counts)
@@ -104,7 +104,7 @@ Error *verdict_init(Verdict *verdict, Names *names, RunCounts counts)
     TRY(access_list_init(&verdict->accesses, profile, &verdict->account.running,
                          ACCESS_READS | ACCESS_WRITES));
     shared_lines_find(&verdict->lines, profile, &verdict->accesses);
-    AUTO_VECTOR IdList stalled = {0};
+    AUTO_VECTOR IdList stalled = {};
     if ((verdict->evidence = find_stalls(verdict, profile, &stalled)))
         time_account_blame_memory(&verdict->account, profile, &stalled);
     verdict->spending = choose(&verdict->account);

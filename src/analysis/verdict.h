@@ -31,7 +31,7 @@ typedef struct Verdict {
 } Verdict;
 
 /* The profile's waits are as they were recorded. */
-MUST_USE Error *verdict_init(Verdict *verdict, Names *names, RunCounts counts);
+[[nodiscard]] Error *verdict_init(Verdict *verdict, Names *names, RunCounts counts);
 void verdict_deinit(Verdict *verdict);
 
 /* The heaviest expense behind it, or null. Starved threads are known by what they compute. */

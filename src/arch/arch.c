@@ -1,6 +1,6 @@
 #include "arch/arch.h"
 
-const Arch *arch_native(void)
+const Arch *arch_native()
 {
 #if defined(__x86_64__)
     return &arch_x86_64;
@@ -17,7 +17,7 @@ const Arch *arch_for_elf(uint16_t machine)
     array_each(arch, all)
         if ((*arch)->elf_machine == machine)
             return *arch;
-    return NULL;
+    return nullptr;
 }
 
 const Arch *arch_named(const char *name)
@@ -25,12 +25,12 @@ const Arch *arch_named(const char *name)
     return string_equals(name, "x86_64")                                    ? &arch_x86_64
            : string_equals(name, "aarch64") || string_equals(name, "arm64") ? &arch_arm64
            : name[0] == 'i' && string_ends_with(name, "86")                 ? &arch_i386
-                                                                            : NULL;
+                                                                            : nullptr;
 }
 
 const Arch *arch_compatible(const Arch *kernel)
 {
-    return kernel == &arch_x86_64 || kernel == &arch_i386 ? &arch_i386 : NULL;
+    return kernel == &arch_x86_64 || kernel == &arch_i386 ? &arch_i386 : nullptr;
 }
 
 void arch_registers_from_perf(const Arch *arch, uint64_t mask, Bytes values, Registers *registers)

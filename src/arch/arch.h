@@ -22,10 +22,7 @@ static inline bool registers_have(const Registers *registers, uint64_t number)
 }
 
 /* Machine code in a table. */
-#define CODE(literal)                                                                              \
-    {                                                                                              \
-        (const uint8_t *)(literal), sizeof(literal) - 1                                            \
-    }
+#define CODE(literal) {(const uint8_t *)(literal), sizeof(literal) - 1}
 
 typedef struct Call {
     enum { CALL_NONE, CALL_INDIRECT, CALL_DIRECT } kind;
@@ -80,7 +77,7 @@ typedef struct Arch {
 extern const Arch arch_x86_64, arch_i386, arch_arm64;
 
 /* The machine that sear runs on. */
-const Arch *arch_native(void);
+const Arch *arch_native();
 
 /* Null for a machine that sear cannot unwind. */
 const Arch *arch_for_elf(uint16_t machine);

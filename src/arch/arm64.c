@@ -25,9 +25,8 @@ static Call call_before(Bytes code, uint64_t end)
 }
 
 /* Stubs are 16 or 24 bytes long; each has `adrp x16, PAGE` and then `ldr x17, [x16, OFFSET]`. */
-static Stub stub_at(Bytes table, uint64_t table_address, uint64_t entry_size, uint64_t address)
+static Stub stub_at(Bytes table, uint64_t table_address, uint64_t, uint64_t address)
 {
-    (void)entry_size;
     const uint32_t bti_c = 0xd503245f, push_x16_lr = 0xa9bf7bf0;
     uint64_t offset = (address - table_address) & ~3ULL;
     uint64_t at = instruction_at(table, offset) == bti_c ? offset + 4 : offset;

@@ -27,11 +27,11 @@ struct Decoder {
     void (*destroy)(Decoder *decoder);
 };
 
-MUST_USE Error *decoder_create_x86(const Arch *arch, bool is_intel_syntax, Decoder **decoder);
-MUST_USE Error *decoder_create_arm64(Decoder **decoder);
+[[nodiscard]] Error *decoder_create_x86(const Arch *arch, bool is_intel_syntax, Decoder **decoder);
+[[nodiscard]] Error *decoder_create_arm64(Decoder **decoder);
 
-MUST_USE static inline Error *decoder_create(const Arch *arch, bool is_intel_syntax,
-                                             Decoder **decoder)
+[[nodiscard]] static inline Error *decoder_create(const Arch *arch, bool is_intel_syntax,
+                                                  Decoder **decoder)
 {
     return arch == &arch_arm64 ? decoder_create_arm64(decoder)
                                : decoder_create_x86(arch, is_intel_syntax, decoder);

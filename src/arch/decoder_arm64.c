@@ -72,5 +72,5 @@ Error *decoder_create_arm64(Decoder **decoder)
     if (arm.capstone.cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &arm.handle) != CS_ERR_OK)
         return error_new("%s cannot decode arm64", soname);
     *decoder = memcpy(NEW(Arm64Decoder), &arm, sizeof arm);
-    return NULL;
+    return nullptr;
 }

@@ -39,7 +39,7 @@ static MemoryOperand memory_operand(const X86Decoder *x86, const ZydisDecodedIns
     if (memory->type != ZYDIS_MEMOP_TYPE_MEM || memory->segment == ZYDIS_REGISTER_FS ||
         memory->segment == ZYDIS_REGISTER_GS || category == ZYDIS_CATEGORY_WIDENOP ||
         category == ZYDIS_CATEGORY_NOP || category == ZYDIS_CATEGORY_PREFETCH)
-        return (MemoryOperand){0};
+        return (MemoryOperand){};
     bool is_relative = memory->base == ZYDIS_REGISTER_RIP;
     bool locks =
         decoded->attributes & ZYDIS_ATTRIB_HAS_LOCK || decoded->mnemonic == ZYDIS_MNEMONIC_XCHG;
@@ -84,7 +84,7 @@ static Instruction decode(Decoder *interface, Bytes code, uint64_t address)
         return result;
     x86->zydis.ZydisFormatterFormatInstruction(&x86->formatter, &decoded, operands,
                                                decoded.operand_count_visible, result.text,
-                                               sizeof result.text, address, NULL);
+                                               sizeof result.text, address, nullptr);
     result.size = decoded.length;
     result.is_valid = true;
     add_effects(x86, &decoded, operands, &result);
@@ -134,5 +134,5 @@ Error *decoder_create_x86(const Arch *arch, bool is_intel_syntax, Decoder **deco
     array_each(choice, style)
         x86.zydis.ZydisFormatterSetProperty(&x86.formatter, choice->property, choice->value);
     *decoder = memcpy(NEW(X86Decoder), &x86, sizeof x86);
-    return NULL;
+    return nullptr;
 }

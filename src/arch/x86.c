@@ -53,7 +53,7 @@ static const StubInstruction *decode_stub_instruction(Bytes code)
     array_each(instruction, known)
         if (bytes_start_with(code, instruction->opcode))
             return instruction;
-    return NULL;
+    return nullptr;
 }
 
 static Stub stub_at(Bytes table, uint64_t table_address, uint64_t entry_size, uint64_t address)

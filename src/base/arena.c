@@ -35,7 +35,7 @@ void *arena_allocate(Arena *arena, size_t size)
 
 void *arena_copy(Arena *arena, const void *source, size_t size)
 {
-    return size ? memcpy(arena_allocate(arena, size), source, size) : NULL;
+    return size ? memcpy(arena_allocate(arena, size), source, size) : nullptr;
 }
 
 char *arena_string(Arena *arena, const char *text, size_t length)
@@ -47,7 +47,7 @@ char *arena_string(Arena *arena, const char *text, size_t length)
 
 void arena_reset(Arena *arena)
 {
-    arena->current = NULL;
+    arena->current = nullptr;
 }
 
 void arena_deinit(Arena *arena)
@@ -56,5 +56,5 @@ void arena_deinit(Arena *arena)
         next = block->next;
         free(block);
     }
-    *arena = (Arena){0};
+    *arena = (Arena){};
 }

@@ -29,8 +29,8 @@ char *hex_text(Bytes bytes)
 
 Buffer hex_parse(const char *text)
 {
-    Buffer bytes = {0};
+    Buffer bytes = {};
     for (; isxdigit((unsigned char)text[0]) && isxdigit((unsigned char)text[1]); text += 2)
-        vector_push(&bytes, (uint8_t)strtoul((char[]){text[0], text[1], 0}, NULL, 16));
+        vector_push(&bytes, (uint8_t)strtoul((char[]){text[0], text[1], 0}, nullptr, 16));
     return bytes;
 }

@@ -23,13 +23,15 @@ static inline void buffer_append_string(Buffer *buffer, const char *text)
     buffer_append(buffer, text, strlen(text));
 }
 
-/* Appends each of some strings. */
+static inline void buffer_append_strings(Buffer *buffer, const char *const *texts)
+{
+    for (; *texts; texts++)
+        buffer_append_string(buffer, *texts);
+}
+
+/* It is one expression, so that a string in a returned structure lasts until it has been copied. */
 #define BUFFER_PUT(buffer, ...)                                                                    \
-    do {                                                                                           \
-        const char *const texts_[] = {__VA_ARGS__};                                                \
-        array_each(text_, texts_)                                                                  \
-            buffer_append_string(buffer, *text_);                                                  \
-    } while (0)
+    buffer_append_strings(buffer, (const char *const[]){__VA_ARGS__, nullptr})
 
 static inline void buffer_append_uleb(Buffer *buffer, uint64_t value)
 {

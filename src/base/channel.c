@@ -39,7 +39,7 @@ static void *take(Channel *channel, bool wait)
     pthread_mutex_lock(&channel->lock);
     while (wait && !channel->queue.count && !channel->closed)
         pthread_cond_wait(&channel->changed, &channel->lock);
-    void *message = channel->queue.count ? channel->queue.items[channel->received++] : NULL;
+    void *message = channel->queue.count ? channel->queue.items[channel->received++] : nullptr;
     if (message && channel->received * 2 >= channel->queue.count) {
         channel->queue.count -= channel->received;
         memmove(channel->queue.items, channel->queue.items + channel->received,

@@ -4,8 +4,8 @@
 #include <stdint.h>
 #include <time.h>
 
-#define NS_PER_MS UINT64_C(1000000)
-#define NS_PER_SECOND UINT64_C(1000000000)
+constexpr uint64_t NS_PER_MS = 1'000'000;
+constexpr uint64_t NS_PER_SECOND = 1'000'000'000;
 
 static inline uint64_t timespec_ns(struct timespec time)
 {

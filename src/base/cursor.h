@@ -16,7 +16,7 @@ typedef struct Bytes {
 static inline Bytes bytes_slice(Bytes bytes, uint64_t offset, uint64_t size)
 {
     if (offset >= bytes.size)
-        return (Bytes){0};
+        return (Bytes){};
     return (Bytes){bytes.data + offset, MIN(size, bytes.size - offset)};
 }
 
@@ -27,6 +27,7 @@ static inline bool bytes_start_with(Bytes bytes, Bytes prefix)
 }
 
 #define BYTES(literal) ((Bytes){(const uint8_t *)(literal), sizeof(literal) - 1})
+#define ARRAY_BYTES(array) ((Bytes){array, sizeof(array)})
 
 typedef struct Cursor {
     const uint8_t *at;
@@ -49,7 +50,7 @@ static inline Bytes cursor_take(Cursor *cursor, uint64_t size)
 {
     if (size > cursor->left) {
         cursor_fail(cursor);
-        return (Bytes){0};
+        return (Bytes){};
     }
     Bytes taken = {cursor->at, size};
     if (size) {
@@ -122,7 +123,7 @@ static inline uint64_t cursor_leb128(Cursor *cursor, bool is_signed)
 /* A NUL-terminated string, in place; "" if it is not terminated. */
 static inline const char *cursor_string(Cursor *cursor)
 {
-    const uint8_t *end = cursor->left ? memchr(cursor->at, 0, cursor->left) : NULL;
+    const uint8_t *end = cursor->left ? memchr(cursor->at, 0, cursor->left) : nullptr;
     if (!end) {
         cursor_fail(cursor);
         return "";

@@ -10,14 +10,15 @@ typedef struct Error {
     int number;   /* the errno behind it, or 0 */
 } Error;
 
-MUST_USE PRINTF_LIKE(1) __attribute__((returns_nonnull)) Error *error_new(const char *format, ...);
+[[nodiscard]] PRINTF_LIKE(1) __attribute__((returns_nonnull)) Error *error_new(const char *format,
+                                                                               ...);
 
 /* The message ends with the system's words for `number`. */
-MUST_USE PRINTF_LIKE(2) Error *error_system(int number, const char *format, ...);
+[[nodiscard]] PRINTF_LIKE(2) Error *error_system(int number, const char *format, ...);
 
 /* Both return `error`, and pass a null one through. */
-MUST_USE PRINTF_LIKE(2) Error *error_advise(Error *error, const char *format, ...);
-MUST_USE PRINTF_LIKE(2) Error *error_prefix(Error *error, const char *format, ...);
+[[nodiscard]] PRINTF_LIKE(2) Error *error_advise(Error *error, const char *format, ...);
+[[nodiscard]] PRINTF_LIKE(2) Error *error_prefix(Error *error, const char *format, ...);
 
 void error_destroy(Error *error);
 

@@ -4,7 +4,7 @@
 
 uint64_t hash_seed;
 
-__attribute__((constructor)) static void choose_seed(void)
+[[gnu::constructor]] static void choose_seed()
 {
     if (getrandom(&hash_seed, sizeof hash_seed, GRND_NONBLOCK) < 0)
         hash_seed = (uintptr_t)&hash_seed;

@@ -32,15 +32,16 @@ void intern_index_clear(InternIndex *index);
 
 #define intern_candidates(slot, index, wanted)                                                     \
     for (const InternSlot *slot =                                                                  \
-             (index)->count ? &(index)->slots[(wanted) & ((index)->capacity - 1)] : NULL;          \
+             (index)->count ? &(index)->slots[(wanted) & ((index)->capacity - 1)] : nullptr;       \
          slot && slot->position;                                                                   \
          slot = &(index)->slots[(size_t)(slot + 1 - (index)->slots) & ((index)->capacity - 1)])    \
         if (slot->hash == (wanted))
 
 /* The index of the record equal to `record`; `count` if there is none, and then it must be pushed.
  */
-static inline __attribute__((always_inline)) uint32_t
-intern_place(InternIndex *index, const void *items, size_t count, const void *record, size_t size)
+static inline __attribute__((always_inline)) uint32_t intern_place(InternIndex *index,
+                                                                   const void *items, size_t count,
+                                                                   const void *record, size_t size)
 {
     const char *records = items;
     while (index->count < count)
@@ -63,7 +64,7 @@ intern_place(InternIndex *index, const void *items, size_t count, const void *re
 
 #define intern(table, ...)                                                                         \
     ({                                                                                             \
-        __typeof__(*(table)->items) record_ = __VA_ARGS__;                                         \
+        typeof(*(table)->items) record_ = __VA_ARGS__;                                             \
         uint32_t id_ = intern_place(&(table)->index, (table)->items, (table)->count, &record_,     \
                                     sizeof record_);                                               \
         if (id_ == (table)->count)                                                                 \
@@ -75,7 +76,7 @@ intern_place(InternIndex *index, const void *items, size_t count, const void *re
     do {                                                                                           \
         vector_free(table);                                                                        \
         free((table)->index.slots);                                                                \
-        (table)->index = (InternIndex){0};                                                         \
+        (table)->index = (InternIndex){};                                                          \
     } while (0)
 
 typedef uint32_t StringId;

@@ -8,7 +8,7 @@ Error *library_load(const char *soname, const char *package, const char *const *
     void *library = dlopen(soname, RTLD_LAZY);
     for (void **pointer = pointers; library && *names; names++)
         if (!(*pointer++ = dlsym(library, *names)))
-            library = NULL;
-    return library ? NULL
+            library = nullptr;
+    return library ? nullptr
                    : error_advise(error_new("%s", dlerror()), "On Debian, install %s.", package);
 }

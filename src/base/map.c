@@ -38,5 +38,5 @@ void map_remove(Map *map, uint64_t key)
 void map_deinit(Map *map)
 {
     free(map->entries);
-    *map = (Map){0};
+    *map = (Map){};
 }

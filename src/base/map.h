@@ -40,7 +40,7 @@ static inline uint64_t map_get(const Map *map, uint64_t key)
 
 static inline void *map_get_pointer(const Map *map, uint64_t key)
 {
-    return map->count ? map_probe(map, key)->pointer : NULL;
+    return map->count ? map_probe(map, key)->pointer : nullptr;
 }
 
 static inline uint64_t map_pair(uint32_t high, uint32_t low)

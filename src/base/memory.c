@@ -20,7 +20,7 @@ char *string_copy(const char *text)
 char *string_vformat(const char *format, va_list arguments)
 {
     char *text;
-    return allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+    return allocated(vasprintf(&text, format, arguments) < 0 ? nullptr : text);
 }
 
 char *string_format(const char *format, ...)
@@ -28,7 +28,7 @@ char *string_format(const char *format, ...)
     return FORMATTED(format);
 }
 
-void memory_prefer_huge_pages(void)
+void memory_prefer_huge_pages()
 {
     enum { HUGE_PAGE = 2 << 20, HEAP_SIZE = 32 << 20 };
     mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);

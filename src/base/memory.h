@@ -4,7 +4,7 @@
 #pragma once
 
 #include <stdarg.h>
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-#define MUST_USE __attribute__((warn_unused_result))
 #define AUTO(release) __attribute__((cleanup(release)))
 #define AUTO_FREE AUTO(free_at_scope_exit)
 #define AUTO_CLOSE AUTO(close_at_scope_exit)
@@ -22,7 +21,7 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define array_each(item, array)                                                                    \
-    for (__typeof__(&(array)[0]) item = (array); item < (array) + LENGTH(array); item++)
+    for (typeof(&(array)[0]) item = (array); item < (array) + LENGTH(array); item++)
 
 /* The result that qsort wants, without the overflow of a subtraction. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))
@@ -38,7 +37,7 @@ __attribute__((returns_nonnull)) void *allocated(void *allocation);
 
 /* Backs the next few megabytes of the heap with huge pages. For a job that is over in milliseconds,
  * faulting in small ones is a fifth of the time. */
-void memory_prefer_huge_pages(void);
+void memory_prefer_huge_pages();
 
 #define NEW_ARRAY(type, count) ((type *)allocated(calloc(MAX((size_t)(count), 1), sizeof(type))))
 #define NEW(type) NEW_ARRAY(type, 1)

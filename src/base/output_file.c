@@ -103,13 +103,13 @@ Error *output_file_open(OutputFile *file, const char *path, mode_t mode)
     if (descriptor < 0)
         return error_advise(cannot_write(file, errno), "Name another place with -o.");
     file->stream = fdopen(descriptor, "w");
-    return file->stream ? NULL : cannot_write(file, errno);
+    return file->stream ? nullptr : cannot_write(file, errno);
 }
 
 Error *output_file_publish(OutputFile *file, bool keep_previous)
 {
     if (!file->temporary)
-        return NULL;
+        return nullptr;
     AUTO_FREE char *own = string_format("/proc/self/fd/%d", fileno(file->stream));
     /* Only a rename can replace a file. */
     if (file->is_nameless && linkat(AT_FDCWD, own, AT_FDCWD, file->temporary, AT_SYMLINK_FOLLOW))
@@ -121,8 +121,8 @@ Error *output_file_publish(OutputFile *file, bool keep_previous)
     if (rename(file->temporary, file->path) != 0)
         return cannot_write(file, errno);
     free(file->temporary);
-    file->temporary = NULL;
-    return NULL;
+    file->temporary = nullptr;
+    return nullptr;
 }
 
 Error *output_file_flush(OutputFile *file)
@@ -131,10 +131,10 @@ Error *output_file_flush(OutputFile *file)
         return cannot_write(file, errno);
     /* NFS tells of a full disk or quota only when a descriptor is closed. */
     int copy = fcntl(fileno(file->stream), F_DUPFD_CLOEXEC, 0);
-    return copy >= 0 && close(copy) != 0 ? cannot_write(file, errno) : NULL;
+    return copy >= 0 && close(copy) != 0 ? cannot_write(file, errno) : nullptr;
 }
 
-Error *output_file_flush_standard(void)
+Error *output_file_flush_standard()
 {
     return output_file_flush(&(OutputFile){.stream = stdout, .is_standard_output = true});
 }
@@ -146,7 +146,7 @@ void output_file_close(OutputFile *file)
     if (file->temporary && !file->is_nameless)
         unlink(file->temporary);
     free(file->temporary);
-    *file = (OutputFile){0};
+    *file = (OutputFile){};
 }
 
 bool output_file_would_replace(const char *output, int input)

@@ -20,19 +20,19 @@ typedef struct OutputFile {
 } OutputFile;
 
 /* A file that it replaces gives no more rights to others than it did. */
-MUST_USE Error *output_file_open(OutputFile *file, const char *path, mode_t mode);
+[[nodiscard]] Error *output_file_open(OutputFile *file, const char *path, mode_t mode);
 
 /* Whether that is the file which `input` is open on. */
 bool output_file_would_replace(const char *output, int input);
 
 /* Gives the file its name; it stays open. `keep_previous` moves what was there to PATH.old. */
-MUST_USE Error *output_file_publish(OutputFile *file, bool keep_previous);
+[[nodiscard]] Error *output_file_publish(OutputFile *file, bool keep_previous);
 
 /* Reports any write that failed so far. */
-MUST_USE Error *output_file_flush(OutputFile *file);
+[[nodiscard]] Error *output_file_flush(OutputFile *file);
 
 /* The same for stdout. */
-MUST_USE Error *output_file_flush_standard(void);
+[[nodiscard]] Error *output_file_flush_standard();
 
 /* Removes the file if it was never published. A zeroed one may be closed. */
 void output_file_close(OutputFile *file);

@@ -51,7 +51,7 @@ void spelling_consider(Spelling *spelling, const char *candidate)
 
 char *spelling_finish(Spelling *spelling)
 {
-    Buffer text = {0};
+    Buffer text = {};
     size_t count = spelling->nearest.count;
     for (size_t i = 0; i < count; i++)
         BUFFER_PUT(&text,
@@ -60,5 +60,5 @@ char *spelling_finish(Spelling *spelling)
                                    : " or ",
                    spelling->nearest.items[i], i + 1 < count ? "" : "?");
     string_list_deinit(&spelling->nearest);
-    return count ? buffer_string(&text) : NULL;
+    return count ? buffer_string(&text) : nullptr;
 }

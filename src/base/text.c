@@ -21,7 +21,7 @@ static int next_character(const char *text, size_t *length)
     if (*text >= ' ' && *text <= '~')
         return 1;
     wchar_t character;
-    size_t taken = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){0});
+    size_t taken = mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){});
     int columns = taken <= 4 && !sets_direction(character) ? wcwidth(character) : -1;
     if (columns >= 0)
         *length = taken;
@@ -30,7 +30,7 @@ static int next_character(const char *text, size_t *length)
 
 char *text_printable(const char *raw)
 {
-    Buffer shown = {0};
+    Buffer shown = {};
     const char *copied = raw;
     for (size_t length; *raw; raw += length) {
         if (next_character(raw, &length) >= 0)
@@ -74,7 +74,7 @@ size_t text_fit(const char *text, size_t columns)
 size_t text_wrap(const char *text, size_t columns)
 {
     size_t length = text_fit(text, columns);
-    const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+    const char *space = text[length] ? memrchr(text, ' ', length + 1) : nullptr;
     return space && space > text ? (size_t)(space - text) : length;
 }
 
@@ -91,7 +91,7 @@ static PRINTF_LIKE(1) Figure figure(const char *format, ...)
 /* A large picture has a million numbers, and printf would be most of its time. */
 static Figure written_out(uint64_t digits, unsigned places, bool has_commas)
 {
-    Figure result = {0};
+    Figure result = {};
     char *end = result.text + sizeof result.text - 1, *at = end;
     for (unsigned place = 0; digits || place <= places; place++, digits /= 10) {
         if (place && (has_commas ? place % 3 == 0 : place == places))

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-void thread_ask_for_prompt_wakeups(void)
+void thread_ask_for_prompt_wakeups()
 {
     struct {
         uint32_t size, policy;
@@ -20,7 +20,7 @@ void thread_ask_for_prompt_wakeups(void)
     syscall(SYS_sched_setattr, 0, &attr, 0);
 }
 
-void thread_ask_for_priority(void)
+void thread_ask_for_priority()
 {
     if (getpriority(PRIO_PROCESS, 0) == 0)
         setpriority(PRIO_PROCESS, 0, PRIO_MIN);

@@ -25,7 +25,7 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
 
 #define vector_push(vector, ...)                                                                   \
     do {                                                                                           \
-        __typeof__(*(vector)->items) pushed_ = __VA_ARGS__;                                        \
+        typeof(*(vector)->items) pushed_ = __VA_ARGS__;                                            \
         *vector_reserve(vector, 1) = pushed_;                                                      \
         (vector)->count++;                                                                         \
     } while (0)
@@ -43,7 +43,7 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
 #define vector_last(vector) ((vector)->items[(vector)->count - 1])
 
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__(*(vector)->items) *item = (vector)->items;                                     \
+    for (typeof(*(vector)->items) *item = (vector)->items;                                         \
          item && item < (vector)->items + (vector)->count; item++)
 
 #define vector_sort(vector, compare)                                                               \
@@ -69,7 +69,7 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
 #define vector_free(vector)                                                                        \
     do {                                                                                           \
         free((vector)->items);                                                                     \
-        (vector)->items = NULL;                                                                    \
+        (vector)->items = nullptr;                                                                 \
         (vector)->count = (vector)->capacity = 0;                                                  \
     } while (0)
 

@@ -21,7 +21,7 @@ static Error *explain(const Probes *probes, int number, PerfScope scope)
 
 static size_t descriptors_needed(const Probes *probes, const Target *target, size_t *thread_count)
 {
-    AUTO_VECTOR IdList pids = {0}, tids = {0};
+    AUTO_VECTOR IdList pids = {}, tids = {};
     target_whole_processes(target, &pids);
     target_add_thread_owners(target, &pids);
     vector_each(pid, &pids)
@@ -32,7 +32,7 @@ static size_t descriptors_needed(const Probes *probes, const Target *target, siz
                probes->rings->count;
 }
 
-static size_t descriptor_limit(void)
+static size_t descriptor_limit()
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -66,7 +66,7 @@ typedef struct Scan {
 /* Gives 0 or an errno. A single thread's siblings are tracked, since they map code for it too. */
 static int probe_process(Scan *scan, uint32_t pid, bool is_whole)
 {
-    AUTO_VECTOR IdList tids = {0};
+    AUTO_VECTOR IdList tids = {};
     procfs_threads(pid, &tids);
     int failure = 0;
     vector_each(tid, &tids) {
@@ -85,7 +85,7 @@ static int probe_process(Scan *scan, uint32_t pid, bool is_whole)
 static Error *scan_once(Scan *scan)
 {
     const Target *target = scan->target;
-    AUTO_VECTOR IdList pids = {0};
+    AUTO_VECTOR IdList pids = {};
     target_whole_processes(target, &pids);
     size_t whole_count = pids.count;
     target_add_thread_owners(target, &pids);
@@ -99,7 +99,7 @@ static Error *scan_once(Scan *scan)
         else if (number)
             return explain_for_process(scan->probes, target, number, pid);
     }
-    return NULL;
+    return nullptr;
 }
 
 static Error *probe_threads(Attachment *attachment, const Target *target, Probes *probes,
@@ -128,7 +128,7 @@ static Error *probe_tasks(Attachment *attachment, const Target *target, Probes *
                         string_format("sampling whole CPUs and keeping the target's share, "
                                       "since it has %zu threads",
                                       threads));
-            return NULL;
+            return nullptr;
         }
         probes_remove_all(probes);
     }
@@ -149,7 +149,7 @@ static Error *probe_cgroups(Attachment *attachment, const Target *target, Probes
                    : probes_add(probes, (Subject){SUBJECT_CGROUP, descriptor, .is_sampled = true});
     }
     if (!number || probes->failed_event)
-        return number ? explain(probes, number, PERF_SCOPE_MACHINE) : NULL;
+        return number ? explain(probes, number, PERF_SCOPE_MACHINE) : nullptr;
     probes_remove_all(probes);
     TRY(probe_threads(attachment, target, probes, notices));
     vector_each(probe, &probes->all) {
@@ -158,7 +158,7 @@ static Error *probe_cgroups(Attachment *attachment, const Target *target, Probes
         vector_push(notices, string_format("following the cgroup's present processes and what they "
                                            "start, since the cgroup itself cannot be watched: %s",
                                            strerror(number)));
-        return NULL;
+        return nullptr;
     }
     if (number == ENOENT)
         return error_new(
@@ -169,7 +169,7 @@ static Error *probe_cgroups(Attachment *attachment, const Target *target, Probes
 Error *attachment_init(Attachment *attachment, const Target *target, Probes *probes,
                        StringList *notices)
 {
-    *attachment = (Attachment){0};
+    *attachment = (Attachment){};
     if (target->cgroups.count)
         return probe_cgroups(attachment, target, probes, notices);
     if (target_names_tasks(target))
@@ -179,7 +179,7 @@ Error *attachment_init(Attachment *attachment, const Target *target, Probes *pro
                                       : (Subject){SUBJECT_THREAD, (int)target->child, true, false});
     if (number && !target->is_everything)
         return explain_for_process(probes, target, number, target->child);
-    return number ? explain(probes, number, PERF_SCOPE_MACHINE) : NULL;
+    return number ? explain(probes, number, PERF_SCOPE_MACHINE) : nullptr;
 }
 
 void attachment_deinit(Attachment *attachment)

@@ -14,6 +14,6 @@ typedef struct Attachment {
 } Attachment;
 
 /* On failure it must still be deinitialised. */
-MUST_USE Error *attachment_init(Attachment *attachment, const Target *target, Probes *probes,
-                                StringList *notices);
+[[nodiscard]] Error *attachment_init(Attachment *attachment, const Target *target, Probes *probes,
+                                     StringList *notices);
 void attachment_deinit(Attachment *attachment);

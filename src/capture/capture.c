@@ -75,7 +75,7 @@ static void follow_tasks(const Capture *capture)
     SideSource *side = capture->plan.side;
     if (!side)
         return;
-    AUTO_VECTOR IdList pids = {0};
+    AUTO_VECTOR IdList pids = {};
     target_whole_processes(target, &pids);
     vector_each(pid, &pids)
         side->adopt(side, *pid, ADOPT_PROCESS);

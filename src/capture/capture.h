@@ -6,7 +6,8 @@
 typedef struct Capture Capture;
 
 /* Opens everything that can fail. Takes over the options' events; the rest must outlive it. */
-MUST_USE Error *capture_create(CaptureOptions *options, StringList *notices, Capture **capture);
+[[nodiscard]] Error *capture_create(CaptureOptions *options, StringList *notices,
+                                    Capture **capture);
 void capture_destroy(Capture *capture);
 
 /* What is really being sampled. A sample's `event_index` points into its events. */

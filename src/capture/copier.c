@@ -1,10 +1,12 @@
 #include "capture/copier.h"
 
-#include "sampler.bpf.o.h"
-
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+
+alignas(8) static const uint8_t bpf_image[] = {
+#embed "sampler.bpf.elf"
+};
 
 struct Copier {
     StackRings rings;
@@ -18,7 +20,7 @@ struct Copier {
 
 static Error *load(Copier *copier, const CopierOptions *options)
 {
-    struct bpf_object *object = bpf_open_embedded(BYTES(sampler_bpf_o));
+    struct bpf_object *object = bpf_open_embedded(ARRAY_BYTES(bpf_image));
     if (object)
         bpf_program__set_autoload(bpf_object__find_program_by_name(object, "sear_paths"),
                                   options->copies_paths);
@@ -118,7 +120,7 @@ static uint64_t distance_ns(const CopyHead *head, uint64_t time_ns)
  * on the kernel, a sample is stamped just before its copy or just after. */
 static const CopyHead *find_copy(Copier *copier, uint64_t time_ns, const uint64_t *sp)
 {
-    const CopyHead *best = NULL;
+    const CopyHead *best = nullptr;
     uint64_t end = latest_head(copier);
     for (uint64_t at = copier->position; at < end; at = position_after(copier, at)) {
         const CopyHead *head = slot_at(copier, at);
@@ -141,7 +143,7 @@ void copier_join(Copier *copier, const Arch *arch, Event *event)
     arch_registers_from_perf(arch, sample->register_mask, sample->registers, &registers);
     const CopyHead *head =
         find_copy(copier, event->time_ns,
-                  registers_have(&registers, arch->sp) ? &registers.value[arch->sp] : NULL);
+                  registers_have(&registers, arch->sp) ? &registers.value[arch->sp] : nullptr);
     sample->stack.is_cut_at_limit |= head ? head->is_cut_at_limit : !sample->stack.count;
     if (!head)
         return;

@@ -14,7 +14,7 @@ typedef struct CopierOptions {
     bool copies_paths;
 } CopierOptions;
 
-MUST_USE Error *copier_create(const CopierOptions *options, Copier **copier);
+[[nodiscard]] Error *copier_create(const CopierOptions *options, Copier **copier);
 void copier_destroy(Copier *copier);
 
 /* Each gives 0 or an errno. The first is for every descriptor of an event, and the second for just

@@ -181,7 +181,7 @@ static void *run(void *context)
     free(watch.descriptors);
     vector_free(&round.scratch);
     channel_close(&drain->full);
-    return NULL;
+    return nullptr;
 }
 
 Error *drain_start(Drain *drain, Rings *rings, Probes *probes)

@@ -30,7 +30,7 @@ typedef struct Drain {
     pthread_t thread;
 } Drain;
 
-MUST_USE Error *drain_start(Drain *drain, Rings *rings, Probes *probes);
+[[nodiscard]] Error *drain_start(Drain *drain, Rings *rings, Probes *probes);
 
 /* Waits for a haul, which comes at least four times a second. Null after the last one. */
 Haul *drain_receive(Drain *drain);

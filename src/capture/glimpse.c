@@ -47,7 +47,7 @@ bool glimpse_take(Glimpse *glimpse, SideSource *source, uint32_t pid, uint32_t t
         return glimpse->is_refused;
     const Arch *arch = arch_native();
     Registers known = {.known = register_bit(arch->sp) | register_bit(arch->pc)};
-    uint64_t arguments[ARGUMENT_COUNT] = {0};
+    uint64_t arguments[ARGUMENT_COUNT] = {};
     for (size_t i = 0; i < ARGUMENT_COUNT && call >= 0; i++) {
         known.value[arch->call_arguments[i]] = arguments[i] = strtoull(at, &at, 16);
         known.known |= register_bit(arch->call_arguments[i]);
@@ -64,7 +64,7 @@ bool glimpse_take(Glimpse *glimpse, SideSource *source, uint32_t pid, uint32_t t
 void glimpse_deinit(Glimpse *glimpse)
 {
     still_copy_deinit(&glimpse->stack);
-    *glimpse = (Glimpse){0};
+    *glimpse = (Glimpse){};
 }
 
 void glimpse_lend(const Glimpse *glimpse, SampleEvent *sample)

@@ -79,17 +79,17 @@ static Error *refusal_of(const EventSpec *spec, int number, const Target *target
 
 static void adopt(Plan *plan, EventSpec *spec)
 {
-    vector_push(
-        &plan->events,
-        (PlannedEvent){*spec, .tracepoint = spec->format ? tracepoint_create(spec->format) : NULL});
-    *spec = (EventSpec){0};
+    vector_push(&plan->events,
+                (PlannedEvent){*spec, .tracepoint = spec->format ? tracepoint_create(spec->format)
+                                                                 : nullptr});
+    *spec = (EventSpec){};
 }
 
 /* Counters are missing on most virtual machines, with any of several errors. So their events are
  * left out and listed in `missing`; and time is sampled in place of cycles, or of nothing. */
 static Error *settle_all(Plan *plan, Settling *settling, EventSpecList *specs, Buffer *missing)
 {
-    const EventSpec *replaced = NULL;
+    const EventSpec *replaced = nullptr;
     bool has_lost_leader = false, has_clock = false;
     vector_each(spec, specs) {
         int refusal = settle_event(settling, spec);
@@ -108,8 +108,8 @@ static Error *settle_all(Plan *plan, Settling *settling, EventSpecList *specs, B
         replaced = !replaced || event_follows_cpu_time(&spec->attr) ? spec : replaced;
     }
     if (!replaced || has_clock || (plan->events.count && !event_follows_cpu_time(&replaced->attr)))
-        return NULL;
-    AUTO(event_specs_deinit) EventSpecList clock = {0};
+        return nullptr;
+    AUTO(event_specs_deinit) EventSpecList clock = {};
     TRY(event_parser_parse(&clock,
                            replaced->attr.exclude_kernel ? "cpu-clock:u"
                            : replaced->attr.exclude_user ? "cpu-clock:k"
@@ -121,7 +121,7 @@ static Error *settle_all(Plan *plan, Settling *settling, EventSpecList *specs, B
 static void explain(const Plan *plan, const Settling *settling, Buffer *missing,
                     StringList *notices)
 {
-    AUTO_VECTOR Buffer line = {0};
+    AUTO_VECTOR Buffer line = {};
     if (missing->count)
         buffer_format(&line, "; this machine cannot sample %s", buffer_string(missing));
     if (settling->skips_kernel)
@@ -185,7 +185,7 @@ static void plan_waits(Plan *plan, const CaptureOptions *options, uint64_t frequ
     plan->wait_period_ns = MAX(NS_PER_SECOND / frequency_hz, SHORTEST_WAIT_PERIOD_NS);
     Error *error = bpf_is_permitted() ? wait_tracer_create(&plan->cpus, options->ring_size,
                                                            plan->wait_period_ns, &plan->side)
-                                      : NULL;
+                                      : nullptr;
     if (error)
         vector_push(notices, string_format("not using BPF for waits: %s", error->message));
     error_destroy(error);
@@ -223,11 +223,11 @@ static Error *choose_events(CaptureOptions *options, StringList *notices)
     if (options->accesses == ACCESSES_BEST)
         TRY(memory_events_add(&options->events, &options->memory, PMU_DIRECTORY, notices));
     if (options->events.count)
-        return NULL;
+        return nullptr;
     TRY(event_parser_parse(&options->events, options->accesses ? "cpu-clock" : "cycles",
                            PMU_DIRECTORY));
     options->events.items[0].wants_best_precision = true;
-    return NULL;
+    return nullptr;
 }
 
 Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
@@ -244,7 +244,7 @@ Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
         TRY(choose_events(options, notices));
     plan->tracker.mmap_data = options->accesses != ACCESSES_NONE;
     Settling settling = begin_settling(plan, options, notices);
-    AUTO_VECTOR Buffer missing = {0};
+    AUTO_VECTOR Buffer missing = {};
     TRY(settle_all(plan, &settling, &options->events, &missing));
     /* Each of the kernel's units that a thread has events in adds to the cost of its switches. */
     if (plan->events.count && event_is_clock(&plan->events.items[0].spec.attr))
@@ -256,7 +256,7 @@ Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices)
     if (options->stacks == STACKS_WHOLE)
         plan_scripts(plan);
     estimate_flow(plan);
-    return NULL;
+    return nullptr;
 }
 
 void plan_deinit(Plan *plan)

@@ -29,5 +29,5 @@ typedef struct Plan {
 
 /* Takes over the options' events. Whatever it settles for, short of what was asked, is explained
  * in `notices`. On failure it must still be deinitialised. */
-MUST_USE Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices);
+[[nodiscard]] Error *plan_init(Plan *plan, CaptureOptions *options, StringList *notices);
 void plan_deinit(Plan *plan);

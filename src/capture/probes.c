@@ -107,7 +107,7 @@ static int open_switcher(const Probes *probes, Probe *probe)
 static int open_probe(Probes *probes, Probe *probe)
 {
     const IdList *cpus = probes->sampled_cpus;
-    probes->failed_event = NULL;
+    probes->failed_event = nullptr;
     int number =
         open_event(probe, probes->plan->tracker, -1, &probe->rings->tasks, &probe->tracker);
     if (!number && probe->subject.is_sampled && probes->plan->polls_waits)
@@ -166,8 +166,8 @@ typedef struct Reading {
 
 static Reading read_event(int descriptor)
 {
-    Reading reading = {0};
-    return read(descriptor, &reading, sizeof reading) > 0 ? reading : (Reading){0};
+    Reading reading = {};
+    return read(descriptor, &reading, sizeof reading) > 0 ? reading : (Reading){};
 }
 
 bool probes_revive(Probes *probes)

@@ -50,7 +50,7 @@ static Error *open_ring(Ring *ring, const Plan *plan, uint32_t cpu, size_t size,
         return perf_event_error(errno, "dummy", PERF_SCOPE_USER);
     int number = ring_map(ring, descriptor, size);
     if (!number)
-        return NULL;
+        return nullptr;
     Error *error = error_system(number, "cannot get a ring buffer of %s", figure_size(size).text);
     error->number = number == EPERM ? ENOMEM : number;
     return error;
@@ -69,10 +69,10 @@ static Error *open_all(Rings *rings, const Plan *plan, size_t size)
             TRY(open_ring(&vector_last(rings).switches, plan, *cpu, MIN(size, LARGEST_SWITCH_RING),
                           MIN(size, LARGEST_SWITCH_RING)));
     }
-    return NULL;
+    return nullptr;
 }
 
-static char *describe_limits(void)
+static char *describe_limits()
 {
     struct rlimit limit;
     getrlimit(RLIMIT_MEMLOCK, &limit);

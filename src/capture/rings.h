@@ -16,5 +16,5 @@ typedef struct CpuRings {
 typedef VECTOR(CpuRings) Rings;
 
 /* `size` is for each sample ring, or 0 to choose. They shrink evenly to fit locked memory. */
-MUST_USE Error *rings_init(Rings *rings, const Plan *plan, size_t size, StringList *notices);
+[[nodiscard]] Error *rings_init(Rings *rings, const Plan *plan, size_t size, StringList *notices);
 void rings_deinit(Rings *rings);

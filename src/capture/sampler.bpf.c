@@ -34,12 +34,12 @@ int sear_paths(__u64 *record)
 {
     StackRing *ring = own_ring();
     CopyHead *head =
-        ring ? copy_begin(ring, saved_register(bpf_get_current_task_btf(), SP_INDEX)) : NULL;
+        ring ? copy_begin(ring, saved_register(bpf_get_current_task_btf(), SP_INDEX)) : nullptr;
     if (!head)
         return KEEP_SAMPLE;
     __u64 paths = bpf_get_attach_cookie(record);
     for (int argument = 0; argument < MOST_ARGUMENTS; argument++) {
-        void *slot = paths >> argument & 1 ? next_page_slot(ring, head) : NULL;
+        void *slot = paths >> argument & 1 ? next_page_slot(ring, head) : nullptr;
         if (!slot)
             continue;
         __u64 address;

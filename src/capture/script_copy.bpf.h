@@ -42,15 +42,14 @@ struct {
     __uint(value_size, sizeof(ScriptCopy));
 } script_copies SEC(".maps");
 
-SCRIPT_INLINE const CopyHead *copy_in_progress(void)
+SCRIPT_INLINE const CopyHead *copy_in_progress()
 {
     const StackRing *ring = own_ring();
-    return ring ? slot_at(ring, ring->head) : NULL;
+    return ring ? slot_at(ring, ring->head) : nullptr;
 }
 
-SCRIPT_INLINE void script_read(ScriptWalk *walk, void *place, __u8 size, __u64 address)
+SCRIPT_INLINE void script_read(ScriptWalk *, void *place, __u8 size, __u64 address)
 {
-    (void)walk;
     bpf_probe_read_user(place, size, (const void *)address);
 }
 
@@ -59,8 +58,8 @@ __noinline int script_append(__u32 kind_and_width, __u64 address, __u64 size)
 {
     enum { LAST_START = SLOT_SIZE - LARGEST_SCRIPT_RECORD - sizeof(ScriptRecord) };
     StackRing *ring = own_ring();
-    CopyHead *head = ring ? slot_at(ring, ring->head) : NULL;
-    ScriptCopy *copy = bpf_map_lookup_elem(&script_copies, &(__u32){0});
+    CopyHead *head = ring ? slot_at(ring, ring->head) : nullptr;
+    ScriptCopy *copy = bpf_map_lookup_elem(&script_copies, &(__u32){});
     if (!head || !copy)
         return 0;
     __u64 page = head->page_count - 1ULL;
@@ -92,35 +91,32 @@ __noinline int script_append(__u32 kind_and_width, __u64 address, __u64 size)
     return 1;
 }
 
-SCRIPT_INLINE int script_put(ScriptWalk *walk, __u32 kind, __u64 size)
+SCRIPT_INLINE int script_put(ScriptWalk *, __u32 kind, __u64 size)
 {
-    (void)walk;
     return script_append(kind, 0, size);
 }
 
-SCRIPT_INLINE int script_put_text(ScriptWalk *walk, __u32 kind_and_width, __u64 address, __u64 size)
+SCRIPT_INLINE int script_put_text(ScriptWalk *, __u32 kind_and_width, __u64 address, __u64 size)
 {
-    (void)walk;
     return script_append(kind_and_width, address,
                          size < LARGEST_SCRIPT_RECORD ? size : LARGEST_SCRIPT_RECORD);
 }
 
 /* One sample describes only so much. The next has less left to describe. */
-SCRIPT_INLINE int script_knows(ScriptWalk *walk, __u64 key)
+SCRIPT_INLINE int script_knows(ScriptWalk *, __u64 key)
 {
-    (void)walk;
     const __u64 *known = bpf_map_lookup_elem(&known_codes, &(__u32){key % KNOWN_CODE_SLOTS});
     if (known && *known == key)
         return 1;
     const CopyHead *head = copy_in_progress();
-    const ScriptCopy *copy = bpf_map_lookup_elem(&script_copies, &(__u32){0});
+    const ScriptCopy *copy = bpf_map_lookup_elem(&script_copies, &(__u32){});
     return !head || !copy || head->page_count - copy->first_page > MOST_DESCRIBING_PAGES;
 }
 
 #include "script/python_walk.h"
 
 /* For the current thread, and the copy in progress. */
-__noinline int copy_script_frames(void)
+__noinline int copy_script_frames()
 {
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 key = interpreter_key(task->mm->start_stack, task->mm->end_code);
@@ -128,7 +124,7 @@ __noinline int copy_script_frames(void)
     if (!interpreter)
         return 0;
     const CopyHead *head = copy_in_progress();
-    ScriptCopy *copy = bpf_map_lookup_elem(&script_copies, &(__u32){0});
+    ScriptCopy *copy = bpf_map_lookup_elem(&script_copies, &(__u32){});
     ThreadHint *hint =
         bpf_map_lookup_elem(&thread_hints, &(__u32){(__u32)task->pid % THREAD_HINT_SLOTS});
     if (!copy || !hint || !head)

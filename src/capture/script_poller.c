@@ -99,9 +99,9 @@ static void *poll_samples(void *context)
         /* However slow the reads are, it rests for a part of the time. */
         struct timespec due =
             timespec_of(MAX(due_ns, now_ns + MIN((now_ns - started_ns) / 2, LONGEST_PERIOD_NS)));
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, nullptr);
     }
-    return NULL;
+    return nullptr;
 }
 
 static uint64_t period_of(const struct perf_event_attr *attr)
@@ -114,7 +114,7 @@ static uint64_t period_of(const struct perf_event_attr *attr)
 
 Error *script_poller_create(Probes *probes, ScriptPoller **result)
 {
-    *result = NULL;
+    *result = nullptr;
     vector_each(event, &probes->plan->events) {
         if (!probes->plan->interpreters || !lacks_script_frames(event))
             continue;
@@ -125,7 +125,7 @@ Error *script_poller_create(Probes *probes, ScriptPoller **result)
                                  .positions = NEW_ARRAY(uint64_t, probes->rings->count)};
         return thread_start(&poller->thread, "sear-scripts", poll_samples, poller);
     }
-    return NULL;
+    return nullptr;
 }
 
 void script_poller_destroy(ScriptPoller *poller)

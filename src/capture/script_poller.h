@@ -8,7 +8,7 @@
 typedef struct ScriptPoller ScriptPoller;
 
 /* Gives null if the plan has no use for one. The probes must outlive it. */
-MUST_USE Error *script_poller_create(Probes *probes, ScriptPoller **poller);
+[[nodiscard]] Error *script_poller_create(Probes *probes, ScriptPoller **poller);
 void script_poller_destroy(ScriptPoller *poller);
 
 /* The drain thread's. Each event is stamped to come just before its sample. */

@@ -68,7 +68,7 @@ int read_still_memory(uint32_t tid, uint64_t start, uint64_t end, StackPiece *pi
 int still_copy_read(StillCopy *copy, SideSource *source, uint32_t pid, uint32_t tid, uint64_t sp,
                     uint64_t top)
 {
-    *copy = (StillCopy){0};
+    *copy = (StillCopy){};
     int number = read_still_memory(tid, sp, top > sp ? top : sp + COPY_WITH_NO_BOUND, copy->pieces);
     size_t size = copy->pieces[0].bytes.size;
     copy->is_cut_at_limit = !size || (top <= sp && size == COPY_WITH_NO_BOUND);
@@ -81,7 +81,7 @@ void still_copy_deinit(StillCopy *copy)
 {
     array_each(piece, copy->pieces)
         free((void *)piece->bytes.data);
-    *copy = (StillCopy){0};
+    *copy = (StillCopy){};
 }
 
 StackCopy still_copy_lend(const StillCopy *copy)

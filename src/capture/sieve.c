@@ -21,7 +21,7 @@ static void introduce(Sieve *sieve, uint32_t pid, uint64_t standing)
 
 void sieve_introduce_all(Sieve *sieve)
 {
-    AUTO_VECTOR IdList pids = {0};
+    AUTO_VECTOR IdList pids = {};
     target_whole_processes(sieve->target, &pids);
     size_t whole_count = pids.count;
     target_add_thread_owners(sieve->target, &pids);

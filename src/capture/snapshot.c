@@ -24,7 +24,7 @@ static void send_mapping(void *context, const ProcfsMapping *mapping)
 
 void snapshot_process(uint32_t pid, const struct perf_event_attr *tracker, EventSink sink)
 {
-    AUTO_VECTOR IdList tids = {0};
+    AUTO_VECTOR IdList tids = {};
     procfs_threads(pid, &tids);
     bool has_mappings = false;
     vector_each(tid, &tids) {

@@ -45,7 +45,7 @@ struct {
     __uint(max_entries, 64 << 10);
 } doorbell SEC(".maps");
 
-static __always_inline StackRing *own_ring(void)
+static __always_inline StackRing *own_ring()
 {
     __u32 cpu = bpf_get_smp_processor_id();
     return bpf_map_lookup_elem(&rings, &cpu);
@@ -61,7 +61,7 @@ static __always_inline void *slot_at(const StackRing *ring, __u64 count)
 static __always_inline CopyHead *copy_begin(StackRing *ring, __u64 sp)
 {
     if (ring->is_busy || ring->head - ring->tail >= ring->slot_count)
-        return NULL;
+        return nullptr;
     ring->is_busy = 1;
     if (ring->head == ring->tail)
         ring->base = ring->head;
@@ -95,7 +95,7 @@ static __always_inline void *next_page_slot(StackRing *ring, CopyHead *head)
         head->is_cut_at_limit = 1;
     else
         return slot_at(ring, count);
-    return NULL;
+    return nullptr;
 }
 
 static __always_inline void keep_page(CopyHead *head, __u64 address, __u64 size)
@@ -110,10 +110,10 @@ static __always_inline void keep_page(CopyHead *head, __u64 address, __u64 size)
 
 /* A page at a time, because one page that was never touched would fail a larger read.
  * It is not static, so that the verifier checks it once and not on every turn of the loop. */
-__noinline int copy_next_page(void)
+__noinline int copy_next_page()
 {
     StackRing *ring = own_ring();
-    CopyHead *head = ring ? slot_at(ring, ring->head) : NULL;
+    CopyHead *head = ring ? slot_at(ring, ring->head) : nullptr;
     if (!head || ring->next_address >= ring->end_address)
         return 0;
     void *slot = next_page_slot(ring, head);

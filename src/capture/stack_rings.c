@@ -14,9 +14,8 @@ static uint32_t slots_for_each(const IdList *cpus, size_t ring_size)
     return count;
 }
 
-static int ignore_record(void *context, void *data, size_t size)
+static int ignore_record(void *, void *, size_t)
 {
-    (void)context, (void)data, (void)size;
     return 0;
 }
 
@@ -38,12 +37,13 @@ Error *stack_rings_init(StackRings *rings, struct bpf_object *object, const IdLi
     rings->slots = bpf_share_map(object, "slots", (size_t)rings->slot_count * SLOT_SIZE, PROT_READ);
     rings->rings = bpf_share_map(object, "rings", rings->ring_count * sizeof(StackRing),
                                  PROT_READ | PROT_WRITE);
-    rings->doorbell = ring_buffer__new(stack_rings_doorbell(rings), ignore_record, NULL, NULL);
+    rings->doorbell =
+        ring_buffer__new(stack_rings_doorbell(rings), ignore_record, nullptr, nullptr);
     if (!rings->slots || !rings->rings || !rings->doorbell)
         return error_system(errno, "cannot map its rings");
     for (uint32_t i = 0; i < cpus->count; i++)
         rings->rings[cpus->items[i]] = (StackRing){i * slots_each, .slot_count = slots_each};
-    return NULL;
+    return nullptr;
 }
 
 void stack_rings_deinit(StackRings *rings)
@@ -82,7 +82,7 @@ void stack_rings_add_pieces(const StackRings *rings, const StackRing *ring, uint
         StackPiece piece = {
             head->addresses[page],
             {stack_rings_slot(rings, ring, position + 1 + page), head->sizes[page]}};
-        StackPiece *last = page > first ? &vector_last(pieces) : NULL;
+        StackPiece *last = page > first ? &vector_last(pieces) : nullptr;
         if (last && last->address + last->bytes.size == piece.address &&
             last->bytes.data + last->bytes.size == piece.bytes.data)
             last->bytes.size += piece.bytes.size;
@@ -94,7 +94,7 @@ void stack_rings_add_pieces(const StackRings *rings, const StackRing *ring, uint
 void stack_rings_collect(const StackRings *rings, CopyVisitor *visit, void *context)
 {
     stack_rings_answer_doorbell(rings);
-    AUTO_VECTOR StackPieces pieces = {0};
+    AUTO_VECTOR StackPieces pieces = {};
     for (StackRing *ring = rings->rings; ring < rings->rings + rings->ring_count; ring++) {
         uint64_t end = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
         for (uint64_t at = ring->tail; at < end;

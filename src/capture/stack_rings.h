@@ -19,8 +19,8 @@ typedef VECTOR(StackPiece) StackPieces;
 
 /* Takes over the object, which may be null with errno set, and loads it. `ring_size` is for each
  * CPU, or 0 to choose. On failure they must still be deinitialised. */
-MUST_USE Error *stack_rings_init(StackRings *rings, struct bpf_object *object, const IdList *cpus,
-                                 size_t ring_size);
+[[nodiscard]] Error *stack_rings_init(StackRings *rings, struct bpf_object *object,
+                                      const IdList *cpus, size_t ring_size);
 void stack_rings_deinit(StackRings *rings);
 
 /* Becomes readable when a ring is filling up. */

@@ -19,7 +19,7 @@ Error *target_check(const Target *target)
     vector_each(tid, &target->tids)
         if (!procfs_is_running(*tid))
             return error_new("no thread has the id %u", *tid);
-    return NULL;
+    return nullptr;
 }
 
 bool target_is_running(const Target *target)

@@ -22,7 +22,7 @@ static inline bool target_names_tasks(const Target *target)
 }
 
 /* Fails for a process or thread that does not exist. */
-MUST_USE Error *target_check(const Target *target);
+[[nodiscard]] Error *target_check(const Target *target);
 
 /* False once every task that it names has ended. */
 bool target_is_running(const Target *target);

@@ -37,7 +37,7 @@ static __always_inline __u32 pid_of(__u32 level, struct task_struct *task)
 static __always_inline struct file *file_of(struct task_struct *task, __u32 descriptor)
 {
     struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    struct file *file = NULL;
+    struct file *file = nullptr;
     if (descriptor < BPF_CORE_READ(table, max_fds))
         bpf_probe_read_kernel(&file, sizeof file, BPF_CORE_READ(table, fd) + descriptor);
     return file;

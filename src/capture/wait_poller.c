@@ -117,7 +117,7 @@ static void close_thread(Poller *poller, Watched *thread, uint64_t now_ns)
 static Watched *watch(Poller *poller, uint32_t pid, uint32_t tid)
 {
     if (map_get(&poller->by_tid, tid))
-        return NULL;
+        return nullptr;
     Watched *thread = NEW(Watched);
     *thread = (Watched){pid, tid, .clock.state = THREAD_UNWATCHED};
     map_put_pointer(&poller->by_tid, tid, thread);
@@ -136,7 +136,7 @@ static Watched *renumber(Poller *poller, uint32_t pid)
         thread->is_queued = false; /* It was, if at all, under its former id. */
         return thread;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void apply(Poller *poller, const Change *change)
@@ -252,15 +252,15 @@ static void *poll_threads(void *context)
         uint64_t tick_ns =
             MIN(poller->period_ns * (1 + idle_ticks / IDLE_TICKS), LONGEST_TICK_MS * NS_PER_MS);
         nanosleep(&(struct timespec){.tv_nsec = (long)(tick_ns / 2) + random() % (long)tick_ns},
-                  NULL);
+                  nullptr);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void adopt(SideSource *source, uint32_t id, Adoption how)
 {
     Poller *poller = (Poller *)source;
-    AUTO_VECTOR IdList tids = {0};
+    AUTO_VECTOR IdList tids = {};
     TaskStatus status;
     if (!procfs_status(id, &status) || status.pid == (uint32_t)getpid())
         return;
@@ -273,7 +273,7 @@ static void adopt(SideSource *source, uint32_t id, Adoption how)
         pthread_mutex_lock(&poller->lock);
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
         char state = procfs_state(*tid);
-        Watched *thread = state && state != 'Z' ? watch(poller, status.pid, *tid) : NULL;
+        Watched *thread = state && state != 'Z' ? watch(poller, status.pid, *tid) : nullptr;
         if (thread && how != ADOPT_AT_EXEC) {
             enter(poller, thread, state == 'R' ? THREAD_RUNNING : THREAD_BLOCKED, now_ns, 0);
             thread->is_alone = how == ADOPT_THREAD;

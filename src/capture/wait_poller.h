@@ -8,5 +8,5 @@
 #include "capture/side_source.h"
 
 /* It reads the rings of switches, which must outlive it. */
-MUST_USE Error *wait_poller_create(Rings *rings, uint64_t period_ns, Interpreters *interpreters,
-                                   SideSource **source);
+[[nodiscard]] Error *wait_poller_create(Rings *rings, uint64_t period_ns,
+                                        Interpreters *interpreters, SideSource **source);

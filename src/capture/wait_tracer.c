@@ -7,11 +7,13 @@
 #include "capture/stack_rings.h"
 #include "capture/wait_record.h"
 
-#include "waits.bpf.o.h"
-
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+
+alignas(8) static const uint8_t bpf_image[] = {
+#embed "waits.bpf.elf"
+};
 
 enum { USUAL_RING_SIZE = 4 << 20 };
 enum { RECORDS_PER_PERIOD = 3, SHORTEST_PACING_MS = 20 };
@@ -75,7 +77,8 @@ static void send_record(const Tracer *tracer, const WaitRecord *record, StackCop
     }
     const WaitPart *first = facts->blocked.ended_ns ? &facts->blocked : &facts->runnable;
     const WaitPart *last = facts->runnable.ended_ns ? &facts->runnable : &facts->blocked;
-    for (const WaitPart *part = first; part <= last; part++) {
+    for (const WaitPart *part = first; part && part->ended_ns;
+         part = part == last ? nullptr : last) {
         Wait wait = common;
         wait.ended_ns = part->ended_ns;
         wait.length_ns = part->length_ns;
@@ -175,7 +178,7 @@ static void read_open_waits(Tracer *tracer, Map *stacks)
 static void finish(SideSource *source)
 {
     Tracer *tracer = (Tracer *)source;
-    AUTO(map_deinit) Map stacks = {0};
+    AUTO(map_deinit) Map stacks = {};
     read_open_waits(tracer, &stacks);
     tracer->settings->is_closing = true;
     AUTO_FCLOSE FILE *output = bpf_walk_tasks(tracer->rings.object, "sear_survey", 0, 0);
@@ -216,7 +219,7 @@ static bool prepare_to_knock(Tracer *tracer)
     enum { PAGES = 16 };
     tracer->knocker =
         perf_buffer__new(bpf_object__find_map_fd_by_name(tracer->rings.object, "knocker"), PAGES,
-                         NULL, NULL, NULL, NULL);
+                         nullptr, nullptr, nullptr, nullptr);
     return tracer->knocker && (attach(tracer, "sear_arrive", "irq_work_entry") ||
                                attach(tracer, "sear_arrive", "ipi_entry"));
 }
@@ -225,7 +228,7 @@ static Error *load(Tracer *tracer, const IdList *cpus, size_t ring_size)
 {
     static const char *const programs[] = {"sear_switch", "sear_waking", "sear_fork", "sear_exec",
                                            "sear_exit"};
-    TRY(stack_rings_init(&tracer->rings, bpf_open_embedded(BYTES(waits_bpf_o)), cpus,
+    TRY(stack_rings_init(&tracer->rings, bpf_open_embedded(ARRAY_BYTES(bpf_image)), cpus,
                          ring_size ? ring_size : USUAL_RING_SIZE));
     tracer->settings = bpf_share_map(tracer->rings.object, "settings", sizeof(WaitSettings),
                                      PROT_READ | PROT_WRITE);
@@ -234,10 +237,10 @@ static Error *load(Tracer *tracer, const IdList *cpus, size_t ring_size)
     *tracer->settings = (WaitSettings){tracer->least_period_ns, .own_pid = (__u32)getpid()};
     bool is_attached = prepare_to_knock(tracer);
     array_each(program, programs)
-        is_attached = is_attached && attach(tracer, *program, NULL);
+        is_attached = is_attached && attach(tracer, *program, nullptr);
     return is_attached &&
                    bpf_visit_task(tracer->rings.object, "sear_adopt", (uint32_t)getpid(), false)
-               ? NULL
+               ? nullptr
                : error_system(errno, "cannot attach to the scheduler");
 }
 
@@ -256,5 +259,5 @@ Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_
     tracer->source.doorbell = stack_rings_doorbell(&tracer->rings);
     tracer->source.object = tracer->rings.object;
     *source = &tracer->source;
-    return NULL;
+    return nullptr;
 }

@@ -3,5 +3,5 @@
 
 #include "capture/side_source.h"
 
-MUST_USE Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_ns,
-                                   SideSource **source);
+[[nodiscard]] Error *wait_tracer_create(const IdList *cpus, size_t ring_size, uint64_t period_ns,
+                                        SideSource **source);

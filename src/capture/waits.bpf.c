@@ -65,7 +65,7 @@ struct {
 
 static __always_inline Followed *followed_of(struct task_struct *task)
 {
-    return bpf_task_storage_get(&followed, task, NULL, 0);
+    return bpf_task_storage_get(&followed, task, nullptr, 0);
 }
 
 static __always_inline void name_other(const WaitSettings *chosen, WaitFacts *facts,
@@ -109,7 +109,7 @@ static __always_inline void end_part(const WaitSettings *chosen, Followed *threa
 
 static __always_inline void begin_wait(Followed *thread, struct task_struct *task, int is_blocked)
 {
-    thread->facts = (WaitFacts){0};
+    thread->facts = (WaitFacts){};
     /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf gives the field a size. */
     if (is_blocked && BPF_CORE_READ_BITFIELD(task, in_iowait))
         thread->facts.flags |= RECORD_AWAITS_DEVICE;
@@ -148,9 +148,9 @@ __noinline int submit(__u32 place, int has_stack)
     Parked *parked = entry_of(&places, place);
     if (!ring || !parked)
         return 0;
-    parked->task = NULL;
+    parked->task = nullptr;
     CopyHead *head = copy_begin(ring, parked->record.registers[SP_INDEX]);
-    void *slot = head ? next_page_slot(ring, head) : NULL;
+    void *slot = head ? next_page_slot(ring, head) : nullptr;
     if (slot) {
         bpf_probe_read_kernel(slot, sizeof parked->record, &parked->record);
         keep_page(head, 0, sizeof parked->record);
@@ -163,7 +163,7 @@ __noinline int submit(__u32 place, int has_stack)
     }
     if (head)
         copy_end(ring, head);
-    return slot != NULL;
+    return slot != nullptr;
 }
 
 static __always_inline void switch_out(const WaitSettings *chosen, Followed *thread, __u64 *context,
@@ -191,9 +191,9 @@ static __always_inline void switch_in(const WaitSettings *chosen, Parked *parked
     if (!thread->facts.other_name[0] && previous->pid)
         name_other(chosen, &thread->facts, previous);
     describe(chosen, &parked->record, task, &thread->facts, now_ns);
-    thread->facts = (WaitFacts){0};
+    thread->facts = (WaitFacts){};
     parked->task = task;
-    bpf_perf_event_output(context, &knocker, BPF_F_CURRENT_CPU, &(__u32){0}, sizeof(__u32));
+    bpf_perf_event_output(context, &knocker, BPF_F_CURRENT_CPU, &(__u32){}, sizeof(__u32));
 }
 
 SEC("tp_btf/sched_switch")
@@ -217,7 +217,7 @@ int sear_switch(__u64 *context)
 
 /* On the interrupt, whose tracepoint differs between architectures. */
 SEC("raw_tp")
-int sear_arrive(void)
+int sear_arrive()
 {
     Parked *parked = entry_of(&places, FOR_SWITCH);
     if (!parked || !parked->task)
@@ -280,8 +280,8 @@ int sear_fork(__u64 *context)
     const Followed *parent = followed_of((void *)context[0]);
     if (!parent || parent->is_alone)
         return 0;
-    Followed *child =
-        bpf_task_storage_get(&followed, (void *)context[1], NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    Followed *child = bpf_task_storage_get(&followed, (void *)context[1], nullptr,
+                                           BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (child) {
         child->clock.since_ns = bpf_ktime_get_ns();
         child->clock.state = THREAD_RUNNABLE;
@@ -306,7 +306,7 @@ static __always_inline void close_clock(const WaitSettings *chosen, WaitRecord *
 {
     __u64 now_ns = bpf_ktime_get_ns();
     if (thread->clock.state == THREAD_RUNNING)
-        thread->facts = (WaitFacts){0};
+        thread->facts = (WaitFacts){};
     thread->facts.flags |=
         RECORD_IS_LAST | (thread->clock.state == THREAD_BLOCKED ? RECORD_STILL_BLOCKED : 0);
     end_part(chosen, thread, THREAD_UNWATCHED, now_ns);
@@ -338,7 +338,8 @@ int sear_adopt(struct bpf_iter__task *context)
     chosen->pid_level = bpf_get_current_task_btf()->thread_pid->level;
     if (pid_of(chosen->pid_level, task) == chosen->own_pid)
         return 0;
-    Followed *thread = bpf_task_storage_get(&followed, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    Followed *thread =
+        bpf_task_storage_get(&followed, task, nullptr, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (!thread)
         return 0;
     thread->clock.since_ns = bpf_ktime_get_ns();
@@ -358,7 +359,7 @@ SEC("iter/task")
 int sear_survey(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    Followed *thread = task ? followed_of(task) : NULL;
+    Followed *thread = task ? followed_of(task) : nullptr;
     const WaitSettings *chosen = entry_of(&settings, 0);
     Parked *parked = entry_of(&places, FOR_WALK);
     if (!task || !thread || !chosen || !parked || thread->clock.state == THREAD_UNWATCHED)

@@ -18,17 +18,17 @@ static Place add_site(Atlas *atlas, const SourcePlace *place, const char *name, 
         AUTO_FREE char *line =
             place->file
                 ? string_format("%s:%u", place->file, atlas->are_lines ? place->line : first_line)
-                : NULL;
+                : nullptr;
         map_put(&atlas->by_name, key, PLACE_IS_SITE | 2 * atlas->sites.count);
         vector_push(&atlas->sites,
-                    (CodeSite){text_printable(name), line ? text_printable(line) : NULL});
+                    (CodeSite){text_printable(name), line ? text_printable(line) : nullptr});
     }
     return (Place)map_get(&atlas->by_name, key);
 }
 
 static uint32_t line_of_start(Program *program, const Symbol *symbol, uint32_t otherwise)
 {
-    AUTO_VECTOR SourcePlaces places = {0};
+    AUTO_VECTOR SourcePlaces places = {};
     if (symbol && program->debug_info)
         debug_info_find(program->debug_info, symbol->start, &places);
     return places.count && vector_last(&places).line ? vector_last(&places).line : otherwise;
@@ -55,13 +55,13 @@ static Place find_site(Atlas *atlas, Program *program, uint64_t address)
     places->count = 0;
     if (program_debug_info(program))
         debug_info_find(program->debug_info, address, places);
-    if (!places->count && symbol && !plt_stub_at(binary->file, address, &(Stub){0}))
+    if (!places->count && symbol && !plt_stub_at(binary->file, address, &(Stub){}))
         vector_push(places, (SourcePlace){.function = symbol->name});
     vector_each(place, places) {
         bool is_outermost = place == &vector_last(places);
         const char *mangled = place->function          ? place->function
                               : is_outermost && symbol ? symbol->name
-                                                       : NULL;
+                                                       : nullptr;
         if (!mangled || (atlas->are_lines && !place->line))
             continue;
         AUTO_FREE char *name = demangle(mangled, DEMANGLE_NAME);

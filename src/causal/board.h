@@ -30,7 +30,7 @@ typedef enum CounterKind { COUNTER_PROGRESS = 1, COUNTER_BEGIN, COUNTER_END } Co
 
 /* In each table that the program adds to, it claims a row by its `key`, and fills it in. */
 typedef struct Counter {
-    _Alignas(64) _Atomic size_t count;
+    alignas(64) _Atomic size_t count;
     size_t spare; /* Coz's counters have two words. */
     _Atomic uint64_t key;
     _Atomic uint64_t saved_item_ns; /* of a beginning: each delay, times the items then under way */
@@ -75,13 +75,13 @@ typedef struct DelayStep {
 typedef struct Board {
     /* Every thread reads these all the time. `delay_ns` is how long each is to have paused in all.
      */
-    _Alignas(64) _Atomic uint64_t delay_ns;
+    alignas(64) _Atomic uint64_t delay_ns;
     _Atomic uint32_t selected, speedup_percent;
     pthread_mutex_t presence; /* robust, and held by sear for as long as it runs experiments */
-    _Alignas(64) _Atomic uint64_t sent_delay_ns; /* as paid by the last to use a descriptor */
-    _Alignas(64) _Atomic uint64_t lease_ns;      /* should sear stall, experiments end by then */
+    alignas(64) _Atomic uint64_t sent_delay_ns; /* as paid by the last to use a descriptor */
+    alignas(64) _Atomic uint64_t lease_ns;      /* should sear stall, experiments end by then */
 
-    _Alignas(64) _Atomic uint64_t sampled_ns, unplaced_ns;
+    alignas(64) _Atomic uint64_t sampled_ns, unplaced_ns;
     _Atomic uint64_t excused_ns; /* for blocks whose cause was not seen */
     _Atomic uint32_t process_count, unsampled_threads, unsampled_errno;
 

@@ -31,7 +31,7 @@ static void find_function(Program *program, const char *wanted, Addresses *addre
         AUTO_FREE char *name = strstr(symbol->name, last_part) && !strstr(symbol->name, ".cold") &&
                                        !strstr(symbol->name, ".part")
                                    ? demangle(symbol->name, DEMANGLE_NAME)
-                                   : NULL;
+                                   : nullptr;
         if (name)
             name[strcspn(name, ".@")] =
                 '\0'; /* A copy that the compiler has specialised is the same. */
@@ -48,7 +48,7 @@ static void find_line_in_unit(Program *program, Dwarf_Die *unit, const char *fil
 {
     Dwarf_Lines *lines;
     size_t count;
-    const Symbol *latest = NULL;
+    const Symbol *latest = nullptr;
     for (size_t i = 0; dwarf_getsrclines(unit, &lines, &count) == 0 && i < count; i++) {
         Dwarf_Line *line = dwarf_onesrcline(lines, i);
         int its_number = 0;
@@ -57,11 +57,11 @@ static void find_line_in_unit(Program *program, Dwarf_Die *unit, const char *fil
         dwarf_lineno(line, &its_number), dwarf_linebeginstatement(line, &is_statement);
         dwarf_lineendsequence(line, &is_end), dwarf_lineaddr(line, &address);
         const char *path = (uint32_t)its_number == number && is_statement && !is_end
-                               ? dwarf_linesrc(line, NULL, NULL)
-                               : NULL;
+                               ? dwarf_linesrc(line, nullptr, nullptr)
+                               : nullptr;
         const Symbol *symbol = path && path_is_meant(path, file)
                                    ? symbols_find(binary_symbols(program->code->binary), address, 0)
-                                   : NULL;
+                                   : nullptr;
         if (symbol && symbol != latest)
             vector_push(addresses, address);
         latest = symbol ? symbol : latest;
@@ -74,12 +74,12 @@ static const Addresses *addresses_in(Breakpoint *point, Program *program)
     if (addresses)
         return addresses;
     map_put_pointer(&point->found, (uintptr_t)program, addresses = NEW(Addresses));
-    AUTO_FREE char *file = NULL;
+    AUTO_FREE char *file = nullptr;
     uint32_t line = split_line(point->where, &file);
-    Dwarf *dwarf = line ? debug_info_dwarf(program_debug_info(program)) : NULL;
+    Dwarf *dwarf = line ? debug_info_dwarf(program_debug_info(program)) : nullptr;
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL;
-         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+    for (Dwarf_CU *unit = nullptr;
+         dwarf && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;)
         find_line_in_unit(program, &die, file, line, addresses);
     if (!line)
         find_function(program, point->where, addresses);

@@ -5,7 +5,9 @@
 
 #include <errno.h>
 
-enum { BREAKPOINT_NS = 3500, NOTABLE_PERCENT = 3, LEAST_SAMPLES = 20 };
+constexpr int BREAKPOINT_NS = 3500;
+constexpr int NOTABLE_PERCENT = 3;
+constexpr int LEAST_SAMPLES = 20;
 
 #define HOW_TO_ADD                                                                                 \
     "Name a function that ends a unit of work with --progress, add SEAR_PROGRESS from "            \
@@ -27,7 +29,7 @@ static Error *diagnose_breakpoint(const Breakpoint *point)
                ? error_advise(
                      error_system(point->refusal, "cannot set a breakpoint at %s", point->where),
                      "Use SEAR_PROGRESS from sear.h, or --end-to-end.")
-               : NULL;
+               : nullptr;
 }
 
 /* A point in the source shows itself only when it is first passed. */
@@ -50,7 +52,7 @@ static Error *diagnose_points(const Run *run)
         TRY(diagnose_breakpoint(point));
     const Point *point = run_pacing_point(run);
     if (run->options->is_end_to_end || (point && point->departures))
-        return NULL;
+        return nullptr;
     const char *name = point ? point->name : run->options->point;
     if (!name && !has_points_in_source(run))
         return error_advise(error_new("the program has no progress point"), HOW_TO_ADD);
@@ -67,13 +69,13 @@ static Error *diagnose_sites(const Run *run)
     for (uint32_t number = 2; number < 2 * run->atlas.sites.count; number++) {
         if (run->board->site_ns[number] &&
             run_accepts_site(run, &run->atlas.sites.items[number / 2]))
-            return NULL;
+            return nullptr;
         has_any |= run->board->site_ns[number] != 0;
     }
     if (run->board->sampled_ns - run->board->unplaced_ns <
         LEAST_SAMPLES * (uint64_t)SAMPLE_PERIOD_NS)
         return run->virtual_ns < NS_PER_SECOND
-                   ? NULL
+                   ? nullptr
                    : error_new(
                          "the program hardly runs, so there are no samples to choose a site from");
     if (has_any)
@@ -82,7 +84,7 @@ static Error *diagnose_sites(const Run *run)
                       options->fixed_line ? options->fixed_line : options->fixed_function),
             "Time in a function that it calls is that function's. sear report lists the names.");
     map_each(entry, &run->programs.by_path)
-        has_lines |= ((const Program *)entry->pointer)->debug_info != NULL;
+        has_lines |= ((const Program *)entry->pointer)->debug_info != nullptr;
     if (has_lines || options->scope.binaries.count)
         return error_advise(error_new("none of the code that runs is in scope"),
                             "Widen --source-scope or --binary-scope.");

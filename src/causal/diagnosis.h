@@ -4,9 +4,9 @@
 #include "causal/run.h"
 
 /* What keeps experiments from being made, or null. */
-MUST_USE Error *diagnose_obstacle(Run *run);
+[[nodiscard]] Error *diagnose_obstacle(Run *run);
 
 /* For a run that has ended with no pair of experiments. */
-MUST_USE Error *diagnose_failure(Run *run);
+[[nodiscard]] Error *diagnose_failure(Run *run);
 
 void diagnose_distortions(const Run *run, StringList *warnings);

@@ -6,8 +6,8 @@
 
 enum { LEVELS = 101, LEAST_DEGREES = 3, HEADLINE_REACH = 20 };
 
-#define WIDEST_USEFUL_ERROR 0.15
-#define CLEARLY_A_PHASE 0.85
+constexpr double WIDEST_USEFUL_ERROR = 0.15;
+constexpr double CLEARLY_A_PHASE = 0.85;
 
 /* The experiments on one site at one speed-up. */
 typedef struct Level {
@@ -99,7 +99,7 @@ static double active_share(const Trials *trials, const Results *results, const R
 static void add_estimate(Estimates *estimates, const Results *results, uint32_t site,
                          const IdList *outcomes)
 {
-    Trials trials = {0};
+    Trials trials = {};
     add_up(&trials, results, outcomes);
     if (!is_usable(&trials.levels[0]))
         return;
@@ -150,7 +150,7 @@ static int best_first(const void *left_estimate, const void *right_estimate)
 
 void estimates_make(Estimates *estimates, const Results *results, uint32_t point)
 {
-    *estimates = (Estimates){0};
+    *estimates = (Estimates){};
     AUTO_FREE IdList *by_site = NEW_ARRAY(IdList, results->sites.count);
     vector_each(outcome, &results->outcomes)
         if (outcome->point == point)

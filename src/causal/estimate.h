@@ -3,7 +3,7 @@
 
 #include "causal/results.h"
 
-enum { USUAL_SPEEDUP_PERCENT = 50 };
+constexpr int USUAL_SPEEDUP_PERCENT = 50;
 
 /* An error is half the width of a 95% interval, and is NAN while nothing says how wide. */
 typedef struct Gain {

@@ -2,8 +2,6 @@
 
 #include "kernel/perf_event.h"
 
-#include "sear_runtime.so.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -12,10 +10,14 @@
 #include <sys/random.h>
 #include <sys/syscall.h>
 
+static const uint8_t runtime_image[] = {
+#embed "runtime.elf"
+};
+
 /* A sear that was given capabilities would not let its children at its files. It needs none. */
-static void become_ordinary(void)
+static void become_ordinary()
 {
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
     if (geteuid() != 0)
         syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0},
                 none);
@@ -29,7 +31,7 @@ static char *path_to_preload(int file)
     uint16_t chance = 0;
     TEMP_FAILURE_RETRY(getrandom(&chance, sizeof chance, 0));
     size_t size = (size_t)getpagesize() * (1 + chance % 4096U);
-    uintptr_t start = (uintptr_t)mmap(NULL, size, PROT_NONE, MAP_SHARED, file, 0);
+    uintptr_t start = (uintptr_t)mmap(nullptr, size, PROT_NONE, MAP_SHARED, file, 0);
     char *path = string_format("/proc/%d/map_files/%lx-%lx", getpid(), start, start + size);
     AUTO_CLOSE int same = open(path, O_RDONLY | O_CLOEXEC);
     if (same >= 0)
@@ -45,13 +47,13 @@ Error *launch_prepare(Board **board)
     int refusal = perf_event_try(&idle);
     if (refusal)
         return perf_event_error(refusal, "cpu-clock", PERF_SCOPE_USER);
-    Bytes image = BYTES(sear_runtime_so);
+    Bytes image = ARRAY_BYTES(runtime_image);
     int runtime = memfd_create("sear-runtime", MFD_CLOEXEC),
         shared = memfd_create("sear-board", MFD_CLOEXEC);
     if (runtime < 0 || shared < 0 ||
         write(runtime, image.data, image.size) != (ssize_t)image.size ||
         ftruncate(shared, sizeof **board) != 0 ||
-        (*board = mmap(NULL, sizeof **board, PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0)) ==
+        (*board = mmap(nullptr, sizeof **board, PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0)) ==
             MAP_FAILED)
         return error_system(errno, "cannot set up the memory that is shared with the program");
     const char *others = getenv("LD_PRELOAD");
@@ -61,5 +63,5 @@ Error *launch_prepare(Board **board)
     setenv("LD_PRELOAD", preload, true);
     setenv(BOARD_VARIABLE, path, true);
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* Workers that outlive their parent stay in the run. */
-    return NULL;
+    return nullptr;
 }

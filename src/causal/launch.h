@@ -6,4 +6,4 @@
 #include "causal/board.h"
 
 /* It changes sear's environment. The board lasts for as long as sear does. */
-MUST_USE Error *launch_prepare(Board **board);
+[[nodiscard]] Error *launch_prepare(Board **board);

@@ -4,15 +4,15 @@
 
 enum { CURVES_DRAWN = 3 };
 
-#define CLOSE_ENOUGH 0.01
-#define WEIGHT_IF_APART 0.4
+constexpr double CLOSE_ENOUGH = 0.01;
+constexpr double WEIGHT_IF_APART = 0.4;
 
 static const Estimate *estimate_of(const Estimates *estimates, uint32_t site)
 {
     vector_each(estimate, estimates)
         if (estimate->site == site)
             return estimate;
-    return NULL;
+    return nullptr;
 }
 
 /* How far its gain may still be off. That matters less once its place in the ranking is sure. */

@@ -5,7 +5,7 @@
 static Point *set_count(Points *points, const char *raw_name, CounterKind kind, uint64_t count)
 {
     AUTO_FREE char *name = text_printable(raw_name);
-    Point *found = NULL;
+    Point *found = nullptr;
     vector_each(point, points)
         found = point->is_latency == (kind != COUNTER_PROGRESS) && string_equals(point->name, name)
                     ? point
@@ -53,7 +53,7 @@ void points_update(Points *points, const Board *board, const Breakpoints *breakp
         uint32_t kind = counter->kind;
         AUTO_FREE char *name = kind && kind <= COUNTER_END
                                    ? allocated(strndup(counter->name, sizeof counter->name))
-                                   : NULL;
+                                   : nullptr;
         if (!name)
             continue;
         Point *point = set_count(points, name, kind, counter->count);
@@ -75,7 +75,7 @@ void points_update(Points *points, const Board *board, const Breakpoints *breakp
 
 const Point *points_busiest(const Points *points)
 {
-    const Point *busiest = NULL;
+    const Point *busiest = nullptr;
     vector_each(point, points)
         busiest = !busiest || point->departures > busiest->departures ? point : busiest;
     return busiest;

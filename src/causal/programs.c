@@ -10,7 +10,7 @@
 
 static Binary *open_binary(const Programs *programs, const char *path)
 {
-    ElfFile *file = NULL;
+    ElfFile *file = nullptr;
     if (string_starts_with(basename(path), "linux-vdso") || string_equals(path, "[vdso]")) {
         Error *problem = elf_file_own_vdso(&file);
         return binary_create(BINARY_VDSO, "[vdso]", OWN_ROOT, programs->search, file, problem);
@@ -25,8 +25,8 @@ Program *programs_open(Programs *programs, uint32_t pid, const char *named)
 {
     AUTO_FREE char *near = string_format("/proc/%u/cwd/%s", pid, named),
                    *own = string_format("/proc/%u/exe", pid);
-    AUTO_FREE char *real = realpath(*named == '/' ? named : near, NULL),
-                   *main_path = realpath(own, NULL);
+    AUTO_FREE char *real = realpath(*named == '/' ? named : near, nullptr),
+                   *main_path = realpath(own, nullptr);
     const char *path = real ? real : named;
     uint64_t key = XXH3_64bits(path, strlen(path));
     Program *program = map_get_pointer(&programs->by_path, key);
@@ -88,7 +88,7 @@ static bool has_any(const char *text, const char *const *patterns)
 
 bool programs_have_in_scope(const Programs *programs, const Program *program)
 {
-    static const char *const systems[] = {"/usr/lib*", "/lib*", "/proc/*", "[[]*", NULL};
+    static const char *const systems[] = {"/usr/lib*", "/lib*", "/proc/*", "[[]*", nullptr};
     const char *path = program->code->binary->path;
     const StringList *chosen = &programs->scope->binaries;
     if (!chosen->count)
@@ -98,7 +98,7 @@ bool programs_have_in_scope(const Programs *programs, const Program *program)
 
 static uint64_t hash_of_build(const ElfFile *file)
 {
-    Bytes identity = !file ? (Bytes){0}
+    Bytes identity = !file ? (Bytes){}
                      : file->build_id.size
                          ? file->build_id
                          : elf_file_contents(file, elf_file_section(file, ".text"));
@@ -126,11 +126,11 @@ bool programs_have_changed(const char *binaries, const char *builds)
     AUTO_FREE char *paths = string_copy(binaries);
     uint64_t sum = 0;
     for (char *rest = paths, *path; (path = strsep(&rest, ":")) && *path;) {
-        Binary *binary = open_binary(&(Programs){0}, path);
+        Binary *binary = open_binary(&(Programs){}, path);
         sum += hash_of_build(binary->file);
         binary_destroy(binary);
     }
-    return sum != strtoull(builds, NULL, 16);
+    return sum != strtoull(builds, nullptr, 16);
 }
 
 bool programs_have_source_in_scope(const Programs *programs, const char *file, const char *function)
@@ -148,9 +148,9 @@ bool programs_have_source_in_scope(const Programs *programs, const char *file, c
                                         "*/.cargo/registry/*",
                                         "*/sear.h",
                                         "*/coz.h",
-                                        NULL};
+                                        nullptr};
     static const char *const names[] = {"std::*",   "core::*",   "alloc::*", "<std::*",
-                                        "<core::*", "<alloc::*", "_start",   NULL};
+                                        "<core::*", "<alloc::*", "_start",   nullptr};
     if (programs->scope->sources.count)
         return file && matches_any(&programs->scope->sources, file);
     return file ? !has_any(file, files) : !has_any(function, names);

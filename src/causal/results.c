@@ -16,7 +16,7 @@ const char *const run_figure_names[RUN_FIGURES] = {"time", "sampled", "unplaced"
 static json_t *parse_record(char *line)
 {
     if (*line == '{')
-        return json_loads(line, 0, NULL);
+        return json_loads(line, 0, nullptr);
     json_t *record = json_object();
     AUTO_FREE char *type = text_printable(strsep(&line, "\t"));
     for (char *field; (field = strsep(&line, "\t"));) {
@@ -38,7 +38,7 @@ static const char *text_of(const json_t *record, const char *name)
 static double number_of(const json_t *record, const char *name)
 {
     const json_t *value = json_object_get(record, name);
-    char *end = NULL;
+    char *end = nullptr;
     double number =
         json_is_number(value) ? json_number_value(value) : strtod(text_of(record, name), &end);
     return (end && (*end || end == text_of(record, name))) || !(number <= 0x1p64) ? -1 : number;
@@ -55,7 +55,7 @@ uint32_t results_site(Results *results, const char *function, const char *line,
                       bool is_whole_function, bool is_wait)
 {
     /* A function is the same one after lines have been added above it. */
-    const char *colon = is_whole_function ? strrchr(line, ':') : NULL;
+    const char *colon = is_whole_function ? strrchr(line, ':') : nullptr;
     AUTO_FREE char *identity =
         string_format("%d%s\n%.*s", is_wait, is_whole_function ? function : "",
                       colon ? (int)(colon - line) : INT_MAX, line);
@@ -130,7 +130,7 @@ static void begin_run(Results *results)
 
 bool results_add_line(Results *results, char *line)
 {
-    json_auto_t *record = strlen(line) <= LONGEST_RECORD ? parse_record(line) : NULL;
+    json_auto_t *record = strlen(line) <= LONGEST_RECORD ? parse_record(line) : nullptr;
     const char *type = text_of(record, "type");
     bool is_point = string_ends_with(type, "point");
     if (string_equals(type, "experiment"))
@@ -171,7 +171,7 @@ Error *results_read(Results *results, Input *input, Buffer *copy)
         return error_new("%s",
                          input->failure ? input->failure : "it has a line that is far too long");
     return taken_count || !results->refused_count
-               ? NULL
+               ? nullptr
                : error_new("it holds no causal experiments, of sear's or of Coz's");
 }
 

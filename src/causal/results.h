@@ -61,7 +61,7 @@ typedef struct Results {
 bool results_add_line(Results *results, char *line);
 
 /* Appends what was read to `copy`, which may be null, with every line ended. */
-MUST_USE Error *results_read(Results *results, Input *input, Buffer *copy);
+[[nodiscard]] Error *results_read(Results *results, Input *input, Buffer *copy);
 void results_deinit(Results *results);
 
 /* Its index. `function` may be empty, and `line` is "file:line" or else the function again. */

@@ -4,15 +4,15 @@
 
 #include <inttypes.h>
 
-#define LEASE_NS NS_PER_SECOND
-#define TICK_NS (4 * NS_PER_MS)
-#define QUICKEST_TICK_NS (NS_PER_MS / 10)
-#define WARMING_NS (40 * NS_PER_MS) /* for queues between threads to fill or drain */
-#define MEASURING_NS (200 * NS_PER_MS)
-#define LEARNING_NS (100 * NS_PER_MS)
-#define PATIENCE_NS (5 * NS_PER_SECOND)
-#define TOTALS_NS (30 * NS_PER_SECOND)
-#define LEAST_BUSY_SHARE 0.004
+constexpr uint64_t LEASE_NS = NS_PER_SECOND;
+constexpr uint64_t TICK_NS = 4 * NS_PER_MS;
+constexpr uint64_t QUICKEST_TICK_NS = NS_PER_MS / 10;
+constexpr uint64_t WARMING_NS = 40 * NS_PER_MS; /* for queues between threads to fill or drain */
+constexpr uint64_t MEASURING_NS = 200 * NS_PER_MS;
+constexpr uint64_t LEARNING_NS = 100 * NS_PER_MS;
+constexpr uint64_t PATIENCE_NS = 5 * NS_PER_SECOND;
+constexpr uint64_t TOTALS_NS = 30 * NS_PER_SECOND;
+constexpr double LEAST_BUSY_SHARE = 0.004;
 
 enum { LEAST_VISITS = 4 };
 
@@ -80,14 +80,14 @@ static void record_totals(Run *run)
     const Board *board = run->board;
     const uint64_t figures[RUN_FIGURES] = {run->virtual_ns, board->sampled_ns, board->unplaced_ns,
                                            board->delay_ns, board->excused_ns};
-    AUTO_VECTOR Buffer line = {0};
+    AUTO_VECTOR Buffer line = {};
     for (RunFigure figure = 0; figure < RUN_FIGURES; figure++)
         buffer_format(&line, "\t%s=%" PRIu64, run_figure_names[figure], figures[figure]);
     programs_describe_builds(&run->programs, &line);
     record(run, "runtime%s", buffer_string(&line));
     for (uint32_t number = 2; number < 2 * run->atlas.sites.count; number++) {
         AUTO_FREE char *fields =
-            board->site_ns[number] >= NS_PER_MS / 2 ? site_fields(run, number) : NULL;
+            board->site_ns[number] >= NS_PER_MS / 2 ? site_fields(run, number) : nullptr;
         if (fields)
             record(run, "samples\tlocation=%s\tcount=%" PRIu64, fields,
                    (board->site_ns[number] + NS_PER_MS / 2) / NS_PER_MS);
@@ -127,7 +127,7 @@ const Point *run_pacing_point(const Run *run)
     vector_each(point, &run->points)
         if (run->options->point && string_equals(point->name, run->options->point))
             return point;
-    return run->options->point ? NULL : points_busiest(&run->points);
+    return run->options->point ? nullptr : points_busiest(&run->points);
 }
 
 static uint64_t visits_so_far(const Run *run)
@@ -144,12 +144,12 @@ static void estimate(Run *run, Estimates *estimates)
     run->leader = best && estimate_has_enough_data(best)
                       ? string_format("%s, %.0f%% ±%.0f", results->sites.items[best->site].function,
                                       100 * best->headline.gain, 100 * best->headline.error)
-                      : NULL;
+                      : nullptr;
 }
 
 static bool choose_pair(Run *run)
 {
-    AUTO_VECTOR Candidates candidates = {0};
+    AUTO_VECTOR Candidates candidates = {};
     list_candidates(run, &candidates);
     AUTO(estimates_deinit) Estimates estimates;
     estimate(run, &estimates);

@@ -14,11 +14,11 @@ typedef struct Finding {
 
 typedef VECTOR(Finding) Findings;
 
-#define FINDING(health, ...) ((Finding){health, string_format(__VA_ARGS__), NULL, NULL})
+#define FINDING(health, ...) ((Finding){health, string_format(__VA_ARGS__), nullptr, nullptr})
 
 static inline Finding finding_with_fix(Finding finding, const char *fix)
 {
-    finding.fix = fix ? string_copy(fix) : NULL;
+    finding.fix = fix ? string_copy(fix) : nullptr;
     return finding;
 }
 

@@ -16,7 +16,7 @@
 
 enum { ENOUGH_LOCKED_PER_CPU = 2 << 20, USUAL_RATE_HZ = 999 };
 
-static bool is_under_seccomp(void)
+static bool is_under_seccomp()
 {
     return prctl(PR_GET_SECCOMP) > 0;
 }
@@ -55,23 +55,23 @@ static Finding check_scope(PerfScope scope, const char *gain, const char *loss)
                                                    : strerror(number));
 }
 
-static Finding check_own_programs(void)
+static Finding check_own_programs()
 {
     return check_scope(PERF_SCOPE_USER, "can be sampled and counted",
                        "cannot be sampled, and stat gives only what getrusage knows");
 }
 
-static Finding check_kernel_time(void)
+static Finding check_kernel_time()
 {
     return check_scope(PERF_SCOPE_KERNEL, "can be sampled and counted", "is left out");
 }
 
-static Finding check_whole_machine(void)
+static Finding check_whole_machine()
 {
     return check_scope(PERF_SCOPE_MACHINE, "-a, -C and -G work", "-a, -C and -G are refused");
 }
 
-static Finding check_capabilities(void)
+static Finding check_capabilities()
 {
     if (bpf_is_permitted())
         return FINDING(HEALTH_GOOD, "sear may use BPF, and watch any process");
@@ -85,13 +85,13 @@ static Finding check_capabilities(void)
                             fix);
 }
 
-static Finding check_seccomp(void)
+static Finding check_seccomp()
 {
     return is_under_seccomp() ? FINDING(HEALTH_NOTE, "a filter is in force, as in a container")
                               : FINDING(HEALTH_GOOD, "no filter is in force");
 }
 
-static Finding check_btf(void)
+static Finding check_btf()
 {
     return access("/sys/kernel/btf/vmlinux", F_OK) == 0
                ? FINDING(HEALTH_GOOD, "the kernel describes its types, as BPF needs")
@@ -100,12 +100,12 @@ static Finding check_btf(void)
                                   "boot a kernel built with CONFIG_DEBUG_INFO_BTF, as Debian's is");
 }
 
-static Finding check_bpf(void)
+static Finding check_bpf()
 {
     if (!bpf_is_permitted())
-        return (Finding){0};
-    Copier *copier = NULL;
-    IdList one_cpu = {(uint32_t[]){0}, 1, 1};
+        return (Finding){};
+    Copier *copier = nullptr;
+    IdList one_cpu = {(uint32_t[]){}, 1, 1};
     Error *error = copier_create(&(CopierOptions){&one_cpu, 1, false}, &copier);
     Finding finding =
         error ? FINDING(HEALTH_LIMITED, "sear's program does not load: %s", error->message)
@@ -115,7 +115,7 @@ static Finding check_bpf(void)
     return finding;
 }
 
-static Finding check_kernel_names(void)
+static Finding check_kernel_names()
 {
     AUTO_FCLOSE FILE *list = fopen("/proc/kallsyms", "re");
     /* Addresses are all hidden or none is, but per-CPU symbols, which come first, can be 0. */
@@ -134,12 +134,12 @@ static Finding check_kernel_names(void)
                                                       : "sudo sysctl kernel.kptr_restrict=0");
 }
 
-static Finding check_counters(void)
+static Finding check_counters()
 {
     if (available_counters())
         return FINDING(HEALTH_GOOD, "cycles can be counted");
     if (try_scope(PERF_SCOPE_USER))
-        return (Finding){0};
+        return (Finding){};
     if (!cpu_model_read().is_virtual)
         return FINDING(HEALTH_LIMITED, "the kernel offers no PMU, so sear samples by the clock");
     return finding_with_fix(
@@ -147,12 +147,12 @@ static Finding check_counters(void)
         "pass the PMU through (QEMU: -cpu host), or choose a cloud instance that has one");
 }
 
-static Finding check_topdown(void)
+static Finding check_topdown()
 {
     if (!available_counters())
-        return (Finding){0};
+        return (Finding){};
     CpuModel cpu = cpu_model_read();
-    AUTO(topdown_deinit) TopDown topdown = {0};
+    AUTO(topdown_deinit) TopDown topdown = {};
     topdown_choose(&topdown, &cpu, false);
     const CoreModel *model = vector_last(&topdown.cores).model;
     return model->is_fallback
@@ -161,18 +161,18 @@ static Finding check_topdown(void)
                : FINDING(HEALTH_GOOD, "%s, to level %d", model->name, core_model_depth(model));
 }
 
-static Finding check_watchdog(void)
+static Finding check_watchdog()
 {
     if (procfs_setting("nmi_watchdog", 0) <= 0 || !available_counters())
-        return (Finding){0};
+        return (Finding){};
     return finding_with_fix(
         FINDING(HEALTH_NOTE, "it holds one counter, so events take turns sooner"),
         "sudo sysctl kernel.nmi_watchdog=0");
 }
 
-static Finding check_tracefs(void)
+static Finding check_tracefs()
 {
-    AUTO(tracefs_events_deinit) TracefsEvents found = {0};
+    AUTO(tracefs_events_deinit) TracefsEvents found = {};
     error_destroy(tracefs_find("sched", "sched_switch", &found));
     if (found.count)
         return FINDING(HEALTH_GOOD, "tracepoints can be listed");
@@ -181,7 +181,7 @@ static Finding check_tracefs(void)
         geteuid() ? "sudo sear ..." : "mount -t tracefs none /sys/kernel/tracing");
 }
 
-static Finding check_locked_memory(void)
+static Finding check_locked_memory()
 {
     struct rlimit limit;
     getrlimit(RLIMIT_MEMLOCK, &limit);
@@ -197,30 +197,30 @@ static Finding check_locked_memory(void)
                             "sudo sysctl kernel.perf_event_mlock_kb=4608");
 }
 
-static Finding check_rate(void)
+static Finding check_rate()
 {
     long most = procfs_setting("perf_event_max_sample_rate", 0);
     if (!most)
-        return (Finding){0};
+        return (Finding){};
     Finding finding = FINDING(most < USUAL_RATE_HZ ? HEALTH_LIMITED : HEALTH_GOOD, "up to %s Hz",
                               figure_count((uint64_t)most).text);
     return finding_with_fix(finding, most < USUAL_RATE_HZ
                                          ? "sudo sysctl kernel.perf_event_max_sample_rate=1000"
-                                         : NULL);
+                                         : nullptr);
 }
 
-static Finding check_yama(void)
+static Finding check_yama()
 {
     long scope = procfs_setting("yama/ptrace_scope", 0);
     if (!scope || bpf_is_permitted())
-        return (Finding){0};
+        return (Finding){};
     return finding_with_fix(
         FINDING(HEALTH_LIMITED, "kernel.yama.ptrace_scope is %ld, so --off-cpu gets no stacks %s",
                 scope, scope == 1 ? "with -p" : "at all"),
         "sudo sysctl kernel.yama.ptrace_scope=0");
 }
 
-static Finding check_frequency(void)
+static Finding check_frequency()
 {
     AUTO_FREE char *governor = procfs_read(CPU_DIRECTORY "/cpu0/cpufreq/scaling_governor");
     if (!governor)
@@ -232,10 +232,10 @@ static Finding check_frequency(void)
         "echo performance | sudo tee " CPU_DIRECTORY "/cpu*/cpufreq/scaling_governor");
 }
 
-static Finding check_numa(void)
+static Finding check_numa()
 {
     AUTO_FREE char *online = procfs_read("/sys/devices/system/node/online");
-    AUTO_VECTOR IdList nodes = {0};
+    AUTO_VECTOR IdList nodes = {};
     if (!online || !procfs_parse_cpu_list(online, &nodes) || nodes.count < 2)
         return FINDING(HEALTH_GOOD, "one node");
     return finding_with_fix(
@@ -246,7 +246,7 @@ static Finding check_numa(void)
 /* A probe that has nothing to say gives a zeroed finding. */
 static const struct {
     const char *topic;
-    Finding (*check)(void);
+    Finding (*check)();
 } probes[] = {
     {"your programs", check_own_programs},
     {"kernel time", check_kernel_time},

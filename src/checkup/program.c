@@ -11,7 +11,9 @@
 /* Addresses are tried at even steps through the code, with the unwinder and the namer themselves.
  */
 enum { MOST_TRIED = 2000, MOST_TRIED_FOR_LINES = 100, ALIGNMENT = 16, MOST_INTERPRETERS = 4 };
-enum { NEARLY_ALL_PERCENT = 90, MOST_STARTUP_BYTES = 256, ENTRY_BYTES = 48 };
+constexpr int NEARLY_ALL_PERCENT = 90;
+constexpr int MOST_STARTUP_BYTES = 256;
+constexpr int ENTRY_BYTES = 48;
 
 typedef struct Coverage {
     size_t tried, ruled, named;
@@ -36,16 +38,16 @@ static char *find_on_path(const char *name)
 /* A new string, or null if it is not a script. */
 static char *interpreter_of(int descriptor)
 {
-    char line[256] = {0}, *rest;
+    char line[256] = {}, *rest;
     if (pread(descriptor, line, sizeof line - 1, 0) < 0 || !string_starts_with(line, "#!"))
-        return NULL;
+        return nullptr;
     line[strcspn(line, "\r\n")] = '\0';
     const char *first = strtok_r(line + 2, " \t", &rest);
     for (const char *word;
-         first && string_ends_with(first, "/env") && (word = strtok_r(NULL, " \t", &rest));)
+         first && string_ends_with(first, "/env") && (word = strtok_r(nullptr, " \t", &rest));)
         if (*word != '-' && !strchr(word, '='))
             return string_copy(word);
-    return first ? string_copy(first) : NULL;
+    return first ? string_copy(first) : nullptr;
 }
 
 /* The gaps between functions are left out: no sample ever lands there. */
@@ -63,8 +65,8 @@ static Coverage measure(CodeMap *code, DebugInfo *info, const Section *text)
     uint64_t start = text->header.sh_addr,
              size = MIN(text->header.sh_size, binary->file->image.size);
     uint64_t step = roundup(size / MOST_TRIED + 1, ALIGNMENT);
-    Coverage coverage = {.has_dwarf = info != NULL};
-    AUTO_VECTOR SourcePlaces places = {0};
+    Coverage coverage = {.has_dwarf = info != nullptr};
+    AUTO_VECTOR SourcePlaces places = {};
     for (uint64_t offset = 0; offset < size; offset += step) {
         const Site *site = code_map_site(code, text->header.sh_offset + offset);
         const Symbol *symbol = symbols_find(symbols, start + offset, site->function_start);
@@ -75,7 +77,7 @@ static Coverage measure(CodeMap *code, DebugInfo *info, const Section *text)
             continue;
         GoCode go;
         bool is_go = go_table_find(&binary->go, start + offset, &go);
-        coverage.ruled += site->rule != NULL;
+        coverage.ruled += site->rule != nullptr;
         coverage.named += symbol || is_go;
         if (coverage.tried++ % (size / step / MOST_TRIED_FOR_LINES + 1))
             continue;
@@ -135,7 +137,7 @@ static void judge_names(Findings *findings, const Binary *binary, const Coverage
 static void check_code(CodeMap *code, Findings *findings)
 {
     Binary *binary = code->binary;
-    Section whole = {0};
+    Section whole = {};
     const Section *text = elf_file_section(binary->file, ".text");
     vector_each(segment, &binary->file->segments)
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
@@ -143,7 +145,7 @@ static void check_code(CodeMap *code, Findings *findings)
                                        .sh_offset = segment->p_offset,
                                        .sh_size = segment->p_filesz};
     text = text ? text : &whole;
-    AUTO(string_list_deinit) StringList problems = {0};
+    AUTO(string_list_deinit) StringList problems = {};
     DebugInfo *info = debug_info_open(binary, &problems);
     Coverage coverage = measure(code, info, text);
     add(findings, "stacks",
@@ -158,12 +160,12 @@ static void check_code(CodeMap *code, Findings *findings)
 static Error *check(const char *name, const DebugSearch *search, Findings *findings, int depth)
 {
     AUTO_FREE char *found = find_on_path(name);
-    AUTO_FREE char *path = realpath(found, NULL);
+    AUTO_FREE char *path = realpath(found, nullptr);
     AUTO_CLOSE int descriptor = path ? root_open_file(OWN_ROOT, path, 0) : -1;
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0)
         return error_system(errno, "cannot read %s", name);
-    AUTO_FREE char *interpreter = depth < MOST_INTERPRETERS ? interpreter_of(descriptor) : NULL;
+    AUTO_FREE char *interpreter = depth < MOST_INTERPRETERS ? interpreter_of(descriptor) : nullptr;
     if (interpreter) {
         add(findings, "script",
             FINDING(HEALTH_NOTE, "%s is run by %s, whose frames are the ones sampled", name,
@@ -180,10 +182,11 @@ static Error *check(const char *name, const DebugSearch *search, Findings *findi
                 FINDING(HEALTH_BROKEN,
                         "the kernel stops sampling a program as it takes another user or group"),
                 "once it runs:  sudo sear record -p PID"));
-    CodeMap *code = code_map_create(binary_create(BINARY_FILE, path, OWN_ROOT, search, file, NULL));
+    CodeMap *code =
+        code_map_create(binary_create(BINARY_FILE, path, OWN_ROOT, search, file, nullptr));
     check_code(code, findings);
     code_map_destroy(code);
-    return NULL;
+    return nullptr;
 }
 
 Error *checkup_program(const char *name, const DebugSearch *search, Findings *findings)

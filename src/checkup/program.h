@@ -5,4 +5,5 @@
 #include "object/debug_file.h"
 
 /* `name` is looked for as a shell would. For a script, its interpreter is checked. */
-MUST_USE Error *checkup_program(const char *name, const DebugSearch *search, Findings *findings);
+[[nodiscard]] Error *checkup_program(const char *name, const DebugSearch *search,
+                                     Findings *findings);

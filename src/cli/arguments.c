@@ -10,9 +10,8 @@
 
 enum { OPTION_USAGE = 0x7000, OPTION_LIST, OPTION_MANUAL };
 
-static error_t parse_help(int key, char *text, struct argp_state *state)
+static error_t parse_help(int key, char *, struct argp_state *state)
 {
-    (void)text;
     const struct argp *verb = state->root_argp->children->argp;
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = state->input;
@@ -39,14 +38,14 @@ void arguments_parse(const struct argp *argp, int argc, char **argv, void *input
     argv[0] = title;
     argp_err_exit_status = EXIT_USAGE;
     static const struct argp_option help[] = {
-        {"help", 'h', NULL, 0, "Print this", -1},
-        {"usage", OPTION_USAGE, NULL, OPTION_HIDDEN, NULL, 0},
-        {LIST_OPTION, OPTION_LIST, NULL, OPTION_HIDDEN, NULL, 0},
-        {MANUAL_OPTION, OPTION_MANUAL, NULL, OPTION_HIDDEN, NULL, 0},
-        {0}};
-    const struct argp_child verb[] = {{.argp = argp}, {0}};
+        {"help", 'h', nullptr, 0, "Print this", -1},
+        {"usage", OPTION_USAGE, nullptr, OPTION_HIDDEN, nullptr, 0},
+        {LIST_OPTION, OPTION_LIST, nullptr, OPTION_HIDDEN, nullptr, 0},
+        {MANUAL_OPTION, OPTION_MANUAL, nullptr, OPTION_HIDDEN, nullptr, 0},
+        {}};
+    const struct argp_child verb[] = {{.argp = argp}, {}};
     argp_parse(&(struct argp){help, parse_help, .children = verb}, argc, argv,
-               ARGP_IN_ORDER | ARGP_NO_HELP, NULL, input);
+               ARGP_IN_ORDER | ARGP_NO_HELP, nullptr, input);
 }
 
 void arguments_check(Error *error)
@@ -128,7 +127,7 @@ void arguments_filter(const char *text, EventSpecList *events, size_t first)
         arguments_check(error_new("--filter must follow an -e that names tracepoints"));
     for (EventSpec *spec = events->items + first; spec <= &vector_last(events); spec++) {
         AUTO_FREE char *earlier = spec->filter;
-        spec->filter = !spec->format ? NULL
+        spec->filter = !spec->format ? nullptr
                        : earlier     ? string_format("(%s) && (%s)", earlier, text)
                                      : string_copy(text);
     }
@@ -174,7 +173,7 @@ size_t arguments_ring_size(const char *text)
 {
     const char *units = "BKMG";
     size_t digits = strspn(text, "0123456789");
-    const char *unit = text[digits] ? strchr(units, toupper((unsigned char)text[digits])) : NULL;
+    const char *unit = text[digits] ? strchr(units, toupper((unsigned char)text[digits])) : nullptr;
     AUTO_FREE char *number = string_copy(text);
     if (unit && digits && !text[digits + 1])
         number[digits] = '\0';

@@ -17,7 +17,7 @@ void browsing_prepare(Reading *reading)
 static Error *browse(Browser *browser, Reading *reading, FunctionId function, int *signal)
 {
     browser->base_filter = &reading->filter;
-    browser->event = reading->event ? string_copy(reading->event) : NULL;
+    browser->event = reading->event ? string_copy(reading->event) : nullptr;
     TRY(browser_load(browser, &reading->names));
     if (function)
         TRY(browser_annotate(browser, function));
@@ -28,7 +28,7 @@ static Error *browse(Browser *browser, Reading *reading, FunctionId function, in
     while (browser_press(browser, press = screen_read(-1)) != REQUEST_QUIT);
     screen_close();
     *signal = press.signal;
-    return NULL;
+    return nullptr;
 }
 
 Error *browsing_run(Browser *browser, Reading *reading, FunctionId function)

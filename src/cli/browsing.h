@@ -13,4 +13,4 @@ void browsing_prepare(Reading *reading);
 
 /* Set the browser's verb, sort and choices; this does the rest, and deinitialises it. It opens on
  * the code of `function`, unless that is 0. An interrupt ends the program. */
-MUST_USE Error *browsing_run(Browser *browser, Reading *reading, FunctionId function);
+[[nodiscard]] Error *browsing_run(Browser *browser, Reading *reading, FunctionId function);

@@ -54,17 +54,17 @@ static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0,
      "The file that experiments are added to (" DEFAULT_EXPERIMENTS "); Coz's viewer reads it too",
      0},
-    {"fresh", OPTION_FRESH, NULL, 0, "Start it afresh, as for another workload", 0},
+    {"fresh", OPTION_FRESH, nullptr, 0, "Start it afresh, as for another workload", 0},
     {"progress", 'p', "WHERE", 0,
      "Count progress at a FUNCTION or a FILE:LINE, with no change to the program", 0},
     {"begin", OPTION_BEGIN, "WHERE", 0, "Measure the latency from here", 0},
     {"end", OPTION_END, "WHERE", 0, "To here", 0},
     {"point", OPTION_POINT, "NAME", 0,
      "Of several points, settle the ranking for this one (the busiest)", 0},
-    {"end-to-end", OPTION_END_TO_END, NULL, 0,
+    {"end-to-end", OPTION_END_TO_END, nullptr, 0,
      "Time whole runs, and repeat the command until the ranking is settled", 0},
     {"repeat", 'r', "N", 0, "With that, at most N times (200)", 0},
-    {"lines", OPTION_LINES, NULL, 0, "Sites are lines, and not functions", 0},
+    {"lines", OPTION_LINES, nullptr, 0, "Sites are lines, and not functions", 0},
     {"source-scope", 's', "PATTERN", 0, "Only sites in these files; % stands for anything", 0},
     {"binary-scope", 'b', "PATTERN", 0,
      "Only sites in these programs and libraries; MAIN is a process's own", 0},
@@ -72,10 +72,10 @@ static const struct argp_option options[] = {
     {"fixed-line", OPTION_FIXED_LINE, "FILE:LINE", 0, "Try only this line", 0},
     {"fixed-speedup", OPTION_FIXED_SPEEDUP, "PERCENT", 0, "Try only this speed-up", 0},
     {"duration", OPTION_DURATION, "TIME", 0, "End the command after so long, as in 30s", 0},
-    {"until-sure", OPTION_UNTIL_SURE, NULL, 0, "End it once the ranking is settled", 0},
+    {"until-sure", OPTION_UNTIL_SURE, nullptr, 0, "End it once the ranking is settled", 0},
     {"symbols", OPTION_SYMBOLS, "DIR", 0, "Look for debug files here too", 0},
-    {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
-    {0},
+    {"quiet", 'q', nullptr, 0, "Print nothing but errors", 0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -151,7 +151,7 @@ Error *causal_load(const char *path, const char *output, Results *results, Buffe
     struct stat status;
     if (copy && (descriptor < 0 ? errno == ENOENT || errno == ELOOP
                                 : fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)))
-        return NULL;
+        return nullptr;
     if (descriptor < 0)
         return error_advise(error_system(errno, "cannot read %s", path),
                             "sear causal run --- COMMAND  makes it.");
@@ -163,7 +163,7 @@ Error *causal_load(const char *path, const char *output, Results *results, Buffe
 
 static Error *start(Causal *causal)
 {
-    AUTO_VECTOR Buffer earlier = {0};
+    AUTO_VECTOR Buffer earlier = {};
     if (!causal->starts_afresh && !string_equals(causal->output, "-"))
         TRY(error_advise(causal_load(causal->output, causal->output, &causal->results, &earlier),
                          "Name another file with -o, or replace it with --fresh."));
@@ -173,7 +173,7 @@ static Error *start(Causal *causal)
             say("the program has changed, so %s starts afresh and the earlier one becomes %s.old",
                 causal->output, causal->output);
         results_deinit(results);
-        *results = (Results){0};
+        *results = (Results){};
         earlier.count = 0;
     }
     causal->earlier_experiments = causal->results.experiments.count;
@@ -185,7 +185,7 @@ static Error *start(Causal *causal)
     Board *board;
     TRY(launch_prepare(&board));
     run_init(&causal->run, &causal->options, board, &causal->results, causal->file.stream);
-    return NULL;
+    return nullptr;
 }
 
 static size_t own_experiments(const Causal *causal)
@@ -201,7 +201,7 @@ static Error *tell(Causal *causal)
     if (causal->file.temporary && own_experiments(causal) >= 2)
         TRY(output_file_publish(&causal->file, true));
     if (now_ns < causal->progress_due_ns || causal->is_quiet)
-        return NULL;
+        return nullptr;
     causal->progress_due_ns = now_ns + PROGRESS_MS * NS_PER_MS;
     if (!causal->has_diagnosed && passed_ns >= DIAGNOSIS_SECONDS * NS_PER_SECOND) {
         causal->has_diagnosed = true;
@@ -213,7 +213,7 @@ static Error *tell(Causal *causal)
     progress_show(&causal->supervisor.progress, "sear: %.0f s, %zu experiments%s%s%s; Ctrl-C stops",
                   (double)passed_ns / 1e9, own_experiments(causal), run->leader ? "; best is " : "",
                   run->leader ? run->leader : "", run->is_settled ? "; settled" : "");
-    return NULL;
+    return nullptr;
 }
 
 static bool has_enough(const Causal *causal)
@@ -227,12 +227,12 @@ static bool has_enough(const Causal *causal)
 /* Orphans come to sear, which reaps them. */
 static bool is_anything_left(Child *command)
 {
-    for (siginfo_t ended = {0}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0;
+    for (siginfo_t ended = {}; waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0;
          ended.si_pid = 0) {
         if (!ended.si_pid)
             return true;
         if (ended.si_pid != command->pid || !child_has_ended(command))
-            waitpid(ended.si_pid, NULL, 0);
+            waitpid(ended.si_pid, nullptr, 0);
     }
     return false;
 }
@@ -253,11 +253,11 @@ static Error *run_command(Causal *causal)
         TRY(tell(causal));
         causal->was_cut_short = !is_end_to_end && has_enough(causal);
         if (causal->was_cut_short || supervisor_await(supervisor, run_tend(&causal->run)))
-            return NULL;
+            return nullptr;
     }
     if (is_end_to_end && !supervisor->child.exit_status)
         run_end_command(&causal->run);
-    return NULL;
+    return nullptr;
 }
 
 static Error *run_all(Causal *causal)
@@ -267,7 +267,7 @@ static Error *run_all(Causal *causal)
         if (!causal->options.is_end_to_end || causal->supervisor.was_interrupted ||
             causal->supervisor.child.exit_status || has_enough(causal) ||
             count >= (causal->most_runs ? causal->most_runs : USUAL_MOST_RUNS))
-            return NULL;
+            return nullptr;
         if (causal->has_diagnosed || !causal->run.board->process_count)
             TRY(diagnose_obstacle(&causal->run));
     }
@@ -281,7 +281,7 @@ static Error *conclude(Causal *causal)
     if (causal->file.temporary)
         TRY(output_file_publish(&causal->file, true));
     if (causal->is_quiet)
-        return NULL;
+        return nullptr;
     AUTO(causal_report_deinit) CausalReport report;
     causal_report_init(
         &report, &causal->results,
@@ -289,14 +289,14 @@ static Error *conclude(Causal *causal)
             (uint32_t)causal->results.points.count - 1));
     if (report.estimates.count)
         causal_report_print(stderr, &report, false);
-    StringList warnings = {0};
+    StringList warnings = {};
     diagnose_distortions(&causal->run, &warnings);
     say_all("warning: ", &warnings);
     AUTO_FREE char *quoted = shell_quoted(causal->output);
     say("added %zu experiments to %s; %s", own_experiments(causal), causal->output,
         causal->run.is_settled ? "the ranking is settled" : "run it again to narrow the intervals");
     say("next:  sear causal report -i %s -o causal.html", quoted);
-    return NULL;
+    return nullptr;
 }
 
 static int conduct(Causal *causal)
@@ -320,7 +320,7 @@ int causal_run(int argc, char **argv)
     static const struct argp argp = {options, parse_option, "--- COMMAND [ARGUMENT...]",
                                      "Find which code is worth speeding up, by slowing the rest "
                                      "down and watching the program's progress.",
-                                     .children = NULL};
+                                     .children = nullptr};
     for (int i = 1; i < argc && !string_equals(argv[i - 1], "--"); i++)
         argv[i] = string_equals(argv[i], "---") ? "--" : argv[i];
     AUTO_FREE Causal *causal = NEW(Causal);
@@ -334,7 +334,7 @@ int causal_run(int argc, char **argv)
     if (!causal->begin != !causal->end)
         arguments_check(error_new("--begin and --end go together"));
     AUTO_FREE char *span =
-        causal->begin ? string_format("%s to %s", causal->begin, causal->end) : NULL;
+        causal->begin ? string_format("%s to %s", causal->begin, causal->end) : nullptr;
     if (span) {
         vector_push(&causal->options.breakpoints,
                     (Breakpoint){causal->begin, span, .kind = COUNTER_BEGIN});

@@ -9,4 +9,5 @@
 int causal_run(int argc, char **argv);
 
 /* A file that is not there is empty if there is a `copy` to keep. Else it may not be `output`. */
-MUST_USE Error *causal_load(const char *path, const char *output, Results *results, Buffer *copy);
+[[nodiscard]] Error *causal_load(const char *path, const char *output, Results *results,
+                                 Buffer *copy);

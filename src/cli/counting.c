@@ -17,13 +17,13 @@ static Error *run_hook(Counting *counting, const char *option, char *text)
 {
     Supervisor *supervisor = &counting->supervisor;
     if (!text || supervisor->was_interrupted)
-        return NULL;
-    TRY(supervisor_prepare(supervisor, (char *[]){"sh", "-c", text, NULL}, counting->streams));
+        return nullptr;
+    TRY(supervisor_prepare(supervisor, (char *[]){"sh", "-c", text, nullptr}, counting->streams));
     TRY(child_release(&supervisor->child));
     while (!child_has_ended(&supervisor->child) && !supervisor_await(supervisor, NS_PER_SECOND)) {
     }
     int status = supervisor_finish(supervisor, false, true);
-    return status ? error_new("the %s command ended with status %d", option, status) : NULL;
+    return status ? error_new("the %s command ended with status %d", option, status) : nullptr;
 }
 
 static void read_counts(Run *run, uint64_t now_ns, const struct rusage *usage)
@@ -67,7 +67,7 @@ static bool count_until_the_end(Run *run)
         if (due_ns >= end_ns || run->intervals + 1 == counting->interval_count ||
             ferror(counting->view.out))
             return true;
-        read_counts(run, clock_ns(CLOCK_MONOTONIC), NULL);
+        read_counts(run, clock_ns(CLOCK_MONOTONIC), nullptr);
     }
 }
 
@@ -80,7 +80,7 @@ static Error *count(Run *run, char *const *command)
     options->target.child = is_timer ? 0 : (uint32_t)child->pid;
     options->starts_at_exec = !is_timer && !counting->delay_ms;
     options->knows_usage = options->starts_at_exec && !counting->interval_ms;
-    AUTO(string_list_deinit) StringList notices = {0};
+    AUTO(string_list_deinit) StringList notices = {};
     TRY(counters_open(options, &notices, &run->counters));
     /* Scripts read these formats from standard error, and expect nothing else there. */
     if (!counting->has_run && (counts_are_text(&counting->view) || counting->view.out != stderr))
@@ -102,8 +102,8 @@ static Error *count(Run *run, char *const *command)
     uint64_t ended_ns = clock_ns(CLOCK_MONOTONIC);
     counters_stop(run->counters);
     counting->exit_status = supervisor_finish(&counting->supervisor, is_timer || is_limited, false);
-    read_counts(run, ended_ns, options->knows_usage && !child->pid ? &child->usage : NULL);
-    return NULL;
+    read_counts(run, ended_ns, options->knows_usage && !child->pid ? &child->usage : nullptr);
+    return nullptr;
 }
 
 Error *counting_run(Counting *counting, char *const *command, Tally *tally)
@@ -115,7 +115,8 @@ Error *counting_run(Counting *counting, char *const *command, Tally *tally)
     Error *error = count(&run, command);
     counters_destroy(run.counters);
     if (error) {
-        counting->exit_status = supervisor_failure_status(&counting->supervisor, command != NULL);
+        counting->exit_status =
+            supervisor_failure_status(&counting->supervisor, command != nullptr);
         child_cancel(&counting->supervisor.child);
         return error;
     }

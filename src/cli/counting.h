@@ -17,4 +17,4 @@ typedef struct Counting {
 } Counting;
 
 /* Adds one run to the tally; or with intervals, prints each. The command may be null. */
-MUST_USE Error *counting_run(Counting *counting, char *const *command, Tally *tally);
+[[nodiscard]] Error *counting_run(Counting *counting, char *const *command, Tally *tally);

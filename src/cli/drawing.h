@@ -14,7 +14,7 @@ typedef struct Drawing {
 extern const struct argp drawing_argp;
 
 /* Draws what the open reading's filters keep, into its output, and finishes that. */
-MUST_USE Error *drawing_run(Drawing *drawing, Reading *reading, bool is_quiet);
+[[nodiscard]] Error *drawing_run(Drawing *drawing, Reading *reading, bool is_quiet);
 
 /* By the name after -o, which may be null. */
 bool drawing_is_page(const char *output);

@@ -9,7 +9,7 @@
 
 #include <sched.h>
 
-#define KEPT_SHARE 0.8
+constexpr double KEPT_SHARE = 0.8;
 
 /* A table of shares needs fewer samples than a recording, and clearing the rings is a third of
  * what starting costs. */
@@ -29,7 +29,7 @@ static void choose_target(Live *live)
         target->is_everything = true;
         return;
     }
-    AUTO_VECTOR IdList pids = {0};
+    AUTO_VECTOR IdList pids = {};
     procfs_processes(&pids);
     vector_each(pid, &pids)
         if (may_watch((int)*pid, -1))
@@ -53,7 +53,7 @@ Error *live_start(Live *live, ChildStreams streams)
         choose_target(live);
     record->hides_notices = true;
     live->sampling.options = record;
-    TRY(sampling_prepare(&live->sampling, NULL, streams));
+    TRY(sampling_prepare(&live->sampling, nullptr, streams));
     /* It needs the events, and from now on the recorder may be too busy to lend them. */
     window_advance(&live->window, live->sampling.recorder.pipeline, 0);
     return sampling_start(&live->sampling);
@@ -72,9 +72,9 @@ Error *live_refresh(Live *live)
     window_advance(&live->window, live->sampling.recorder.pipeline, live->forgets ? 0 : KEPT_SHARE);
     names_deinit(&live->names);
     profile_deinit(&live->viewed);
-    live->names = (Names){0};
-    live->viewed = (Profile){0};
-    live->event = NULL;
+    live->names = (Names){};
+    live->viewed = (Profile){};
+    live->event = nullptr;
     Profile *shown = &live->window;
     if (profile_wait_event(shown) >= 0)
         copy_window(live, shown = &live->viewed);
@@ -101,7 +101,7 @@ uint64_t live_tend(Live *live)
 
 Error *live_save(Live *live, char **path)
 {
-    *path = NULL;
+    *path = nullptr;
     for (unsigned number = 1; !*path || access(*path, F_OK) == 0; number++) {
         free(*path);
         *path = string_format("top-%u.sear", number);

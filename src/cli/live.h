@@ -20,10 +20,10 @@ typedef struct Live {
 } Live;
 
 /* With no target it takes the whole machine, or else the user's own processes. */
-MUST_USE Error *live_start(Live *live, ChildStreams streams);
+[[nodiscard]] Error *live_start(Live *live, ChildStreams streams);
 
 /* Takes in what has been sampled since the last time. The names and their profile are then new. */
-MUST_USE Error *live_refresh(Live *live);
+[[nodiscard]] Error *live_refresh(Live *live);
 
 /* Throws it away instead. */
 void live_skip(Live *live);
@@ -32,7 +32,7 @@ void live_skip(Live *live);
 uint64_t live_tend(Live *live);
 
 /* Writes the window as a recording, under a name that is not yet taken, which it gives. */
-MUST_USE Error *live_save(Live *live, char **path);
+[[nodiscard]] Error *live_save(Live *live, char **path);
 
 /* Gives the exit status. */
 int live_finish(Live *live);

@@ -11,7 +11,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { FIRST_BAR_MS = 500, NEXT_BAR_MS = 100, BAR_WIDTH = 30 };
+constexpr int FIRST_BAR_MS = 500;
+constexpr int NEXT_BAR_MS = 100;
+constexpr int BAR_WIDTH = 30;
 
 static void show_bar(void *due, uint64_t done, uint64_t size)
 {
@@ -36,11 +38,11 @@ static Error *read_input(const Loading *loading, Input *input, Profile *profile)
     input->on_progress = show_bar;
     input->progress_context = &due_ns;
     Error *error = formats_read(input, &loading->options, profile);
-    input->on_progress = NULL;
+    input->on_progress = nullptr;
     if (due_ns != first_due_ns)
         fputs("\033[K", stderr);
     const DebugSearch *search = loading->options.search;
-    StringList notices = {0};
+    StringList notices = {};
     if (!error && (search->directories.count || search->uses_debuginfod))
         error = rename_modules(profile, search, &notices);
     say_all("", &notices);
@@ -55,7 +57,7 @@ static bool has_piped_input(Input *input)
            (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode)) && input_peek(input, 1).size;
 }
 
-static const char *newer_default(void)
+static const char *newer_default()
 {
     struct stat own, perfs;
     if (stat("perf.data", &perfs) != 0)

@@ -11,4 +11,4 @@ typedef struct Loading {
 } Loading;
 
 /* Initialises the profile, whatever the result. */
-MUST_USE Error *loading_run(const Loading *loading, Profile *profile);
+[[nodiscard]] Error *loading_run(const Loading *loading, Profile *profile);

@@ -40,7 +40,7 @@ static int run_verb(int argc, char **argv)
 }
 
 /* Were one of them closed, a recording could take its number and have messages written into it. */
-static void fill_standard_descriptors(void)
+static void fill_standard_descriptors()
 {
     int descriptor;
     while ((descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 &&
@@ -56,7 +56,7 @@ static int run(int argc, char **argv)
         return EXIT_USAGE;
     }
     if (string_equals(argv[1], "help") && argc > 2)
-        return run_verb(2, (char *[]){argv[2], "--help", NULL});
+        return run_verb(2, (char *[]){argv[2], "--help", nullptr});
     if (string_equals(argv[1], "--help") || string_equals(argv[1], "-h") ||
         string_equals(argv[1], "help"))
         print_help(stdout);

@@ -46,7 +46,7 @@ void manual_print_examples(const char *title)
 
 void manual_list_options(const struct argp *argp)
 {
-    AUTO_VECTOR Options options = {0};
+    AUTO_VECTOR Options options = {};
     gather(argp, &options);
     vector_each(option, &options) {
         if ((*option)->name)
@@ -81,7 +81,7 @@ static void print_heading(const char *title, const char *job)
 
 static void print_option(const struct argp_option *option)
 {
-    AUTO_VECTOR Buffer text = {0};
+    AUTO_VECTOR Buffer text = {};
     if (has_letter(option))
         buffer_format(&text, "-%c%s", option->key, option->name ? ", " : "");
     if (option->name)
@@ -103,7 +103,7 @@ void manual_print_page(const char *title, const struct argp *argp)
                             ? argp->children->argp->args_doc
                             : "";
     for (const char *form = forms; form;
-         form = strchr(form, '\n') ? strchr(form, '\n') + 1 : NULL) {
+         form = strchr(form, '\n') ? strchr(form, '\n') + 1 : nullptr) {
         printf(".br\n\\fB%s\\fR [OPTION...] ", title);
         print_roff(form, strcspn(form, "\n"));
     }
@@ -112,14 +112,14 @@ void manual_print_page(const char *title, const struct argp *argp)
     puts(".fi\n.SH DESCRIPTION");
     print_roff(argp->doc ? argp->doc : verb->job, SIZE_MAX);
     puts(".SH OPTIONS");
-    AUTO_VECTOR Options options = {0};
+    AUTO_VECTOR Options options = {};
     gather(argp, &options);
     vector_each(option, &options)
         print_option(*option);
     puts(".SH SEE ALSO\n.BR sear (1)");
 }
 
-void manual_print_overview(void)
+void manual_print_overview()
 {
     print_heading("sear", "say why a program is slow");
     puts(".SH SYNOPSIS\n\\fBsear\\fR COMMAND [OPTION...]\n.SH COMMANDS");

@@ -16,4 +16,4 @@ void manual_list_options(const struct argp *argp);
 void manual_print_page(const char *title, const struct argp *argp);
 
 /* sear's own page. */
-void manual_print_overview(void);
+void manual_print_overview();

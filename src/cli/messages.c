@@ -41,12 +41,12 @@ int say_printing_error(Error *error, int status)
     return 128 + SIGPIPE;
 }
 
-void survive_closed_pipes(void)
+void survive_closed_pipes()
 {
     sigset_t closed_pipe;
     sigemptyset(&closed_pipe);
     sigaddset(&closed_pipe, SIGPIPE);
-    sigprocmask(SIG_BLOCK, &closed_pipe, NULL);
+    sigprocmask(SIG_BLOCK, &closed_pipe, nullptr);
 }
 
 char *shell_quoted(const char *word)
@@ -54,7 +54,7 @@ char *shell_quoted(const char *word)
     const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-=.,/:@%";
     if (*word && !word[strspn(word, plain)])
         return string_copy(word);
-    Buffer quoted = {0};
+    Buffer quoted = {};
     vector_push(&quoted, '\'');
     for (; *word; word++) {
         if (*word == '\'')
@@ -69,7 +69,7 @@ char *shell_quoted(const char *word)
 
 char *shell_command(char *const *words, size_t most)
 {
-    Buffer text = {0};
+    Buffer text = {};
     for (size_t i = 0; i < most && words[i]; i++) {
         AUTO_FREE char *quoted = shell_quoted(words[i]);
         BUFFER_PUT(&text, i ? " " : "", quoted);

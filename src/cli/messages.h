@@ -24,7 +24,7 @@ int say_error(Error *error, int status);
 int say_printing_error(Error *error, int status);
 
 /* For a verb with more to do after printing: a closed pipe then comes back as a failed write. */
-void survive_closed_pipes(void);
+void survive_closed_pipes();
 
 /* A new string that a shell reads back as `word`. */
 char *shell_quoted(const char *word);

@@ -29,11 +29,12 @@ static const struct argp_option options[] = {
      " and perf.data); - is standard input",
      0},
     {"output", 'o', "FILE", 0, "Where to write, in place of standard output", 0},
-    {"no-inline", OPTION_NO_INLINE, NULL, 0, "Count inlined functions as part of their callers", 0},
-    {"differential", OPTION_DIFFERENTIAL, NULL, 0,
+    {"no-inline", OPTION_NO_INLINE, nullptr, 0, "Count inlined functions as part of their callers",
+     0},
+    {"differential", OPTION_DIFFERENTIAL, nullptr, 0,
      "Folded lines end in two weights: the events before and after", 0},
-    {"inline", OPTION_INLINE, NULL, OPTION_HIDDEN, NULL, 0},
-    {NULL, 0, NULL, 0, "Which samples:", 5},
+    {"inline", OPTION_INLINE, nullptr, OPTION_HIDDEN, nullptr, 0},
+    {nullptr, 0, nullptr, 0, "Which samples:", 5},
     {"event", OPTION_EVENT, "NAME", 0, "Of this event", 0},
     {"label", OPTION_LABEL, "NAME=VALUE", 0,
      "With one of these fields, such as a merged profile's host or run", 0},
@@ -49,7 +50,7 @@ static const struct argp_option options[] = {
      0},
     {"time", OPTION_TIME, "SPAN", 0,
      "In this time: START,END as timestamps, +1.5,+3 from the first sample, or 0%-10%", 0},
-    {0},
+    {},
 };
 
 static bool is_meant_as_directory(const char *text)
@@ -114,8 +115,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
         arguments_names(text, &filter->symbols);
         return 0;
     case OPTION_TIME: {
-        AUTO_VECTOR TimeSpans spans = {0};
-        arguments_check(time_spans_parse(&spans, filter->time = text, (TimeSpan){0}));
+        AUTO_VECTOR TimeSpans spans = {};
+        arguments_check(time_spans_parse(&spans, filter->time = text, (TimeSpan){}));
         return 0;
     }
     default:
@@ -123,14 +124,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const struct argp_child children[] = {{.argp = &search_argp}, {.argp = &view_argp}, {0}};
+static const struct argp_child children[] = {{.argp = &search_argp}, {.argp = &view_argp}, {}};
 const struct argp reading_argp = {options, parse_option, .children = children};
-const struct argp_child reading_children[] = {{.argp = &reading_argp}, {0}};
+const struct argp_child reading_children[] = {{.argp = &reading_argp}, {}};
 
 Error *reading_load(const Reading *reading, const char *path, Profile *profile)
 {
     Loading loading = {path,
-                       reading->replaces_input ? NULL : reading->output,
+                       reading->replaces_input ? nullptr : reading->output,
                        reading->prefers_pipe,
                        {&reading->search, reading->is_differential}};
     return loading_run(&loading, profile);
@@ -139,7 +140,7 @@ Error *reading_load(const Reading *reading, const char *path, Profile *profile)
 Error *reading_open_output(Reading *reading)
 {
     if (reading->file.stream)
-        return NULL;
+        return nullptr;
     return output_file_open(&reading->file, reading->output ? reading->output : "-",
                             reading->is_private ? 0600 : 0666);
 }
@@ -151,7 +152,7 @@ Error *reading_settle(Reading *reading)
     if (reading->names_by_address)
         folded_name_by_address(&reading->profile);
     names_init(&reading->names, &reading->profile);
-    return NULL;
+    return nullptr;
 }
 
 Error *reading_open(Reading *reading)
@@ -195,14 +196,14 @@ Error *reading_export(Reading *reading, const ExportFormat *format, bool is_quie
     if (format->is_binary && isatty(fileno(reading->file.stream)))
         return error_new(
             "that format is binary, and the output is a terminal; name a file with -o");
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     TRY((format->holds_all_events ? reading_select : reading_select_one_event)(
         reading, MATCH_ANY_FRAME, &selection));
     export_write(format, reading->file.stream, &selection);
     TRY(reading_finish(reading));
     if (!is_quiet)
         reading_say_caption(&selection);
-    return NULL;
+    return nullptr;
 }
 
 Error *reading_finish(Reading *reading)

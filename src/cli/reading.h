@@ -28,29 +28,30 @@ extern const struct argp reading_argp;
 extern const struct argp_child reading_children[];
 
 /* Opens the output alone, for a verb that must know early whether it can be written. */
-MUST_USE Error *reading_open_output(Reading *reading);
+[[nodiscard]] Error *reading_open_output(Reading *reading);
 
 /* Loads any one file with its options. Initialises the profile, whatever the result. */
-MUST_USE Error *reading_load(const Reading *reading, const char *path, Profile *profile);
+[[nodiscard]] Error *reading_load(const Reading *reading, const char *path, Profile *profile);
 
 /* Once its profile is complete: makes the chosen view of any waits, and the names. */
-MUST_USE Error *reading_settle(Reading *reading);
+[[nodiscard]] Error *reading_settle(Reading *reading);
 
 /* Loads the input, and opens the output. */
-MUST_USE Error *reading_open(Reading *reading);
+[[nodiscard]] Error *reading_open(Reading *reading);
 
 /* The samples of one event: the one chosen, or else the first. Says which, if there are several. */
-MUST_USE Error *reading_select_one_event(Reading *reading, CodeMatch match, Selection *selection);
+[[nodiscard]] Error *reading_select_one_event(Reading *reading, CodeMatch match,
+                                              Selection *selection);
 
 /* The samples of the chosen event, or else of all. */
-MUST_USE Error *reading_select(Reading *reading, CodeMatch match, Selection *selection);
+[[nodiscard]] Error *reading_select(Reading *reading, CodeMatch match, Selection *selection);
 
 /* For a view whose own format has no room to say how far it can be trusted. */
 void reading_say_caption(const Selection *selection);
 
 /* Writes what the filters keep, and finishes. */
-MUST_USE Error *reading_export(Reading *reading, const ExportFormat *format, bool is_quiet);
+[[nodiscard]] Error *reading_export(Reading *reading, const ExportFormat *format, bool is_quiet);
 
 /* Flushes the output and gives it its name. */
-MUST_USE Error *reading_finish(Reading *reading);
+[[nodiscard]] Error *reading_finish(Reading *reading);
 void reading_deinit(Reading *reading);

@@ -21,30 +21,30 @@ static const struct argp_option options[] = {
      "What to sample: cycles by default, or cpu-clock without hardware counters. "
      "Add :u for user space only, :k for the kernel, and :p, :pp, :ppp or :P for precision",
      0},
-    {"off-cpu", OPTION_OFF_CPU, NULL, 0,
+    {"off-cpu", OPTION_OFF_CPU, nullptr, 0,
      "Record waiting too: where each thread blocks, for how long, and who wakes it", 0},
     {"filter", OPTION_FILTER, "TEST", 0,
      "Keep only the records of the tracepoints just named that pass, as in 'fd == 1'", 0},
     {"delay", 'D', "MS", 0, "Start sampling after so many milliseconds", 0},
     {"duration", OPTION_DURATION, "TIME", 0,
      "Stop after so long, as in 10s; a command is then ended", 0},
-    {"branch-any", 'b', NULL, 0, "Record the branches taken before each sample", 0},
+    {"branch-any", 'b', nullptr, 0, "Record the branches taken before each sample", 0},
     {"branch-filter", 'j', "KIND,...", 0,
      "The same, for any, any_call, any_ret, call, ind_call, ind_jmp or cond, in u or k", 0},
     {"freq", 'F', "HZ", 0, "Samples a second on each CPU, or max (999)", 0},
     {"count", 'c', "N", 0, "Sample every Nth event, or every N ns of a clock", 0},
-    {NULL, 'g', NULL, 0, "Whole call stacks, which is the default", 0},
+    {nullptr, 'g', nullptr, 0, "Whole call stacks, which is the default", 0},
     {"call-graph", OPTION_CALL_GRAPH, "MODE", 0,
      "dwarf for whole stacks, dwarf,BYTES to copy less, fp for frame pointers, lbr, or none", 0},
-    {"native-interpreter", OPTION_NATIVE_INTERPRETER, NULL, 0,
+    {"native-interpreter", OPTION_NATIVE_INTERPRETER, nullptr, 0,
      "Keep the interpreter's own native frames among Python's", 0},
     {"mmap-pages", 'm', "PAGES", 0, "The buffer of each CPU, in pages or as a size such as 8M", 0},
     {"symbols", OPTION_SYMBOLS, "DIR", 0, "Look for debug files here too", 0},
-    {"keep-code", OPTION_KEEP_CODE, NULL, 0,
+    {"keep-code", OPTION_KEEP_CODE, nullptr, 0,
      "Store the sampled functions' bytes, so that annotate works on any machine", 0},
-    {"no-command-line", OPTION_NO_COMMAND_LINE, NULL, 0,
+    {"no-command-line", OPTION_NO_COMMAND_LINE, nullptr, 0,
      "Keep the command's arguments out of the recording", 0},
-    {0},
+    {},
 };
 
 static void parse_call_graph(CaptureOptions *capture, const char *text)
@@ -172,14 +172,14 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     return 0;
 }
 
-static const struct argp_child children[] = {{.argp = &target_argp}, {.argp = &search_argp}, {0}};
+static const struct argp_child children[] = {{.argp = &target_argp}, {.argp = &search_argp}, {}};
 const struct argp record_argp = {options, parse_option, .children = children};
 
 static const struct argp_option verb_options[] = {
     {"output", 'o', "FILE", 0,
      "Where to write (" DEFAULT_RECORDING "); the one before is kept as FILE.old", 0},
-    {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
-    {0},
+    {"quiet", 'q', nullptr, 0, "Print nothing but errors", 0},
+    {},
 };
 
 static error_t parse_verb_option(int key, char *text, struct argp_state *state)
@@ -209,7 +209,7 @@ static error_t parse_verb_option(int key, char *text, struct argp_state *state)
     }
 }
 
-static const struct argp_child verb_children[] = {{.argp = &record_argp}, {0}};
+static const struct argp_child verb_children[] = {{.argp = &record_argp}, {}};
 const struct argp record_verb_argp = {
     verb_options, parse_verb_option,
     "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a [-- sleep SECONDS]",

@@ -33,7 +33,7 @@ static Error *start(Sampling *sampling, OutputFile *file)
         TRY(output_file_open(file, options->output, 0600));
     if (file->is_standard_output && isatty(STDOUT_FILENO))
         return error_new("a recording is binary, and standard output is a terminal");
-    TRY(sampling_prepare(sampling, options->output ? file : NULL,
+    TRY(sampling_prepare(sampling, options->output ? file : nullptr,
                          options->keeps_stdout_clean || file->is_standard_output
                              ? STREAMS_OUTPUT_TO_STDERR
                              : STREAMS_AS_THEY_ARE));
@@ -44,7 +44,7 @@ static void summarise(const Sampling *sampling, const OutputFile *file, bool is_
 {
     PipelineStatus status = pipeline_status(sampling->recorder.pipeline);
     AUTO_FREE char *summary = trust_summary(&status.trust, &status.totals);
-    StringList warnings = {0};
+    StringList warnings = {};
     if (!is_followed) {
         say("%s", summary);
         trust_warnings(pipeline_profile(sampling->recorder.pipeline), &status.trust, &status.trust,
@@ -53,12 +53,12 @@ static void summarise(const Sampling *sampling, const OutputFile *file, bool is_
     say_all("warning: ", &warnings);
     /* getrusage would give the peak of whatever started sear, if that is higher. */
     AUTO_FREE char *own = procfs_read("/proc/self/status");
-    const char *peak = own ? strstr(own, "VmHWM:") : NULL;
+    const char *peak = own ? strstr(own, "VmHWM:") : nullptr;
     say("wrote %s (%s) in %s; sear's own cost was %s of CPU and %s of memory",
         sampling->options->output, figure_size(status.file_size).text,
         figure_duration(status.totals.duration_ns).text,
         figure_duration(status.totals.recorder_cpu_ns).text,
-        figure_size(peak ? strtoull(peak + strlen("VmHWM:"), NULL, 10) * 1024 : 0).text);
+        figure_size(peak ? strtoull(peak + strlen("VmHWM:"), nullptr, 10) * 1024 : 0).text);
     if (is_followed || file->is_standard_output)
         return;
     AUTO_FREE char *quoted = shell_quoted(sampling->options->output);
@@ -78,7 +78,7 @@ static RecordingResult finish(Sampling *sampling, OutputFile *file, bool is_foll
     if (!error)
         watch(sampling);
     progress_hide(&sampling->supervisor.progress);
-    StringList notices = {0};
+    StringList notices = {};
     if (!error)
         error = error_advise(recorder_stop(&sampling->recorder, &notices),
                              "What was written before that can still be read.");
@@ -94,7 +94,7 @@ static RecordingResult finish(Sampling *sampling, OutputFile *file, bool is_foll
 
 RecordingResult recording_run(RecordOptions *options, bool is_followed)
 {
-    AUTO(output_file_close) OutputFile file = {0};
+    AUTO(output_file_close) OutputFile file = {};
     AUTO(sampling_deinit) Sampling sampling = {.options = options};
     Error *error = start(&sampling, &file);
     if (error)

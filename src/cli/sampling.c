@@ -24,7 +24,7 @@ Error *sampling_start(Sampling *sampling)
     if (options->on_start)
         options->on_start(options->context, &options->recorder.capture.target);
     sampling->started_ns = clock_ns(CLOCK_MONOTONIC);
-    return options->command ? child_release(&sampling->supervisor.child) : NULL;
+    return options->command ? child_release(&sampling->supervisor.child) : nullptr;
 }
 
 uint64_t sampling_elapsed_ns(const Sampling *sampling)
@@ -62,7 +62,7 @@ int sampling_finish(Sampling *sampling, bool is_quiet)
 
 int sampling_start_failure_status(const Sampling *sampling)
 {
-    return supervisor_failure_status(&sampling->supervisor, sampling->options->command != NULL);
+    return supervisor_failure_status(&sampling->supervisor, sampling->options->command != nullptr);
 }
 
 void sampling_deinit(Sampling *sampling)

@@ -16,10 +16,10 @@ typedef struct Sampling {
 } Sampling;
 
 /* Forks the command, so call it before starting any thread. The file may be null. */
-MUST_USE Error *sampling_prepare(Sampling *sampling, OutputFile *file, ChildStreams streams);
+[[nodiscard]] Error *sampling_prepare(Sampling *sampling, OutputFile *file, ChildStreams streams);
 
 /* Starts the recorder, and then lets the command run. */
-MUST_USE Error *sampling_start(Sampling *sampling);
+[[nodiscard]] Error *sampling_start(Sampling *sampling);
 
 uint64_t sampling_elapsed_ns(const Sampling *sampling);
 

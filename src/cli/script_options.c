@@ -5,17 +5,29 @@
 #include "cli/search_options.h"
 #include "probing/host.h"
 
-#include "blocklat.bt.h"
-#include "execs.bt.h"
-#include "funclat.bt.h"
-#include "opens.bt.h"
-#include "queuelat.bt.h"
-#include "tcpspans.bt.h"
-
 #include <errno.h>
 
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/libiberty.h>
+
+static const char blocklat_bt[] = {
+#embed "one-liners/blocklat.bt" suffix(, )
+    0};
+static const char execs_bt[] = {
+#embed "one-liners/execs.bt" suffix(, )
+    0};
+static const char funclat_bt[] = {
+#embed "one-liners/funclat.bt" suffix(, )
+    0};
+static const char opens_bt[] = {
+#embed "one-liners/opens.bt" suffix(, )
+    0};
+static const char queuelat_bt[] = {
+#embed "one-liners/queuelat.bt" suffix(, )
+    0};
+static const char tcpspans_bt[] = {
+#embed "one-liners/tcpspans.bt" suffix(, )
+    0};
 
 static const struct {
     const char *name, *text;
@@ -25,25 +37,26 @@ static const struct {
 enum { OPTION_DUMP = 256, OPTION_NO_WARNINGS, OPTION_UNSAFE, OPTION_NEEDLESS };
 
 static const struct argp_option option_table[] = {
-    {NULL, 'e', "SCRIPT", 0, "Run this text", 0},
-    {NULL, 'c', "'COMMAND'", 0, "Run a command, and stop when it ends. cpid is its process", 0},
-    {NULL, 'p', "PID", 0, "Put uprobes and USDT on this process alone, and stop when it ends", 0},
-    {NULL, 'l', NULL, 0, "List the probes that match a pattern", 0},
-    {NULL, 'v', NULL, 0, "With -l, their arguments too; or the fields of 'struct NAME'", 0},
-    {NULL, 'f', "text|json", 0, "The format of the output", 0},
+    {nullptr, 'e', "SCRIPT", 0, "Run this text", 0},
+    {nullptr, 'c', "'COMMAND'", 0, "Run a command, and stop when it ends. cpid is its process", 0},
+    {nullptr, 'p', "PID", 0, "Put uprobes and USDT on this process alone, and stop when it ends",
+     0},
+    {nullptr, 'l', nullptr, 0, "List the probes that match a pattern", 0},
+    {nullptr, 'v', nullptr, 0, "With -l, their arguments too; or the fields of 'struct NAME'", 0},
+    {nullptr, 'f', "text|json", 0, "The format of the output", 0},
     {"output", 'o', "FILE", 0,
      "Write there. A name that ends in .sear gets the maps that are keyed by stacks", 0},
-    {"quiet", 'q', NULL, 0, "Do not say how many probes there are", 0},
-    {"no-warnings", OPTION_NO_WARNINGS, NULL, 0, "Nor which were missing, or what was lost", 0},
-    {"dump", OPTION_DUMP, NULL, 0, "Print the BPF instructions, and do not run them", 0},
-    {NULL, 'd', NULL, OPTION_ALIAS, NULL, 0},
+    {"quiet", 'q', nullptr, 0, "Do not say how many probes there are", 0},
+    {"no-warnings", OPTION_NO_WARNINGS, nullptr, 0, "Nor which were missing, or what was lost", 0},
+    {"dump", OPTION_DUMP, nullptr, 0, "Print the BPF instructions, and do not run them", 0},
+    {nullptr, 'd', nullptr, OPTION_ALIAS, nullptr, 0},
     /* Output is always flushed as it comes, headers are not read, and no function is unsafe. */
-    {NULL, 'B', "MODE", OPTION_HIDDEN, NULL, 0},
-    {NULL, 'I', "DIRECTORY", OPTION_HIDDEN, NULL, 0},
-    {"include", OPTION_NEEDLESS, "FILE", OPTION_HIDDEN, NULL, 0},
-    {"usdt-file-activation", OPTION_NEEDLESS + 1, NULL, OPTION_HIDDEN, NULL, 0},
-    {"unsafe", OPTION_UNSAFE, NULL, OPTION_HIDDEN, NULL, 0},
-    {0},
+    {nullptr, 'B', "MODE", OPTION_HIDDEN, nullptr, 0},
+    {nullptr, 'I', "DIRECTORY", OPTION_HIDDEN, nullptr, 0},
+    {"include", OPTION_NEEDLESS, "FILE", OPTION_HIDDEN, nullptr, 0},
+    {"usdt-file-activation", OPTION_NEEDLESS + 1, nullptr, OPTION_HIDDEN, nullptr, 0},
+    {"unsafe", OPTION_UNSAFE, nullptr, OPTION_HIDDEN, nullptr, 0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -108,7 +121,7 @@ static void split_command(const char *line, StringList *words)
         free(words->items[0]);
         words->items[0] = path;
     }
-    vector_push(words, NULL);
+    vector_push(words, nullptr);
 }
 
 static void read_environment(Settings *settings)
@@ -127,7 +140,7 @@ static void read_environment(Settings *settings)
 
 void bpf_options_parse(BpfOptions *options, int argc, char **argv)
 {
-    static const struct argp_child children[] = {{.argp = &search_argp}, {0}};
+    static const struct argp_child children[] = {{.argp = &search_argp}, {}};
     static const struct argp argp = {
         option_table, parse_option,
         "-e SCRIPT [PARAMETER...]\nFILE|NAME|- [PARAMETER...]\n-l [PATTERN]",
@@ -148,7 +161,7 @@ void bpf_options_parse(BpfOptions *options, int argc, char **argv)
                          "Try  sear bpf -e 'BEGIN { print(\"hello\"); exit(); }',  or --help."));
     if (options->pid && options->command_line)
         arguments_check(error_new("-c and -p cannot both be given"));
-    vector_push(&options->words, NULL);
+    vector_push(&options->words, nullptr);
     if (options->command_line)
         split_command(options->command_line, &options->command);
     read_environment(&options->settings);
@@ -163,7 +176,7 @@ void bpf_options_deinit(BpfOptions *options)
 
 static Error *read_file(FILE *file, const char *name, char **text)
 {
-    Buffer contents = {0};
+    Buffer contents = {};
     contents.count =
         fread(vector_reserve(&contents, LARGEST_SCRIPT + 2), 1, LARGEST_SCRIPT + 1, file);
     int number = errno;
@@ -173,7 +186,7 @@ static Error *read_file(FILE *file, const char *name, char **text)
     if (strlen(*text) < contents.count)
         return error_advise(error_new("%s is not a script: it has NUL bytes", name),
                             "If it is UTF-16, save it as UTF-8. To run a program, use -c.");
-    return NULL;
+    return nullptr;
 }
 
 Error *bpf_options_read_script(const BpfOptions *options, const char **name, char **text)
@@ -182,7 +195,7 @@ Error *bpf_options_read_script(const BpfOptions *options, const char **name, cha
     *name = options->text || string_equals(path, "-") ? "stdin" : path;
     if (options->text) {
         *text = string_copy(options->text);
-        return NULL;
+        return nullptr;
     }
     if (string_equals(path, "-"))
         return read_file(stdin, "standard input", text);
@@ -190,7 +203,7 @@ Error *bpf_options_read_script(const BpfOptions *options, const char **name, cha
     array_each(script, shipped) {
         if (string_equals(path, script->name)) {
             *text = string_copy(script->text);
-            return NULL;
+            return nullptr;
         }
     }
     AUTO_FCLOSE FILE *file = fopen(path, "re");

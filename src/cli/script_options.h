@@ -20,4 +20,5 @@ void bpf_options_parse(BpfOptions *options, int argc, char **argv);
 void bpf_options_deinit(BpfOptions *options);
 
 /* The text is a new string. */
-MUST_USE Error *bpf_options_read_script(const BpfOptions *options, const char **name, char **text);
+[[nodiscard]] Error *bpf_options_read_script(const BpfOptions *options, const char **name,
+                                             char **text);

@@ -12,7 +12,7 @@ static const struct argp_option options[] = {
      "Look for binaries and debug files in this copy of a file system", 0},
     {"debuginfod", OPTION_DEBUGINFOD, "URLS", OPTION_ARG_OPTIONAL,
      "Download missing debug files, from these servers or those in DEBUGINFOD_URLS", 0},
-    {0},
+    {},
 };
 
 void search_options_add_directory(DebugSearch *search, const char *path)

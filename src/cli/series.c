@@ -38,10 +38,10 @@ static char *path_at(const Series *series, uint64_t unix_ns)
  * Those with later names do not: after a clock is set back, they would push out each new one. */
 static void remove_old_pieces(const Series *series, const char *newest)
 {
-    AUTO_VECTOR Buffer literal = {0};
+    AUTO_VECTOR Buffer literal = {};
     for (const char *at = series->stem; *at; at++)
         buffer_format(&literal, "%s%c", strchr("*?[\\{~", *at) ? "\\" : "", *at);
-    AUTO(string_list_deinit) StringList paths = {0};
+    AUTO(string_list_deinit) StringList paths = {};
     procfs_list(&paths, "%s-[0-9][0-9]" DIGITS DIGITS "T" DIGITS DIGITS "." DIGITS "Z.sear",
                 buffer_string(&literal));
     size_t count = 0;
@@ -57,12 +57,12 @@ static Error *write_piece(const Series *series, const Profile *piece)
     TRY(sear_write_file(path, piece));
     if (series->options->kept_count)
         remove_old_pieces(series, path);
-    Trust trust = {0};
+    Trust trust = {};
     trust_add_all(&trust, piece);
     AUTO_FREE char *summary = trust_summary(&trust, &piece->totals);
     if (!series->sampling.options->is_quiet)
         say("wrote %s: %s", path, summary);
-    return NULL;
+    return nullptr;
 }
 
 /* False if the recorder is busy, as with a large debug file. A failed write costs only its piece.
@@ -102,7 +102,7 @@ static Error *start(Series *series)
         TRY(pusher_create(series->options->server, &series->options->labels,
                           is_command ? basename(record->command[0]) : machine.nodename,
                           &series->pusher));
-    TRY(sampling_prepare(&series->sampling, NULL, STREAMS_AS_THEY_ARE));
+    TRY(sampling_prepare(&series->sampling, nullptr, STREAMS_AS_THEY_ARE));
     if (series->pusher)
         TRY(pusher_start(series->pusher));
     series->cut_ns = clock_ns(CLOCK_MONOTONIC);
@@ -118,7 +118,7 @@ static int watch(Series *series)
         uint64_t now_ns = sampling_elapsed_ns(sampling);
         if (now_ns >= due_ns && cut(series))
             due_ns = (now_ns / period_ns + 1) * period_ns;
-        StringList notices = {0};
+        StringList notices = {};
         if (series->pusher)
             pusher_take_notices(series->pusher, &notices);
         say_all("warning: ", &notices);
@@ -141,7 +141,7 @@ int series_run(RecordOptions *record, const SeriesOptions *options)
     int status =
         error ? say_error(error, sampling_start_failure_status(&series.sampling)) : watch(&series);
     sampling_deinit(&series.sampling);
-    StringList notices = {0};
+    StringList notices = {};
     pusher_finish(series.pusher, &notices);
     say_all("warning: ", &notices);
     return status;

@@ -28,35 +28,37 @@ static const struct argp_option options[] = {
      "What to count; sear list names the events, and {a,b} is a group", 0},
     {"filter", OPTION_FILTER, "TEST", 0, "Count only what passes, of the tracepoints just named",
      0},
-    {"detailed", 'd', NULL, 0, "Add cache events; twice for TLBs, three times for prefetches", 0},
-    {"null", 'n', NULL, 0, "Count nothing but time and memory", 0},
+    {"detailed", 'd', nullptr, 0, "Add cache events; twice for TLBs, three times for prefetches",
+     0},
+    {"null", 'n', nullptr, 0, "Count nothing but time and memory", 0},
     {"metrics", 'M', "NAME", 0, "TopDownL1 or TopDownL2: where the core's issue slots go", 0},
-    {"topdown", OPTION_TOPDOWN, NULL, 0, "The same as -M TopDownL1", 0},
-    {"td-level", OPTION_LEVEL, "N", OPTION_HIDDEN, NULL, 0},
+    {"topdown", OPTION_TOPDOWN, nullptr, 0, "The same as -M TopDownL1", 0},
+    {"td-level", OPTION_LEVEL, "N", OPTION_HIDDEN, nullptr, 0},
     {"repeat", 'r', "N", 0, "Run it N times, for the mean and its error; 0 goes on until Ctrl-C",
      0},
     {"interval-print", 'I', "MS", 0, "Print the counts of each interval", 0},
     {"interval-count", OPTION_INTERVAL_COUNT, "N", 0, "Stop after so many intervals", 0},
     {"timeout", OPTION_TIMEOUT, "MS", 0, "Stop after so many milliseconds", 0},
     {"delay", 'D', "MS", 0, "Start counting after so many milliseconds", 0},
-    {"no-aggr", 'A', NULL, 0, "A row for each CPU, with -a, -C or -G", 0},
-    {"per-thread", OPTION_PER_THREAD, NULL, 0, "A row for each thread that is there at the start",
+    {"no-aggr", 'A', nullptr, 0, "A row for each CPU, with -a, -C or -G", 0},
+    {"per-thread", OPTION_PER_THREAD, nullptr, 0,
+     "A row for each thread that is there at the start", 0},
+    {"no-inherit", 'i', nullptr, 0, "Leave out the threads and processes that the target starts",
      0},
-    {"no-inherit", 'i', NULL, 0, "Leave out the threads and processes that the target starts", 0},
     {"field-separator", 'x', "TEXT", 0, "Print separated values, in perf's order", 0},
-    {"json-output", 'j', NULL, 0, "Print a line of JSON for each row", 0},
-    {"json", 0, NULL, OPTION_ALIAS, NULL, 0},
+    {"json-output", 'j', nullptr, 0, "Print a line of JSON for each row", 0},
+    {"json", 0, nullptr, OPTION_ALIAS, nullptr, 0},
     {"output", 'o', "FILE", 0, "Print there, and not on standard error", 0},
-    {"append", OPTION_APPEND, NULL, 0, "Add to that file", 0},
-    {"big-num", 'B', NULL, OPTION_HIDDEN, NULL, 0},
-    {"no-big-num", OPTION_NO_COMMAS, NULL, 0, "No commas in numbers", 0},
+    {"append", OPTION_APPEND, nullptr, 0, "Add to that file", 0},
+    {"big-num", 'B', nullptr, OPTION_HIDDEN, nullptr, 0},
+    {"no-big-num", OPTION_NO_COMMAS, nullptr, 0, "No commas in numbers", 0},
     {"pre", OPTION_PRE, "COMMAND", 0, "Run this before each run, uncounted", 0},
     {"post", OPTION_POST, "COMMAND", 0, "And this after", 0},
-    {"compare", OPTION_COMPARE, NULL, 0, "Run two shell commands in turns, and say what differs",
+    {"compare", OPTION_COMPARE, nullptr, 0, "Run two shell commands in turns, and say what differs",
      0},
     {"fail-above", OPTION_FAIL, "PERCENT", 0,
      "Exit with 3 if time, memory or an event named with -e really grew by more than this", 0},
-    {0},
+    {},
 };
 
 typedef struct Parsing {
@@ -107,7 +109,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
     else if (key == ARGP_KEY_ARG && !parsing->compares)
         stat->command = arguments_take_command(state);
     else if (key == ARGP_KEY_ARG && !stat->compared[AFTER])
-        stat->compared[stat->compared[BEFORE] != NULL] = text;
+        stat->compared[stat->compared[BEFORE] != nullptr] = text;
     else if (key == 'e')
         parsing->latest_events = arguments_events(text, &counting->options.events);
     else if (key == OPTION_FILTER)
@@ -220,7 +222,7 @@ static void add_events(const Parsing *parsing)
 
 void stat_options_parse(StatOptions *stat, int argc, char **argv)
 {
-    static const struct argp_child children[] = {{.argp = &target_argp}, {0}};
+    static const struct argp_child children[] = {{.argp = &target_argp}, {}};
     static const struct argp argp = {
         options, parse_option,
         "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a [-- sleep SECONDS]\n"

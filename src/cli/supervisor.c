@@ -10,11 +10,11 @@ static const int raised_limits[] = {RLIMIT_NOFILE, RLIMIT_MEMLOCK};
 void supervisor_init(Supervisor *supervisor)
 {
     static const int awaited[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCHLD};
-    *supervisor = (Supervisor){0};
+    *supervisor = (Supervisor){};
     sigemptyset(&supervisor->awaited);
     array_each(number, awaited) {
         struct sigaction inherited;
-        sigaction(*number, NULL, &inherited);
+        sigaction(*number, nullptr, &inherited);
         if (*number != SIGHUP || inherited.sa_handler != SIG_IGN) /* as under nohup */
             sigaddset(&supervisor->awaited, *number);
     }
@@ -39,10 +39,10 @@ static void set_limits(const Supervisor *supervisor, bool are_raised)
 Error *supervisor_prepare(Supervisor *supervisor, char *const *command, ChildStreams streams)
 {
     set_limits(supervisor, false);
-    supervisor->child = (Child){0};
+    supervisor->child = (Child){};
     Error *error =
         command ? child_prepare(&supervisor->child, command, &supervisor->original_mask, streams)
-                : NULL;
+                : nullptr;
     set_limits(supervisor, true);
     return error;
 }
@@ -71,7 +71,7 @@ static bool await_command(Supervisor *supervisor, uint64_t most_ms)
     uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + most_ms * NS_PER_MS;
     while (!child_has_ended(&supervisor->child))
         if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns ||
-            await_interrupt(supervisor, NULL, TICK_MS * NS_PER_MS))
+            await_interrupt(supervisor, nullptr, TICK_MS * NS_PER_MS))
             return false;
     return true;
 }

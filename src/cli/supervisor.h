@@ -19,8 +19,8 @@ void supervisor_init(Supervisor *supervisor);
 
 /* Forks the command, which may be null, to wait for child_release. It keeps the limits that it
  * would have had, while sear's own on descriptors and locked memory are raised. */
-MUST_USE Error *supervisor_prepare(Supervisor *supervisor, char *const *command,
-                                   ChildStreams streams);
+[[nodiscard]] Error *supervisor_prepare(Supervisor *supervisor, char *const *command,
+                                        ChildStreams streams);
 
 bool supervisor_is_over(Supervisor *supervisor, const Target *target);
 

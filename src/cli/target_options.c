@@ -14,9 +14,9 @@ static const struct argp_option options[] = {
     {"cgroup", 'G', "NAME,...", 0, "Everything in these control groups", 0},
     {"container", OPTION_CONTAINER, "ID", 0,
      "A container, by its id or by the pid of anything in it", 0},
-    {"all-cpus", 'a', NULL, 0, "Everything on the machine", 0},
+    {"all-cpus", 'a', nullptr, 0, "Everything on the machine", 0},
     {"cpu", 'C', "LIST", 0, "Only these CPUs; with no other target, everything on them", 0},
-    {0},
+    {},
 };
 
 static void parse_pids(Target *target, const char *text)
@@ -93,7 +93,7 @@ char *target_options_describe(const Target *target)
 {
     if (target->may_have_ended)
         return string_copy("your own processes");
-    Buffer text = {0};
+    Buffer text = {};
     describe_tasks(&text, &target->pids, "pid");
     describe_tasks(&text, &target->tids, "tid");
     vector_each(directory, &target->cgroups)

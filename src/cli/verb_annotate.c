@@ -25,20 +25,20 @@ enum {
 
 static const struct argp_option options[] = {
     {"symbol", 's', "NAME", 0, "The function, which may be an inlined one", 0},
-    {"stdio", OPTION_STDIO, NULL, 0, "Print text, even on a terminal", 0},
-    {"stdio2", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0},
-    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
+    {"stdio", OPTION_STDIO, nullptr, 0, "Print text, even on a terminal", 0},
+    {"stdio2", 0, nullptr, OPTION_ALIAS | OPTION_HIDDEN, nullptr, 0},
+    {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
     {"disassembler-style", 'M', "STYLE", 0, "att or intel", 0},
-    {"source-only", OPTION_SOURCE_ONLY, NULL, 0, "Add the shares up by source line", 0},
-    {"no-source", OPTION_NO_SOURCE, NULL, 0, "Instructions alone", 0},
-    {"source", OPTION_SOURCE, NULL, OPTION_HIDDEN, NULL, 0},
-    {"trust-source", OPTION_TRUST, NULL, 0,
+    {"source-only", OPTION_SOURCE_ONLY, nullptr, 0, "Add the shares up by source line", 0},
+    {"no-source", OPTION_NO_SOURCE, nullptr, 0, "Instructions alone", 0},
+    {"source", OPTION_SOURCE, nullptr, OPTION_HIDDEN, nullptr, 0},
+    {"trust-source", OPTION_TRUST, nullptr, 0,
      "Show source files even if they are newer than the program", 0},
-    {"show-nr-samples", 'n', NULL, 0, "Print counts in place of shares", 0},
+    {"show-nr-samples", 'n', nullptr, 0, "Print counts in place of shares", 0},
     {"percent-limit", OPTION_LIMIT, "PERCENT", 0,
      "With no function named, leave out lighter ones (1)", 0},
     {"vmlinux", 'k', "FILE", 0, "The kernel's image", 0},
-    {0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -98,7 +98,7 @@ static Error *choose_functions(const Annotate *annotate, const Selection *select
            percent(vector_last(functions).weight.period, selection->weight.period) <
                annotate->percent_limit)
         functions->count--;
-    return functions->count ? NULL : nothing_to_annotate(reading, is_known);
+    return functions->count ? nullptr : nothing_to_annotate(reading, is_known);
 }
 
 static Error *print_function(Annotate *annotate, const Selection *selection, FunctionId function,
@@ -109,14 +109,14 @@ static Error *print_function(Annotate *annotate, const Selection *selection, Fun
                         annotate->view.is_intel_syntax));
     json_array_append_new(all, annotate->is_json ? annotation_json(&annotation) : json_null());
     if (annotate->is_json)
-        return NULL;
+        return nullptr;
     AUTO(listing_deinit) Listing listing;
     listing_init(&listing, &annotation, &annotate->view);
     listing_print(
         annotate->reading.file.stream, &listing, &annotation,
         names_string(selection->names, selection->profile->events.items[selection->event].name),
         annotate->shows_counts);
-    return NULL;
+    return nullptr;
 }
 
 /* One that cannot be shown is no reason to hold back the others. */
@@ -135,7 +135,7 @@ static Error *print_functions(Annotate *annotate, const Selection *selection,
     TRY(reading_finish(&annotate->reading));
     reading_say_caption(selection);
     say("%s", SKID_NOTE);
-    return NULL;
+    return nullptr;
 }
 
 static Error *run(Annotate *annotate)
@@ -147,9 +147,9 @@ static Error *run(Annotate *annotate)
     if (browses)
         browsing_prepare(reading);
     TRY(reading_open(reading));
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     TRY(reading_select_one_event(reading, MATCH_NO_FRAME, &selection));
-    AUTO_VECTOR FunctionWeights functions = {0};
+    AUTO_VECTOR FunctionWeights functions = {};
     TRY(choose_functions(annotate, &selection, &functions));
     if (!browses)
         return print_functions(annotate, &selection, &functions);

@@ -32,7 +32,7 @@ static Error *compile(Run *run)
 {
     const BpfOptions *options = &run->options;
     const char *name;
-    AUTO_FREE char *text = NULL;
+    AUTO_FREE char *text = nullptr;
     TRY(bpf_options_read_script(options, &name, &text));
     ScriptOptions script = {options->words.items + !options->text, options->command.count,
                             options->settings};
@@ -50,7 +50,7 @@ static Error *open_output(Run *run, SessionOptions *session)
 {
     const char *path = run->options.output;
     if (!path)
-        return NULL;
+        return nullptr;
     bool is_profile = string_ends_with(path, ".sear"), has_stacks = false;
     vector_each(map, &run->script.maps)
         has_stacks |= map_is_profile(*map);
@@ -63,7 +63,7 @@ static Error *open_output(Run *run, SessionOptions *session)
         session->profile = &run->file;
     else
         session->out = run->file.stream;
-    return NULL;
+    return nullptr;
 }
 
 /* So that the probes see the same of it every time: nothing before the end of its wait. */
@@ -90,7 +90,7 @@ static Error *start(Run *run)
     supervisor_init(&run->supervisor);
     sigemptyset(&run->asks_for_maps);
     sigaddset(&run->asks_for_maps, SIGUSR1);
-    sigprocmask(SIG_BLOCK, &run->asks_for_maps, NULL);
+    sigprocmask(SIG_BLOCK, &run->asks_for_maps, nullptr);
     TRY(supervisor_prepare(&run->supervisor, options->command.items,
                            options->is_json && session.out == stdout ? STREAMS_OUTPUT_TO_STDERR
                                                                      : STREAMS_AS_THEY_ARE));
@@ -98,13 +98,13 @@ static Error *start(Run *run)
     await_sleep(run->supervisor.child.pid);
     TRY(session_start(&run->session, &run->script, &session));
     say_warnings(run, &run->script.warnings);
-    return run->file.stream && !session.profile ? output_file_publish(&run->file, false) : NULL;
+    return run->file.stream && !session.profile ? output_file_publish(&run->file, false) : nullptr;
 }
 
 /* A long run must not hide its losses until the end. */
 static void tell_of_first_loss(Run *run)
 {
-    StringList lines = {0};
+    StringList lines = {};
     session_losses(&run->session, &lines);
     if (lines.count > run->losses_told) {
         run->losses_told = lines.count;
@@ -128,10 +128,10 @@ static void watch(Run *run)
     uint64_t due_ns = clock_ns(CLOCK_MONOTONIC) + 2 * NS_PER_SECOND;
     while (session_serve(&run->session)) {
         if (watched[0].revents)
-            ppoll(watched + 1, LENGTH(watched) - 1, &(struct timespec){0, REST_NS}, NULL);
+            ppoll(watched + 1, LENGTH(watched) - 1, &(struct timespec){0, REST_NS}, nullptr);
         poll(watched, LENGTH(watched), run->session.arrived.count ? 0 : LONGEST_WAIT_MS);
         if (watched[3].revents &&
-            read(requests, &(struct signalfd_siginfo){0}, sizeof(struct signalfd_siginfo)) > 0)
+            read(requests, &(struct signalfd_siginfo){}, sizeof(struct signalfd_siginfo)) > 0)
             session_print_maps(&run->session);
         if (watched[1].revents && supervisor_await(&run->supervisor, 0))
             break;
@@ -164,7 +164,7 @@ static int run_script(Run *run)
     if (!error && session->options.profile && !(error = output_file_publish(&run->file, true)) &&
         !run->options.is_quiet)
         say("wrote %s; next:  sear flame -i %s -o flame.svg", run->file.path, run->file.path);
-    StringList losses = {0};
+    StringList losses = {};
     session_losses(session, &losses);
     say_warnings(run, &losses);
     attachments_deinit(&session->attachments); /* The command may take long to end. */
@@ -202,11 +202,11 @@ static int run_as_asked(Run *run)
 
 int verb_bpf(int argc, char **argv)
 {
-    Run run = {0};
+    Run run = {};
     BpfOptions *options = &run.options;
     bpf_options_parse(options, argc, argv);
     run.host = (Host){.pid = options->pid,
-                      .command = options->command.count ? options->command.items[0] : NULL,
+                      .command = options->command.count ? options->command.items[0] : nullptr,
                       .search = &options->search,
                       .is_listing = options->lists};
     host_init(&run.host);

@@ -20,9 +20,9 @@ static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0,
      "Where to write; a name that ends in .html gets a page with every curve", 0},
     {"point", OPTION_POINT, "NAME", 0, "The progress point (the busiest)", 0},
-    {"full", OPTION_FULL, NULL, 0, "Every site and curve", 0},
-    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
-    {0},
+    {"full", OPTION_FULL, nullptr, 0, "Every site and curve", 0},
+    {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -48,18 +48,18 @@ static Error *load(CausalReading *reading, Results *results)
     if (!reading->inputs.count)
         vector_push(&reading->inputs, string_copy(DEFAULT_EXPERIMENTS));
     vector_each(path, &reading->inputs)
-        TRY(causal_load(*path, reading->output, results, NULL));
-    return results->points.count ? NULL
+        TRY(causal_load(*path, reading->output, results, nullptr));
+    return results->points.count ? nullptr
                                  : error_new("there are no experiments with a progress point in %s",
                                              reading->inputs.items[0]);
 }
 
 static Error *report(CausalReading *reading)
 {
-    AUTO(results_deinit) Results results = {0};
+    AUTO(results_deinit) Results results = {};
     TRY(load(reading, &results));
     uint32_t point = estimates_point_named(&results, reading->point);
-    uint32_t busiest = estimates_point_named(&results, NULL);
+    uint32_t busiest = estimates_point_named(&results, nullptr);
     if (busiest >= results.points.count || !results.points.items)
         return error_new("no experiment has a progress point");
     if (point == results.points.count)
@@ -84,10 +84,10 @@ static Error *report(CausalReading *reading)
 
 int verb_causal(int argc, char **argv)
 {
-    static const char *const actions[] = {"run", "report", NULL};
+    static const char *const actions[] = {"run", "report", nullptr};
     static const struct argp argp = {options, parse_option, "[FILE...]",
                                      "Rank the sites by what speeding each up would gain.",
-                                     .children = NULL};
+                                     .children = nullptr};
     if (!arguments_take_action(argc, argv, actions))
         return causal_run(argc - 1, argv + 1);
     CausalReading reading = {.output = "-"};

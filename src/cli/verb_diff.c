@@ -32,19 +32,20 @@ typedef struct Comparison {
 enum { OPTION_VS = 0x400, OPTION_RUN, OPTION_SHARES, OPTION_FAIL, OPTION_JSON, OPTION_LIMIT };
 
 static const struct argp_option options[] = {
-    {"vs", OPTION_VS, NULL, 0, "Parts the recordings before from those after", 0},
-    {"run", OPTION_RUN, NULL, 0, "The two are shell commands: record them, in turns", 0},
+    {"vs", OPTION_VS, nullptr, 0, "Parts the recordings before from those after", 0},
+    {"run", OPTION_RUN, nullptr, 0, "The two are shell commands: record them, in turns", 0},
     {"repeat", 'r', "N", 0, "How many times to record each (5)", 0},
-    {"shares", OPTION_SHARES, NULL, 0, "Compare shares of each run, and not absolute weights", 0},
+    {"shares", OPTION_SHARES, nullptr, 0, "Compare shares of each run, and not absolute weights",
+     0},
     {"fail-above", OPTION_FAIL, "PERCENT", 0,
      "Exit with 3 if the total or one function really grew by more than this share of the total "
      "before",
      0},
     {"percent-limit", OPTION_LIMIT, "PERCENT", 0,
      "Leave out smaller changes that may be noise (0.5)", 0},
-    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
-    {"input", 'i', "FILE", OPTION_HIDDEN, NULL, 0},
-    {0},
+    {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
+    {"input", 'i', "FILE", OPTION_HIDDEN, nullptr, 0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -91,7 +92,7 @@ static Error *keep_chosen(Reading *reading, Profile *profile, const char *name, 
         error_destroy(missing);
         TRY(selection_find_event(profile, chosen, &event));
     }
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     TRY(selection_init(&selection, &names, &filter, event, MATCH_ANY_FRAME));
     if (!selection.samples.count)
         return error_new("it has no samples, or none that the filters keep");
@@ -109,7 +110,7 @@ static Error *keep_chosen(Reading *reading, Profile *profile, const char *name, 
         profile->samples.items[i].thread = profile->samples.items[i].event = 0;
     }
     profile->samples.count = selection.samples.count;
-    return NULL;
+    return nullptr;
 }
 
 static Error *add_run(Comparison *comparison, int side, const char *path, const char *name)
@@ -131,7 +132,7 @@ static Error *add_run(Comparison *comparison, int side, const char *path, const 
     reading->profile.events.items[0].flags |= one.events.items[0].flags & EVENT_IS_SUMMED;
     run.end = reading->profile.samples.count;
     vector_push(&comparison->runs, run);
-    return NULL;
+    return nullptr;
 }
 
 /* Each is recorded by a process of its own, and reads no input, so that no run differs from the
@@ -145,13 +146,13 @@ static Error *record(char *command, int output, bool with_waits)
         dup2(output, STDOUT_FILENO);
         if (freopen("/dev/null", "r", stdin))
             execl("/proc/self/exe", "sear", "record", "-qo-", with_waits ? "--off-cpu" : "-g", "--",
-                  "sh", "-c", command, NULL);
+                  "sh", "-c", command, nullptr);
         _exit(say_error(error_system(errno, "cannot start a recording"), EXIT_FAILURE));
     }
     int status;
     if (pid < 0 || waitpid(pid, &status, 0) < 0)
         return error_system(errno, "cannot start a recording");
-    return status ? error_new("'%s' failed, so there is nothing to compare", command) : NULL;
+    return status ? error_new("'%s' failed, so there is nothing to compare", command) : nullptr;
 }
 
 static Error *record_runs(Comparison *comparison)
@@ -167,7 +168,7 @@ static Error *record_runs(Comparison *comparison)
         AUTO_FREE char *path = string_format("/proc/self/fd/%d", file);
         TRY(add_run(comparison, side, path, command));
     }
-    return NULL;
+    return nullptr;
 }
 
 static double scale_of(const Comparison *comparison, const Run *run)
@@ -213,7 +214,7 @@ static Error *draw(Comparison *comparison, const Diff *diff)
     bool hides_inlined = reading->filter.hides_inlined;
     filter_deinit(&reading->filter); /* It has done its work. */
     reading->filter = (Filter){.hides_inlined = hides_inlined};
-    reading->event = NULL;
+    reading->event = nullptr;
     profile->totals.target_cpu_ns = 0; /* The weights no longer add up to it. */
     FlameOptions *view = &comparison->drawing.view;
     AUTO_FREE char *title = string_format("From %s to %s", comparison->inputs.items[0],
@@ -236,7 +237,7 @@ static Error *run(Comparison *comparison, int *status)
                     comparison->inputs.items[i]));
     diff_match_builds(&reading->profile);
     names_init(&reading->names, &reading->profile);
-    AUTO(diff_deinit) Diff diff = {0};
+    AUTO(diff_deinit) Diff diff = {};
     compare(comparison, &diff);
     DiffTable table = {&diff, &reading->names, reading->profile.events.items,
                        comparison->least_percent};
@@ -255,13 +256,13 @@ static Error *run(Comparison *comparison, int *status)
             diff_table_name(&table, increase), diff_table_change(&table, increase),
             comparison->fail_above);
     }
-    return draws ? draw(comparison, &diff) : NULL;
+    return draws ? draw(comparison, &diff) : nullptr;
 }
 
 int verb_diff(int argc, char **argv)
 {
     static const struct argp_child children[] = {
-        {.argp = &reading_argp}, {.argp = &drawing_argp}, {0}};
+        {.argp = &reading_argp}, {.argp = &drawing_argp}, {}};
     static const struct argp argp = {
         options, parse_option,
         "BEFORE AFTER\nBEFORE... --vs AFTER...\n--run 'OLD COMMAND' 'NEW COMMAND'",

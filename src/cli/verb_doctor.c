@@ -62,17 +62,17 @@ static void print_json(const Findings *findings)
 int verb_doctor(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
+        {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
         {"symbols", OPTION_SYMBOLS, "DIR", 0, "Look for debug files here too", 0},
-        {0}};
+        {}};
     static const struct argp argp = {
         options, parse_option, "[PROGRAM...]",
         .doc = "Say what works on this machine, or whether a program will give whole stacks, names "
                "and "
                "lines; and the narrowest fix for the rest. Nothing is changed."};
-    Visit visit = {0};
+    Visit visit = {};
     arguments_parse(&argp, argc, argv, &visit);
-    AUTO(findings_deinit) Findings findings = {0};
+    AUTO(findings_deinit) Findings findings = {};
     int status = 0;
     if (!visit.programs.count)
         checkup_machine(&findings);

@@ -13,7 +13,7 @@ enum { OPTION_FORMAT = 0x300 };
 static const struct argp_option options[] = {
     {"format", OPTION_FORMAT, "NAME", 0, "pprof, perf, folded, speedscope, chrome, firefox or sear",
      0},
-    {0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -42,7 +42,7 @@ int verb_export(int argc, char **argv)
                                      "perf, .folded, .speedscope.json, .trace.json for Perfetto, "
                                      ".json.gz for the Firefox Profiler, or .sear.",
                                      .children = reading_children};
-    Export export = {0};
+    Export export = {};
     arguments_parse(&argp, argc, argv, &export);
     const ExportFormat *format;
     arguments_check(export_find(export.format, export.reading.output, &format));

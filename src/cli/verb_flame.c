@@ -17,13 +17,12 @@ typedef struct Flame {
 } Flame;
 
 static const struct argp_option options[] = {
-    {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
-    {0},
+    {"quiet", 'q', nullptr, 0, "Print nothing but errors", 0},
+    {},
 };
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static error_t parse_option(int key, char *, struct argp_state *state)
 {
-    (void)text;
     Flame *flame = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
@@ -63,7 +62,7 @@ static int record_and_draw(Flame *flame)
     flame->record.keeps_stdout_clean = flame->reading.file.is_standard_output;
     RecordingResult result = recording_run(&flame->record, true);
     flame->reading.input = flame->record.output;
-    Error *error = result.is_written ? draw(flame) : NULL;
+    Error *error = result.is_written ? draw(flame) : nullptr;
     return error ? say_printing_error(error, failure) : result.exit_status;
 }
 

@@ -21,15 +21,15 @@ enum {
 };
 
 static const struct argp_option options[] = {
-    {"count", OPTION_COUNT, NULL, 0, "Weigh by samples, and not by nanoseconds or events", 0},
-    {"pid", OPTION_PID, NULL, 0, "Add the process's id to each thread's name", 0},
-    {"tid", OPTION_TID, NULL, 0, "Add the thread's id too", 0},
-    {"kernel", OPTION_KERNEL, NULL, 0, "End the kernel's functions with _[k]", 0},
-    {"jit", OPTION_JIT, NULL, 0, "End generated functions with _[j]", 0},
-    {"all", OPTION_ALL, NULL, 0, "Both of those", 0},
-    {"addrs", OPTION_ADDRS, NULL, 0, "Show the addresses of code with no name", 0},
+    {"count", OPTION_COUNT, nullptr, 0, "Weigh by samples, and not by nanoseconds or events", 0},
+    {"pid", OPTION_PID, nullptr, 0, "Add the process's id to each thread's name", 0},
+    {"tid", OPTION_TID, nullptr, 0, "Add the thread's id too", 0},
+    {"kernel", OPTION_KERNEL, nullptr, 0, "End the kernel's functions with _[k]", 0},
+    {"jit", OPTION_JIT, nullptr, 0, "End generated functions with _[j]", 0},
+    {"all", OPTION_ALL, nullptr, 0, "Both of those", 0},
+    {"addrs", OPTION_ADDRS, nullptr, 0, "Show the addresses of code with no name", 0},
     {"event-filter", OPTION_EVENT_FILTER, "NAME", 0, "The same as --event", 0},
-    {0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -54,12 +54,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static Error *run(Fold *fold)
 {
     TRY(reading_open(&fold->reading));
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     TRY(reading_select_one_event(&fold->reading, MATCH_ANY_FRAME, &selection));
     folded_print(fold->reading.file.stream, &selection, &fold->view);
     TRY(reading_finish(&fold->reading));
     reading_say_caption(&selection);
-    return NULL;
+    return nullptr;
 }
 
 int verb_fold(int argc, char **argv)

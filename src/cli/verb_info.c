@@ -13,14 +13,13 @@ typedef struct Info {
 enum { OPTION_JSON = 0x300 };
 
 static const struct argp_option options[] = {
-    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
-    {"verbose", 'v', NULL, 0, "Add build IDs, and where each missing debug file was sought", 0},
-    {0},
+    {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
+    {"verbose", 'v', nullptr, 0, "Add build IDs, and where each missing debug file was sought", 0},
+    {},
 };
 
-static error_t parse_option(int key, char *text, struct argp_state *state)
+static error_t parse_option(int key, char *, struct argp_state *state)
 {
-    (void)text;
     Info *info = state->input;
     if (key == ARGP_KEY_INIT)
         state->child_inputs[0] = &info->reading;
@@ -36,7 +35,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static Error *run(Info *info)
 {
     TRY(reading_open(&info->reading));
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     TRY(reading_select(&info->reading, MATCH_TOP_FRAME, &selection));
     if (info->is_json)
         json_print(info->reading.file.stream, info_json(&selection));

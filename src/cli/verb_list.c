@@ -66,7 +66,7 @@ static void print_entry(void *context, const EventEntry *entry)
     if (!is_wanted(listing, entry))
         return;
     AUTO_FREE char *name = text_printable(entry->name);
-    AUTO_FREE char *alias = entry->alias ? text_printable(entry->alias) : NULL;
+    AUTO_FREE char *alias = entry->alias ? text_printable(entry->alias) : nullptr;
     AUTO_FREE char *meaning = text_printable(listing->omits_descriptions ? "" : entry->description);
     if (listing->json) {
         json_array_append_new(listing->json,
@@ -88,17 +88,17 @@ static void print_entry(void *context, const EventEntry *entry)
 int verb_list(int argc, char **argv)
 {
     static const struct argp_option options[] = {
-        {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
-        {"no-desc", OPTION_NO_DESCRIPTIONS, NULL, 0, "Names only", 0},
-        {0}};
+        {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
+        {"no-desc", OPTION_NO_DESCRIPTIONS, nullptr, 0, "Names only", 0},
+        {}};
     static const struct argp argp = {options, parse_option, "[KIND|WORD|PATTERN...]",
                                      .doc = "List the events that you can count on this machine.\v"
                                             "The kinds are hw, cache, sw, tool, pmu, vendor, "
                                             "tracepoint and metric. Anything else is "
                                             "searched for."};
-    Listing listing = {0};
+    Listing listing = {};
     arguments_parse(&argp, argc, argv, &listing);
-    StringList gaps = {0};
+    StringList gaps = {};
     available_events_each(listing.wanted_kinds ? listing.wanted_kinds : ~0U,
                           (EventVisitor){print_entry, &listing}, &gaps);
     if (listing.json)

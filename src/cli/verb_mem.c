@@ -43,11 +43,11 @@ static int record(const char *verb, int argc, char **argv)
     static const struct argp_option options[] = {
         {"type", 't', "KIND", 0, "Only load or store. A number is a thread's id, as in record", 0},
         {"ldlat", 'l', "CYCLES", 0, "Only loads that take at least so long (30 on Intel)", 0},
-        {"estimate", OPTION_ESTIMATE, NULL, 0, "Use timer samples, even if there is PEBS or IBS",
+        {"estimate", OPTION_ESTIMATE, nullptr, 0, "Use timer samples, even if there is PEBS or IBS",
          0},
-        {0}};
-    static const struct argp_child children[] = {{.argp = &record_verb_argp}, {0}};
-    static const struct argp argp = {options, parse_record_option, NULL,
+        {}};
+    static const struct argp_child children[] = {{.argp = &record_verb_argp}, {}};
+    static const struct argp argp = {options, parse_record_option, nullptr,
                                      "Sample loads and stores with their addresses: by PEBS or "
                                      "IBS, or else estimated from timer samples.",
                                      .children = children};
@@ -94,7 +94,7 @@ static void print(MemoryVerb *verb, const AccessList *accesses)
 {
     FILE *out = verb->reading.file.stream;
     Names *names = &verb->reading.names;
-    AUTO(shared_lines_deinit) SharedLines lines = {0};
+    AUTO(shared_lines_deinit) SharedLines lines = {};
     bool is_mem = string_equals(verb->verb, "mem");
     if (!is_mem)
         shared_lines_find(&lines, names->profile, accesses);
@@ -113,7 +113,7 @@ static Error *run_report(MemoryVerb *verb)
     reading->views.view = reading->views.view ? reading->views.view : VIEW_CPU;
     reading->keeps_all_events = true;
     TRY(reading_open(reading));
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     TRY(reading_select(reading, MATCH_TOP_FRAME, &selection));
     AUTO(access_list_deinit) AccessList accesses;
     TRY(access_list_init(&accesses, &reading->profile, &selection.samples,
@@ -124,7 +124,7 @@ static Error *run_report(MemoryVerb *verb)
     print(verb, &accesses);
     TRY(reading_finish(reading));
     reading_say_caption(&selection);
-    return NULL;
+    return nullptr;
 }
 
 static int report(const char *name, int argc, char **argv)
@@ -135,10 +135,10 @@ static int report(const char *name, int argc, char **argv)
          "data, object, addr or comm",
          0},
         {"type", 't', "KIND", 0, "Only load or store", 0},
-        {"full", OPTION_FULL, NULL, 0, "Every row, and not only the heaviest", 0},
-        {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
-        {"stdio", OPTION_STDIO, NULL, OPTION_HIDDEN, NULL, 0},
-        {0}};
+        {"full", OPTION_FULL, nullptr, 0, "Every row, and not only the heaviest", 0},
+        {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
+        {"stdio", OPTION_STDIO, nullptr, OPTION_HIDDEN, nullptr, 0},
+        {}};
     bool is_mem = string_equals(name, "mem");
     const struct argp argp = {
         is_mem ? options : options + 2, parse_report_option, "[FILE]",
@@ -155,7 +155,7 @@ static int report(const char *name, int argc, char **argv)
 
 int verb_mem(int argc, char **argv)
 {
-    static const char *const actions[] = {"record", "report", NULL};
+    static const char *const actions[] = {"record", "report", nullptr};
     const char *verb = argv[0];
     return arguments_take_action(argc, argv, actions) ? report(verb, argc - 1, argv + 1)
                                                       : record(verb, argc - 1, argv + 1);

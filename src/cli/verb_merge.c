@@ -13,7 +13,7 @@ typedef struct Merge {
 
 static const struct argp_option options[] = {
     {"input", 'i', "FILE", 0, "A profile to join", 0},
-    {0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -44,7 +44,7 @@ static Error *run(Merge *merge, const ExportFormat *format)
     TRY(reading_export(reading, format, false));
     if (!reading->file.is_standard_output)
         say("wrote %s", reading->output);
-    return NULL;
+    return nullptr;
 }
 
 int verb_merge(int argc, char **argv)
@@ -60,8 +60,8 @@ int verb_merge(int argc, char **argv)
     if (!merge.inputs.count)
         arguments_check(error_new("nothing to merge: name the files"));
     const ExportFormat *format;
-    Error *unknown = export_find(NULL, merge.reading.output, &format);
-    arguments_check(unknown ? export_find("sear", NULL, &format) : NULL);
+    Error *unknown = export_find(nullptr, merge.reading.output, &format);
+    arguments_check(unknown ? export_find("sear", nullptr, &format) : nullptr);
     error_destroy(unknown);
     Error *error = run(&merge, format);
     vector_free(&merge.inputs);

@@ -18,7 +18,7 @@ static Error *convert_to_perf_data(const char *path)
                        .replaces_input = true,
                        .is_private = true};
     const ExportFormat *format;
-    TRY(export_find("perf", NULL, &format));
+    TRY(export_find("perf", nullptr, &format));
     TRY(reading_open(&reading));
     return reading_export(&reading, format, true);
 }
@@ -31,14 +31,14 @@ typedef struct RecordVerb {
 enum { OPTION_EVERY = 0x300, OPTION_KEEP, OPTION_PUSH, OPTION_LABEL, USUAL_SECONDS = 10 };
 
 static const struct argp_option options[] = {
-    {NULL, 0, NULL, 0, "Recording continuously:", 8},
+    {nullptr, 0, nullptr, 0, "Recording continuously:", 8},
     {"every", OPTION_EVERY, "TIME", 0,
      "Write a file this often, as in 10s, named after -o and its time", 0},
     {"keep", OPTION_KEEP, "N", 0, "Delete all but the newest N of those", 0},
     {"push", OPTION_PUSH, "URL", 0, "Send each to a Grafana Pyroscope server too", 0},
     {"label", OPTION_LABEL, "NAME=VALUE", 0, "With this label; service_name names the application",
      0},
-    {0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -73,15 +73,15 @@ static int run(RecordOptions *record, SeriesOptions *series)
     if (series->period_ns)
         return series_run(record, series);
     RecordingResult result = recording_run(record, false);
-    Error *error = result.is_written && is_perfs ? convert_to_perf_data(record->output) : NULL;
+    Error *error = result.is_written && is_perfs ? convert_to_perf_data(record->output) : nullptr;
     return error ? say_error(error, record_options_failure_status(record)) : result.exit_status;
 }
 
 int verb_record(int argc, char **argv)
 {
-    static const struct argp_child children[] = {{.argp = &record_verb_argp}, {0}};
+    static const struct argp_child children[] = {{.argp = &record_verb_argp}, {}};
     static const struct argp argp = {
-        options, parse_option, NULL,
+        options, parse_option, nullptr,
         "Sample a command and all that it starts, or running processes, with whole stacks.\v"
         "An output whose name ends in .data gets perf's format. The exit status is the command's, "
         "or 125 if sear itself fails.",

@@ -29,33 +29,33 @@ enum {
 enum { WAIT_ROWS_IN_HEADING = 8 };
 
 static const struct argp_option options[] = {
-    {"stdio", OPTION_STDIO, NULL, 0, "Print text, even on a terminal", 0},
-    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
+    {"stdio", OPTION_STDIO, nullptr, 0, "Print text, even on a terminal", 0},
+    {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
     {"sort", 's', "KEY,...", 0,
      "Group by comm, pid, tid, tgid, cpu, dso, symbol, srcline, srcfile or a tracepoint's field "
      "(comm,dso,symbol)",
      0},
-    {"no-children", OPTION_NO_CHILDREN, NULL, 0, "Rank by each function's own samples", 0},
-    {"children", OPTION_CHILDREN, NULL, OPTION_HIDDEN, NULL, 0},
+    {"no-children", OPTION_NO_CHILDREN, nullptr, 0, "Rank by each function's own samples", 0},
+    {"children", OPTION_CHILDREN, nullptr, OPTION_HIDDEN, nullptr, 0},
     {"call-graph", 'g', "HOW,...", OPTION_ARG_OPTIONAL,
      "caller to read from callers down, callee to read up to them, none, and the least "
      "percentage of a branch (0.5)",
      0},
-    {"waits", OPTION_WAITS, NULL, 0,
+    {"waits", OPTION_WAITS, nullptr, 0,
      "Print only each thread's times, and who kept whom waiting, in full", 0},
-    {"threads", 'T', NULL, OPTION_ALIAS, NULL, 0},
-    {"branch-stack", 'b', NULL, 0, "Count recorded branches, by their source and target", 0},
-    {"inverted", 'G', NULL, 0, "The same as -g caller", 0},
+    {"threads", 'T', nullptr, OPTION_ALIAS, nullptr, 0},
+    {"branch-stack", 'b', nullptr, 0, "Count recorded branches, by their source and target", 0},
+    {"inverted", 'G', nullptr, 0, "The same as -g caller", 0},
     {"percent-limit", OPTION_PERCENT_LIMIT, "PERCENT", 0, "Leave out lighter rows and branches", 0},
     {"percentage", OPTION_PERCENTAGE, "OF", 0,
      "absolute for shares of all samples, which is the default, or relative to what the filters "
      "keep",
      0},
-    {"show-nr-samples", 'n', NULL, 0, "Add a column of sample counts", 0},
-    {"show-total-period", OPTION_SHOW_PERIOD, NULL, 0, "Add a column of summed periods", 0},
+    {"show-nr-samples", 'n', nullptr, 0, "Add a column of sample counts", 0},
+    {"show-total-period", OPTION_SHOW_PERIOD, nullptr, 0, "Add a column of summed periods", 0},
     {"field-separator", 't', "TEXT", 0, "Separate columns with this, unpadded", 0},
-    {"quiet", 'q', NULL, 0, "Leave out the heading", 0},
-    {0},
+    {"quiet", 'q', nullptr, 0, "Leave out the heading", 0},
+    {},
 };
 
 static bool parse_graph_word(ReportVerb *report, const char *word)
@@ -82,7 +82,7 @@ static void parse_graph(ReportVerb *report, const char *text, struct argp_state 
     if (!text && next && *next != '-' && access(next, F_OK) != 0)
         text = state->argv[state->next++];
     report->view.graphs = CHOICE_YES;
-    AUTO_FREE char *copy = text ? string_copy(text) : NULL;
+    AUTO_FREE char *copy = text ? string_copy(text) : nullptr;
     for (char *rest = copy, *word; (word = strsep(&rest, ","));)
         if (!parse_graph_word(report, word))
             arguments_check(
@@ -150,7 +150,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static Error *report_event(ReportVerb *report, int event, json_t *events)
 {
     Reading *reading = &report->reading;
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     TRY(selection_init(&selection, &reading->names, &reading->filter, event, MATCH_NO_FRAME));
     if (report->is_json)
         json_array_append_new(events, report_json(&selection, &report->view));
@@ -158,7 +158,7 @@ static Error *report_event(ReportVerb *report, int event, json_t *events)
         report_print(reading->file.stream, &selection, &report->view);
     if (report->view.is_quiet)
         reading_say_caption(&selection);
-    return NULL;
+    return nullptr;
 }
 
 static Error *report_waits(ReportVerb *report, json_t *result)
@@ -168,7 +168,7 @@ static Error *report_waits(ReportVerb *report, json_t *result)
         return error_advise(error_new("this recording has no threads' times"),
                             "Record with --off-cpu.");
     if (!reading->profile.measures.count)
-        return NULL;
+        return nullptr;
     AUTO(wait_tables_deinit) WaitTables tables;
     TRY(wait_tables_init(&tables, &reading->names, &reading->filter,
                          reading->views.waits.hides_idle));
@@ -178,7 +178,7 @@ static Error *report_waits(ReportVerb *report, json_t *result)
         wait_tables_print(reading->file.stream, &tables, "", SIZE_MAX);
     else if (!report->view.is_quiet && !report->view.separator && reading->views.view != VIEW_CPU)
         wait_tables_print(reading->file.stream, &tables, "# ", WAIT_ROWS_IN_HEADING);
-    return NULL;
+    return nullptr;
 }
 
 static Error *browse(ReportVerb *report, const char *sort)

@@ -17,10 +17,10 @@ static const struct argp_option options[] = {
      "and brstacksym; "
      "+FIELD and -FIELD change the usual ones",
      0},
-    {"ns", OPTION_NS, NULL, 0, "Print times to the nanosecond", 0},
-    {"hide-call-graph", 'G', NULL, 0, "Print one line for each sample", 0},
+    {"ns", OPTION_NS, nullptr, 0, "Print times to the nanosecond", 0},
+    {"hide-call-graph", 'G', nullptr, 0, "Print one line for each sample", 0},
     {"max-stack", OPTION_MAX_STACK, "N", 0, "Print at most N frames of each stack", 0},
-    {0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -44,12 +44,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 static Error *run(Script *script)
 {
     TRY(reading_open(&script->reading));
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     TRY(reading_select(&script->reading, MATCH_TOP_FRAME, &selection));
     script_print(script->reading.file.stream, &selection, &script->view);
     TRY(reading_finish(&script->reading));
     reading_say_caption(&selection);
-    return NULL;
+    return nullptr;
 }
 
 int verb_script(int argc, char **argv)

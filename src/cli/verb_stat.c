@@ -22,14 +22,15 @@ static void describe_ids(Buffer *text, const char *kind, const IdList *ids)
 static char *describe_subject(const StatOptions *stat)
 {
     const Target *target = &stat->counting.options.target;
-    Buffer text = {0};
+    Buffer text = {};
     describe_ids(&text, "process id '", &target->pids);
     describe_ids(&text, text.count ? " and thread id '" : "thread id '", &target->tids);
     if (!text.count)
         describe_ids(&text, "'CPU(s) ", &target->cpus);
     if (!text.count && target_options_given(target))
         BUFFER_PUT(&text, "'system wide'");
-    for (char **word = target_options_given(target) ? NULL : stat->command; word && *word; word++)
+    for (char **word = target_options_given(target) ? nullptr : stat->command; word && *word;
+         word++)
         BUFFER_PUT(&text, word == stat->command ? "'" : " ", *word, word[1] ? "" : "'");
     return buffer_string(&text);
 }
@@ -56,7 +57,7 @@ static void explain_gaps(const StatOptions *stat, const Tally *tally, StringList
 static void read_out(const StatOptions *stat, const Tally *tally)
 {
     FILE *out = stat->counting.view.out;
-    AUTO(string_list_deinit) StringList lines = {0};
+    AUTO(string_list_deinit) StringList lines = {};
     CpuModel cpu = cpu_model_read();
     bool is_watched = isatty(fileno(out));
     if (is_watched)
@@ -92,13 +93,13 @@ static Error *count_runs(StatOptions *stat)
 static Error *run_side(StatOptions *stat, int side, Tally *tally)
 {
     Counting *counting = &stat->counting;
-    TRY(counting_run(counting, (char *[]){"sh", "-c", stat->compared[side], NULL}, tally));
+    TRY(counting_run(counting, (char *[]){"sh", "-c", stat->compared[side], nullptr}, tally));
     if (counting->supervisor.was_interrupted || counting->exit_status) {
         counting->exit_status = counting->exit_status ? counting->exit_status : 128 + SIGINT;
         return error_new("'%s' did not succeed, so there is nothing to compare",
                          stat->compared[side]);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Counts that nobody asked for, such as 2 context switches against 3, would trip it for nothing. */
@@ -131,7 +132,7 @@ static Error *compare(StatOptions *stat)
             say("%s grew by %.1f%%, which is over %g%%", empty.events->items[row->event].name,
                 contrast_change(row), stat->fail_above);
     }
-    return NULL;
+    return nullptr;
 }
 
 static Error *open_output(const StatOptions *stat, OutputFile *file)
@@ -139,8 +140,9 @@ static Error *open_output(const StatOptions *stat, OutputFile *file)
     if (!stat->appends || access(stat->output, F_OK) != 0)
         return output_file_open(file, stat->output, 0666);
     int descriptor = open(stat->output, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-    *file = (OutputFile){stat->output, .stream = descriptor < 0 ? NULL : fdopen(descriptor, "a")};
-    return file->stream ? NULL : error_system(errno, "cannot write %s", stat->output);
+    *file =
+        (OutputFile){stat->output, .stream = descriptor < 0 ? nullptr : fdopen(descriptor, "a")};
+    return file->stream ? nullptr : error_system(errno, "cannot write %s", stat->output);
 }
 
 static Error *run(StatOptions *stat)
@@ -149,7 +151,7 @@ static Error *run(StatOptions *stat)
     counting->exit_status =
         stat->command || stat->compared[BEFORE] ? EXIT_OWN_FAILURE : EXIT_FAILURE;
     int failure = counting->exit_status;
-    AUTO(output_file_close) OutputFile file = {0};
+    AUTO(output_file_close) OutputFile file = {};
     if (stat->output)
         TRY(open_output(stat, &file));
     if (counting->interval_ms) /* Somebody may be following it. */
@@ -161,7 +163,7 @@ static Error *run(StatOptions *stat)
         say_all("", &stat->notices);
     supervisor_init(&counting->supervisor);
     TRY(stat->compared[BEFORE] ? compare(stat) : count_runs(stat));
-    Error *error = stat->output ? output_file_flush(&file) : NULL;
+    Error *error = stat->output ? output_file_flush(&file) : nullptr;
     if (error || (error = output_file_publish(&file, false)))
         counting->exit_status = failure;
     return error;

@@ -21,14 +21,14 @@ enum { OPTION_STDIO = 0x300, OPTION_CHILDREN, OPTION_NO_CHILDREN };
 static const struct argp_option options[] = {
     {"delay", 'd', "SECONDS", 0, "The time between refreshes (2)", 0},
     {"sort", 's', "KEY,...", 0, "Group by these, as in report (dso,symbol)", 0},
-    {"hide_kernel_symbols", 'K', NULL, 0, "Leave out the kernel's rows", 0},
-    {"hide_user_symbols", 'U', NULL, 0, "Leave out the others", 0},
-    {"zero", 'z', NULL, 0, "Start afresh at each refresh, where older samples would fade", 0},
-    {"children", OPTION_CHILDREN, NULL, 0, "Rank by Children", 0},
-    {"no-children", OPTION_NO_CHILDREN, NULL, OPTION_HIDDEN, NULL, 0},
-    {"stdio", OPTION_STDIO, NULL, 0, "Print a table at each refresh, even on a terminal", 0},
+    {"hide_kernel_symbols", 'K', nullptr, 0, "Leave out the kernel's rows", 0},
+    {"hide_user_symbols", 'U', nullptr, 0, "Leave out the others", 0},
+    {"zero", 'z', nullptr, 0, "Start afresh at each refresh, where older samples would fade", 0},
+    {"children", OPTION_CHILDREN, nullptr, 0, "Rank by Children", 0},
+    {"no-children", OPTION_NO_CHILDREN, nullptr, OPTION_HIDDEN, nullptr, 0},
+    {"stdio", OPTION_STDIO, nullptr, 0, "Print a table at each refresh, even on a terminal", 0},
     {"entries", 'E', "N", 0, "The rows of such a table (25)", 0},
-    {0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -76,7 +76,7 @@ static Error *print_table(Top *top)
     ReportOptions view = {.children = top->ranks_by_children ? CHOICE_YES : CHOICE_NO,
                           .graphs = CHOICE_NO,
                           .most_rows = top->most_rows};
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     int event;
     TRY(selection_find_event(live->names.profile, live->event, &event));
     TRY(selection_init(&selection, &live->names, &live->filter, event, MATCH_NO_FRAME));
@@ -101,7 +101,7 @@ static Error *print_tables(Top *top)
             return print_table(top);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static void refresh(Top *top, Browser *browser)
@@ -119,7 +119,7 @@ static void serve(Top *top, Browser *browser, Request request)
     top->is_paused ^= request == REQUEST_PAUSE;
     if (request != REQUEST_SAVE)
         return;
-    AUTO_FREE char *path = NULL;
+    AUTO_FREE char *path = nullptr;
     Error *error = live_save(&top->live, &path);
     browser_say(browser, string_format("Wrote %s; sear report %s opens it", path, path));
     browser_complain(browser, error);
@@ -129,7 +129,7 @@ static Error *browse(Top *top, Browser *browser)
 {
     Live *live = &top->live;
     TRY(live_refresh(live));
-    browser->event = live->event ? string_copy(live->event) : NULL;
+    browser->event = live->event ? string_copy(live->event) : nullptr;
     TRY(browser_load(browser, &live->names));
     TRY(screen_open());
     top->due_ns = clock_ns(CLOCK_MONOTONIC) + MIN(FIRST_REFRESH_MS * NS_PER_MS, top->delay_ns);
@@ -140,19 +140,19 @@ static Error *browse(Top *top, Browser *browser)
             live_skip(live);
         else if (!most_ms)
             refresh(top, browser);
-        Press press = most_ms ? screen_read((int)MIN(most_ms, INT_MAX)) : (Press){0};
+        Press press = most_ms ? screen_read((int)MIN(most_ms, INT_MAX)) : (Press){};
         serve(top, browser, request = browser_press(browser, press));
-        browser->state = top->is_paused ? "paused" : live->has_ended ? "ended" : NULL;
+        browser->state = top->is_paused ? "paused" : live->has_ended ? "ended" : nullptr;
         if (!most_ms || press.key)
             frame_draw(browser);
     }
     screen_close();
-    return NULL;
+    return nullptr;
 }
 
 int verb_top(int argc, char **argv)
 {
-    static const struct argp_child children[] = {{.argp = &record_argp}, {.argp = &view_argp}, {0}};
+    static const struct argp_child children[] = {{.argp = &record_argp}, {.argp = &view_argp}, {}};
     static const struct argp argp = {options, parse_option,
                                      "\n-p PID|-t TID|-G CGROUP\n[--] COMMAND [ARGUMENT...]",
                                      "Show where the time goes, live. With no target it is the "

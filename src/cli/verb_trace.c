@@ -39,34 +39,34 @@ static const struct argp_option options[] = {
      "Only these: names, patterns, classes such as %file and %network, or tracepoints. After a !, "
      "all but these",
      0},
-    {"expr", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0},
+    {"expr", 0, nullptr, OPTION_ALIAS | OPTION_HIDDEN, nullptr, 0},
     {"duration", OPTION_DURATION, "MS", 0, "Only calls that take at least so long", 0},
-    {"failure", OPTION_FAILURE, NULL, 0, "Only calls that fail", 0},
-    {"summary", 's', NULL, 0, "Print only a summary for each thread", 0},
-    {"with-summary", 'S', NULL, 0, "Print the calls, and then the summary", 0},
-    {"errno-summary", OPTION_ERRNO, NULL, OPTION_HIDDEN, NULL, 0},
-    {"histogram", OPTION_HISTOGRAM, NULL, 0, "Add a histogram of each call's times to the summary",
-     0},
+    {"failure", OPTION_FAILURE, nullptr, 0, "Only calls that fail", 0},
+    {"summary", 's', nullptr, 0, "Print only a summary for each thread", 0},
+    {"with-summary", 'S', nullptr, 0, "Print the calls, and then the summary", 0},
+    {"errno-summary", OPTION_ERRNO, nullptr, OPTION_HIDDEN, nullptr, 0},
+    {"histogram", OPTION_HISTOGRAM, nullptr, 0,
+     "Add a histogram of each call's times to the summary", 0},
     {"call-graph", OPTION_CALL_GRAPH, "dwarf", OPTION_ARG_OPTIONAL, "Print each call's whole stack",
      0},
-    {NULL, 'g', NULL, OPTION_HIDDEN, NULL, 0},
+    {nullptr, 'g', nullptr, OPTION_HIDDEN, nullptr, 0},
     {"max-stack", OPTION_MAX_STACK, "N", 0, "The same, with at most N frames", 0},
     {"buffers", OPTION_BUFFERS, "BYTES", OPTION_ARG_OPTIONAL,
      "Print the start of what is read and written (64)", 0},
-    {"json", OPTION_JSON, NULL, 0, "Print a JSON object on each line", 0},
-    {"time", 'T', NULL, 0, "Times by the monotonic clock, and not from the start", 0},
+    {"json", OPTION_JSON, nullptr, 0, "Print a JSON object on each line", 0},
+    {"time", 'T', nullptr, 0, "Times by the monotonic clock, and not from the start", 0},
     {"output", 'o', "FILE", 0,
      "Where to print, in place of standard error. A name that ends in .sear gets a profile of the "
      "time in calls",
      0},
     {"delay", 'D', "MS", 0, "Start after so many milliseconds", 0},
     {"mmap-pages", 'm', "PAGES", 0, "The buffer of each CPU, in pages or as a size such as 8M", 0},
-    {0},
+    {},
 };
 
 static void parse_events(Tracing *trace, const char *text)
 {
-    AUTO(string_list_deinit) StringList tracepoints = {0};
+    AUTO(string_list_deinit) StringList tracepoints = {};
     arguments_check(catalog_choose(trace->catalog, text, &tracepoints));
     vector_each(name, &tracepoints)
         arguments_events(*name, &trace->record.recorder.capture.events);
@@ -163,9 +163,9 @@ static void settle(Tracing *trace)
         arguments_check(error_new(
             "a call can start on one CPU and end on another, so trace cannot go with -C"));
     record->output =
-        trace->output && string_ends_with(trace->output, ".sear") ? trace->output : NULL;
+        trace->output && string_ends_with(trace->output, ".sear") ? trace->output : nullptr;
     record->is_quiet = !record->output;
-    trace->settings.shows |= record->output != NULL;
+    trace->settings.shows |= record->output != nullptr;
     trace->settings.takes_stacks =
         record->output || (trace->settings.shows && trace->lines.most_frames);
     capture->stacks = trace->settings.takes_stacks ? STACKS_WHOLE : STACKS_NONE;
@@ -180,13 +180,13 @@ static Error *open_source(Tracing *trace, CallSource **source)
                          ? call_tracer_create(trace->catalog, &trace->settings, recorder, source)
                          : error_new("it needs CAP_BPF and CAP_PERFMON");
     if (!refusal)
-        return NULL;
+        return nullptr;
     Error *error = call_pairer_create(trace->catalog, &trace->settings, recorder, source);
     if (!error)
         say("not using BPF, so strings and paths are not shown, and calls cost more: %s",
             refusal->message);
     Error *result =
-        !error ? NULL
+        !error ? nullptr
                : error_advise(error_new("cannot trace system calls with BPF (%s), or without (%s)",
                                         refusal->message, error->message),
                               "Run it with sudo, or allow it once:  sudo setcap "
@@ -209,13 +209,13 @@ static Error *sum_up(Tracing *trace, CallSource *source, FILE *out)
         say("warning: %s events were lost; narrow the trace with -e, sum it up with -s, or raise "
             "-m",
             figure_count(trace->lines.lost).text);
-    return fflush(out) ? error_system(errno, "cannot write the trace") : NULL;
+    return fflush(out) ? error_system(errno, "cannot write the trace") : nullptr;
 }
 
 static Error *run(Tracing *trace, CallSource **source, int *status)
 {
     RecordOptions *record = &trace->record;
-    AUTO(output_file_close) OutputFile file = {0};
+    AUTO(output_file_close) OutputFile file = {};
     bool has_file = trace->output && !record->output;
     if (has_file)
         TRY(output_file_open(&file, trace->output, 0600));
@@ -231,13 +231,13 @@ static Error *run(Tracing *trace, CallSource **source, int *status)
     if (result.is_written && *source)
         TRY(sum_up(trace, *source, out));
     *status = result.exit_status;
-    return NULL;
+    return nullptr;
 }
 
 int verb_trace(int argc, char **argv)
 {
     static const struct argp_child children[] = {
-        {.argp = &target_argp}, {.argp = &search_argp}, {0}};
+        {.argp = &target_argp}, {.argp = &search_argp}, {}};
     static const struct argp argp = {
         options, parse_option,
         "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a [-- sleep SECONDS]",
@@ -248,7 +248,7 @@ int verb_trace(int argc, char **argv)
     trace->settings.shows = true;
     arguments_parse(&argp, argc, argv, trace);
     settle(trace);
-    CallSource *source = NULL;
+    CallSource *source = nullptr;
     int status = trace->record.command ? EXIT_OWN_FAILURE : EXIT_FAILURE;
     Error *error = run(trace, &source, &status);
     say_error(error, status);

@@ -33,9 +33,9 @@ enum { OPTION_JSON = 0x300 };
 static const struct argp_option options[] = {
     {"output", 'o', "FILE", 0, "Where to write the answer, in place of standard output", 0},
     {"input", 'i', "FILE", 0, "Judge a recording that was made with --off-cpu", 0},
-    {"json", OPTION_JSON, NULL, 0, "Print JSON", 0},
-    {"quiet", 'q', NULL, 0, "Print nothing but the answer and errors", 0},
-    {0},
+    {"json", OPTION_JSON, nullptr, 0, "Print JSON", 0},
+    {"quiet", 'q', nullptr, 0, "Print nothing but the answer and errors", 0},
+    {},
 };
 
 static error_t parse_option(int key, char *text, struct argp_state *state)
@@ -60,7 +60,7 @@ static void start_counting(void *context, const Target *target)
     Why *why = context;
     why->counting.target = *target;
     why->counting.starts_at_exec = target->child;
-    AUTO(string_list_deinit) StringList notices = {0};
+    AUTO(string_list_deinit) StringList notices = {};
     Error *error = counters_open(&why->counting, &notices, &why->counters);
     if (!error)
         counters_start(why->counters);
@@ -71,7 +71,7 @@ static void start_counting(void *context, const Target *target)
                                         : 0;
     why->cgroup = target->cgroups.count ? string_copy(target->cgroups.items[0])
                   : pid                 ? cgroup_of_process(pid)
-                                        : NULL;
+                                        : nullptr;
     why->counts.throttled_ns = why->cgroup ? cgroup_throttled_ns(why->cgroup) : 0;
 }
 
@@ -79,7 +79,7 @@ static void stop_counting(Why *why)
 {
     AUTO(tally_deinit) Tally tally = {.events = &why->counting.events};
     if (why->counters) {
-        counters_read(why->counters, 0, NULL, &tally);
+        counters_read(why->counters, 0, nullptr, &tally);
         double rate = tally_total(&tally, "instructions") / tally_total(&tally, "cycles");
         why->counts.instructions_per_cycle = isfinite(rate) ? rate : 0;
     }
@@ -125,7 +125,7 @@ static char *next_command(const Why *why, const Verdict *verdict, Names *names)
     AUTO_FREE char *command =
         record->command && !record_options_have_target(record) && !record->omits_command_line
             ? shell_command(record->command, SIZE_MAX)
-            : NULL;
+            : nullptr;
     switch (verdict->spending) {
     case SPENT_COMPUTING:
         return culprit && !culprit->leaf && culprit->location
@@ -165,7 +165,7 @@ static Error *judge(Why *why, FILE *out, char **text)
         json_print(out, verdict_json(&verdict, &names, next));
     else
         fputs(*text, out);
-    return NULL;
+    return nullptr;
 }
 
 static Error *draw(Why *why, const char *text)
@@ -178,7 +178,7 @@ static Error *draw(Why *why, const char *text)
     TRY(drawing_run(&drawing, reading, true));
     if (!why->record.is_quiet)
         say("%s has this with the flame graph", reading->output);
-    return NULL;
+    return nullptr;
 }
 
 /* Neither the answer nor the page is held back because the other could not be written. */
@@ -186,7 +186,7 @@ static int answer(Why *why, OutputFile *file, bool needs_page)
 {
     int failure = record_options_failure_status(&why->record);
     survive_closed_pipes();
-    AUTO_FREE char *text = NULL;
+    AUTO_FREE char *text = nullptr;
     if (say_error(judge(why, file->stream, &text), failure))
         return failure;
     Error *error = output_file_flush(file);
@@ -201,7 +201,7 @@ static int run(Why *why)
 {
     bool records = why->record.command || record_options_have_target(&why->record),
          needs_page = drawing_is_page(why->output);
-    if (records == (why->input != NULL) || (!records && why->record.was_used))
+    if (records == (why->input != nullptr) || (!records && why->record.was_used))
         arguments_check(
             error_advise(error_new(why->input ? "give a recording or something to record, not both"
                                               : "nothing to look at"),
@@ -214,7 +214,7 @@ static int run(Why *why)
     why->output = needs_page ? "-" : why->output;
     if (!records) {
         why->reading.search = why->record.recorder.search;
-        why->record.recorder.search = (DebugSearch){0};
+        why->record.recorder.search = (DebugSearch){};
     }
     AUTO(output_file_close) OutputFile file;
     Error *error = output_file_open(&file, why->output, 0666);
@@ -228,7 +228,7 @@ static int run(Why *why)
 
 int verb_why(int argc, char **argv)
 {
-    static const struct argp_child children[] = {{.argp = &record_argp}, {0}};
+    static const struct argp_child children[] = {{.argp = &record_argp}, {}};
     static const struct argp argp = {
         options, parse_option, "[--] COMMAND [ARGUMENT...]\n-p PID|-t TID|-G CGROUP|-a",
         "Run a command once, or watch a process for ten seconds, and say what holds it up. The "

@@ -41,7 +41,7 @@ const Verb verbs[] = {
     {"list", "List the events that this machine can count", verb_list, "sear list hw\n"},
     {"doctor", "Say what works here or for a program, and how to fix the rest", verb_doctor,
      "sear doctor\nsear doctor ./app\n"},
-    {0},
+    {},
 };
 
 const Verb *verb_named(const char *name)
@@ -49,7 +49,7 @@ const Verb *verb_named(const char *name)
     for (const Verb *verb = verbs; verb->name; verb++)
         if (string_equals(name, verb->name))
             return verb;
-    return NULL;
+    return nullptr;
 }
 
 const char *verb_substitute(const char *name)
@@ -84,5 +84,5 @@ const char *verb_substitute(const char *name)
     array_each(substitute, substitutes)
         if (string_equals(name, (*substitute)[0]))
             return (*substitute)[1];
-    return NULL;
+    return nullptr;
 }

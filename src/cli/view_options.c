@@ -7,7 +7,7 @@
 enum { OPTION_VIEW = 0x280, OPTION_CLASS, OPTION_LEAST, OPTION_HIDE_IDLE };
 
 static const struct argp_option view_options[] = {
-    {NULL, 0, NULL, 0, "For a recording made with --off-cpu:", 6},
+    {nullptr, 0, nullptr, 0, "For a recording made with --off-cpu:", 6},
     {"view", OPTION_VIEW, "WHAT", 0, "Weigh by cpu, off-cpu, wall (the default) or waker", 0},
     {"class", OPTION_CLASS, "NAME,...", 0,
      "Only these waits: lock, gil, sleep, disk, network, pipe, poll, child, page-fault, other, or "
@@ -15,8 +15,9 @@ static const struct argp_option view_options[] = {
      0},
     {"min-wait", OPTION_LEAST, "TIME", 0, "Only waits of at least this long, such as 500us or 2ms",
      0},
-    {"hide-idle", OPTION_HIDE_IDLE, NULL, 0, "Leave out threads that hardly ever run or wake", 0},
-    {0},
+    {"hide-idle", OPTION_HIDE_IDLE, nullptr, 0, "Leave out threads that hardly ever run or wake",
+     0},
+    {},
 };
 
 static TimeView view_named(const char *name)
@@ -85,10 +86,10 @@ static Error *choose_existing(const ViewOptions *options, const Profile *profile
     vector_each(known, &profile->events)
         if (!filters && options->view &&
             string_equals(profile_string(profile, known->name), time_view_names[options->view]))
-            return *event = time_view_names[options->view], NULL;
+            return *event = time_view_names[options->view], nullptr;
     return view_options_need_waits(options)
                ? error_advise(error_new("this recording has no waits"), "Record with --off-cpu.")
-               : NULL;
+               : nullptr;
 }
 
 Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *filter,
@@ -99,7 +100,7 @@ Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *
     if (profile_wait_event(profile) < 0)
         return choose_existing(options, profile, filters, event);
     if (options->is_optional && !options->view && !filters)
-        return NULL;
+        return nullptr;
     TimeView view = options->view ? options->view
                     : *event      ? view_named(*event)
                     : picks_waits ? VIEW_OFF_CPU

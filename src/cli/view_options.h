@@ -20,5 +20,5 @@ bool view_options_need_waits(const ViewOptions *options);
 
 /* Makes the views in a freshly loaded profile. Unless `*event` is set, sets it to the chosen one.
  */
-MUST_USE Error *view_options_apply(const ViewOptions *options, Profile *profile, Filter *filter,
-                                   const char **event);
+[[nodiscard]] Error *view_options_apply(const ViewOptions *options, Profile *profile,
+                                        Filter *filter, const char **event);

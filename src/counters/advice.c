@@ -92,7 +92,7 @@ static double value_of(void *context, const char *name)
 
 static char *fill_in(const char *text, Variables variables)
 {
-    Buffer line = {0};
+    Buffer line = {};
     AUTO_FREE char *copy = string_copy(text);
     for (char *rest = copy; rest;) {
         BUFFER_PUT(&line, strsep(&rest, "{"));

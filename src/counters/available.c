@@ -27,7 +27,7 @@ static bool can_open_attr(struct perf_event_attr attr, const Pmu *pmu)
 
 static bool can_open_named(const char *name)
 {
-    AUTO(event_specs_deinit) EventSpecList specs = {0};
+    AUTO(event_specs_deinit) EventSpecList specs = {};
     Error *error = event_parser_parse(&specs, name, PMU_DIRECTORY);
     bool is_parsed = !error;
     error_destroy(error);
@@ -38,10 +38,10 @@ static bool can_open_named(const char *name)
     vector_each(pmu, &spec->pmus)
         if (event_spec_on_pmu(spec, pmu, &attr) && can_open_attr(attr, pmu))
             return true;
-    return !spec->pmus.count && can_open_attr(spec->attr, NULL);
+    return !spec->pmus.count && can_open_attr(spec->attr, nullptr);
 }
 
-bool available_counters(void)
+bool available_counters()
 {
     return can_open_named("cycles");
 }
@@ -49,13 +49,13 @@ bool available_counters(void)
 static bool can_open(Trial *trial, const EventEntry *entry)
 {
     if (entry->kind == KIND_TRACEPOINT && trial->tracepoints_work < 0)
-        trial->tracepoints_work = can_open_attr(entry->attr, NULL);
+        trial->tracepoints_work = can_open_attr(entry->attr, nullptr);
     /* The core's own metrics open only behind `slots`. */
     if (entry->kind == KIND_PMU && strstr(entry->name, "/topdown-"))
         return available_counters();
     return entry->kind == KIND_TOOL ||
            (entry->kind == KIND_TRACEPOINT ? trial->tracepoints_work
-            : entry->kind == KIND_VENDOR   ? can_open_attr(entry->attr, NULL)
+            : entry->kind == KIND_VENDOR   ? can_open_attr(entry->attr, nullptr)
                                            : can_open_named(entry->name));
 }
 
@@ -69,12 +69,13 @@ static void try_entry(void *context, const EventEntry *entry)
 static void each_metric(EventVisitor visitor)
 {
     static const EventEntry levels[] = {
-        {"TopDownL1", NULL,
+        {"TopDownL1", nullptr,
          "Issue slots: lost to the front end, to the back end or to bad speculation, or used",
          .kind = KIND_METRIC},
-        {"TopDownL2", NULL, "The same, with each share split by its cause", .kind = KIND_METRIC}};
+        {"TopDownL2", nullptr, "The same, with each share split by its cause",
+         .kind = KIND_METRIC}};
     CpuModel cpu = cpu_model_read();
-    AUTO(topdown_deinit) TopDown topdown = {0};
+    AUTO(topdown_deinit) TopDown topdown = {};
     topdown_choose(&topdown, &cpu, false);
     int depth = 0;
     vector_each(core, &topdown.cores)

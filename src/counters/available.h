@@ -9,4 +9,4 @@
 void available_events_each(unsigned kinds, EventVisitor visitor, StringList *gaps);
 
 /* Whether there are hardware counters to be had. */
-bool available_counters(void);
+bool available_counters();

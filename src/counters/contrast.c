@@ -12,7 +12,7 @@ static bool has_row(const Contrast *contrast, const EventSpecList *events, size_
 
 void contrast_init(Contrast *contrast, const Tally *before, const Tally *after)
 {
-    *contrast = (Contrast){0};
+    *contrast = (Contrast){};
     const EventSpecList *events = before->events;
     for (size_t i = 0; i < events->count; i++) {
         size_t event = (before->shown_count + i) % events->count;

@@ -2,18 +2,9 @@
  * core's issue slots. */
 #include "counters/core_models.h"
 
-#define EVENT(symbol, name, config)                                                                \
-    {                                                                                              \
-        symbol, NULL, name, config                                                                 \
-    }
-#define NAMED(symbol, name)                                                                        \
-    {                                                                                              \
-        symbol, NULL, name, 0                                                                      \
-    }
-#define RULE(symbol, formula)                                                                      \
-    {                                                                                              \
-        symbol, formula, NULL, 0                                                                   \
-    }
+#define EVENT(symbol, name, config) {symbol, nullptr, name, config}
+#define NAMED(symbol, name) {symbol, nullptr, name, 0}
+#define RULE(symbol, formula) {symbol, formula, nullptr, 0}
 
 static const TopDownPart intel_parts[] = {{"frontend", "tma_frontend_bound", 1},
                                           {"latency", "tma_fetch_latency", 2},
@@ -27,7 +18,7 @@ static const TopDownPart intel_parts[] = {{"frontend", "tma_frontend_bound", 1},
                                           {"retiring", "tma_retiring", 1},
                                           {"heavy", "tma_heavy_operations", 2},
                                           {"light", "tma_light_operations", 2},
-                                          {0}};
+                                          {}};
 
 static const TopDownPart amd_parts[] = {{"frontend", "frontend_bound", 1},
                                         {"latency", "frontend_bound_latency", 2},
@@ -42,7 +33,7 @@ static const TopDownPart amd_parts[] = {{"frontend", "frontend_bound", 1},
                                         {"retiring", "retiring", 1},
                                         {"heavy", "retiring_microcode", 2},
                                         {"light", "retiring_fastpath", 2},
-                                        {0}};
+                                        {}};
 
 static const TopDownPart arm_parts[] = {{"frontend", "frontend_bound", 1},
                                         {"frontend_memory", "frontend_mem_bound", 2},
@@ -52,16 +43,16 @@ static const TopDownPart arm_parts[] = {{"frontend", "frontend_bound", 1},
                                         {"memory", "backend_mem_bound", 2},
                                         {"core", "backend_core_bound", 2},
                                         {"retiring", "retiring", 1},
-                                        {0}};
+                                        {}};
 
 static const TopDownPart stall_parts[] = {
-    {"frontend", "frontend_stalled_cycles", 1}, {"backend", "backend_stalled_cycles", 1}, {0}};
+    {"frontend", "frontend_stalled_cycles", 1}, {"backend", "backend_stalled_cycles", 1}, {}};
 
 static const Definition x86_remainders[] = {RULE("bandwidth", "frontend - latency"),
                                             RULE("restarts", "badspec - mispredicts"),
                                             RULE("core", "backend - memory"),
                                             RULE("light", "retiring - heavy"),
-                                            {0}};
+                                            {}};
 
 static const Definition skylake[] = {
     EVENT("CYCLES", "cpu_clk_unhalted.thread_p", 0x3c),
@@ -88,20 +79,20 @@ static const Definition skylake[] = {
     RULE("mispredicts", "badspec * MISP / (MISP + CLEARS)"),
     RULE("memory", "backend * (MEMSTALL + STOREFULL) / (STALL + P1 + retiring * P2 + STOREFULL)"),
     RULE("heavy", "(RETIRED + FUSED - INST) / S"),
-    {0}};
+    {}};
 
 static const Definition skylake_whole_cores[] = {
     EVENT("CYCLES_ANY", "cpu_clk_unhalted.thread_p_any", 0x20003c),
     EVENT("RECOVERY_ANY", "int_misc.recovery_cycles_any", 0x20010d),
     RULE("S", "4 * CYCLES_ANY / 2"),
     RULE("RECOVERY", "RECOVERY_ANY / 2"),
-    {0}};
+    {}};
 
 static const Definition skylake_one_thread[] = {
     EVENT("ALONE", "cpu_clk_unhalted.one_thread_active", 0x23c),
     EVENT("REFERENCE", "cpu_clk_unhalted.ref_xclk", 0x13c),
     RULE("S", "4 * CYCLES / 2 * (1 + ALONE / REFERENCE)"),
-    {0}};
+    {}};
 
 /* Since Ice Lake the core keeps these itself. E-cores give the names to ordinary events. */
 static const Definition intel_metrics[] = {NAMED("S", "slots"),
@@ -114,7 +105,7 @@ static const Definition intel_metrics[] = {NAMED("S", "slots"),
                                            RULE("badspec", "BAD / T"),
                                            RULE("backend", "BE / T"),
                                            RULE("retiring", "RET / T"),
-                                           {0}};
+                                           {}};
 
 static const Definition intel_level_2[] = {NAMED("HEAVY", "topdown-heavy-ops"),
                                            NAMED("BRANCH", "topdown-br-mispredict"),
@@ -124,7 +115,7 @@ static const Definition intel_level_2[] = {NAMED("HEAVY", "topdown-heavy-ops"),
                                            RULE("mispredicts", "BRANCH / T"),
                                            RULE("memory", "MEM / T"),
                                            RULE("heavy", "HEAVY / T"),
-                                           {0}};
+                                           {}};
 
 static const Definition ice_lake[] = {
     EVENT("DROP", "int_misc.uop_dropping", 0x100d),
@@ -141,16 +132,16 @@ static const Definition ice_lake[] = {
     RULE("badspec", "1 - frontend - backend - retiring"),
     RULE("latency", "(5 * EMPTY - DROP) / S"),
     RULE("heavy", "RETIRED / ISSUED * MS / S + retiring * (DEC0 - DEC0C1) / MITE"),
-    {0}};
+    {}};
 
 static const Definition golden_cove[] = {EVENT("DROP", "int_misc.uop_dropping", 0x10ad),
                                          RULE("frontend", "FE / T - DROP / S"),
                                          RULE("badspec", "1 - frontend - backend - retiring"),
                                          RULE("latency", "FETCH / T - DROP / S"),
-                                         {0}};
+                                         {}};
 
 static const Definition gracemont[] = {
-    EVENT("CYCLES", "cpu_clk_unhalted.core_p", 0x3c), RULE("T", "5 * CYCLES"), {0}};
+    EVENT("CYCLES", "cpu_clk_unhalted.core_p", 0x3c), RULE("T", "5 * CYCLES"), {}};
 
 static const Definition zen[] = {
     EVENT("CYCLES", "ls_not_halted_cyc", 0x76),
@@ -173,19 +164,19 @@ static const Definition zen[] = {
     RULE("mispredicts", "badspec * MISP / (MISP + RESYNC)"),
     RULE("memory", "backend * WAITLOAD / WAIT"),
     RULE("heavy", "retiring * UCODE / RET"),
-    {0}};
+    {}};
 
 static const Definition zen_4[] = {
     RULE("W", "6"),
     EVENT("NOFEW", "de_no_dispatch_per_slot.no_ops_from_frontend_cmask6", 0x1060001a0),
     EVENT("RESYNC", "resyncs_or_nc_redirects", 0x96),
-    {0}};
+    {}};
 
 static const Definition zen_5[] = {
     RULE("W", "8"),
     EVENT("NOFEW", "de_no_dispatch_per_slot.no_ops_from_frontend_cmask8", 0x1080001a0),
     EVENT("RESYNC", "bp_redirects.resync", 0x19f),
-    {0}};
+    {}};
 
 static const Definition neoverse[] = {EVENT("CYCLES", "cpu_cycles", 0x11),
                                       EVENT("MISP", "br_mis_pred", 0x10),
@@ -203,20 +194,20 @@ static const Definition neoverse[] = {EVENT("CYCLES", "cpu_cycles", 0x11),
                                       RULE("backend", "SLOT_BE / S - 3 * MISP / CYCLES"),
                                       RULE("retiring", "busy * RETIRED / SPEC"),
                                       RULE("badspec", "busy - retiring + 4 * MISP / CYCLES"),
-                                      {0}};
+                                      {}};
 
-static const Definition five_wide[] = {RULE("W", "5"), {0}};
-static const Definition eight_wide[] = {RULE("W", "8"), {0}};
-static const Definition ten_wide[] = {RULE("W", "10"), {0}};
+static const Definition five_wide[] = {RULE("W", "5"), {}};
+static const Definition eight_wide[] = {RULE("W", "8"), {}};
+static const Definition ten_wide[] = {RULE("W", "10"), {}};
 
 static const Definition neoverse_n1[] = {
-    RULE("frontend", "STALL_FE / CYCLES"), RULE("backend", "STALL_BE / CYCLES"), {0}};
+    RULE("frontend", "STALL_FE / CYCLES"), RULE("backend", "STALL_BE / CYCLES"), {}};
 
 /* Before r0p3 it counts one stalled slot too many in each cycle. */
-static const Definition early_neoverse_n2[] = {RULE("EXCESS", "CYCLES"), {0}};
+static const Definition early_neoverse_n2[] = {RULE("EXCESS", "CYCLES"), {}};
 
 static const Definition neoverse_v1[] = {
-    RULE("frontend", "SLOT_FE / S - 4 * MISP / CYCLES"), RULE("backend", "SLOT_BE / S"), {0}};
+    RULE("frontend", "SLOT_FE / S - 4 * MISP / CYCLES"), RULE("backend", "SLOT_BE / S"), {}};
 
 static const Definition neoverse_3[] = {EVENT("FLUSH", "stall_frontend_flush", 0x8162),
                                         EVENT("FE_MEM", "stall_frontend_membound", 0x8158),
@@ -230,14 +221,14 @@ static const Definition neoverse_3[] = {EVENT("FLUSH", "stall_frontend_flush", 0
                                         RULE("frontend_core", "frontend * FE_CORE / STALL_FE"),
                                         RULE("memory", "backend * BE_MEM / STALL_BE"),
                                         RULE("core", "backend * BE_CORE / STALL_BE"),
-                                        {0}};
+                                        {}};
 
 static const Definition generic_stalls[] = {NAMED("CYCLES", "cycles"),
                                             NAMED("FE", "stalled-cycles-frontend"),
                                             NAMED("BE", "stalled-cycles-backend"),
                                             RULE("frontend", "FE / CYCLES"),
                                             RULE("backend", "BE / CYCLES"),
-                                            {0}};
+                                            {}};
 
 #define SKYLAKE "Intel Skylake", "intel-06-@(4e|5e|8e|9e|a5|a6|55)", .parts = intel_parts
 #define HAS_METRICS .needs_file = "events/topdown-retiring", .parts = intel_parts

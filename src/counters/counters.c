@@ -72,15 +72,15 @@ static void keep_group(Counters *counters, Group *group)
         group->change = NEW_ARRAY(uint64_t, READ_VALUES + group->descriptors.count);
         vector_push(&counters->groups, *group);
     }
-    *group = (Group){0};
+    *group = (Group){};
 }
 
 static void add_residency(Counters *counters, Group *group, CountingSite site, uint32_t cpu)
 {
     site.cpu = (int)cpu;
-    Group idle = {0};
+    Group idle = {};
     if (!map_get(&counters->residency_on_cpu, cpu) &&
-        join_group(counters, &idle, &site, perf_event_idle(), NULL) == 0) {
+        join_group(counters, &idle, &site, perf_event_idle(), nullptr) == 0) {
         keep_group(counters, &idle);
         map_put(&counters->residency_on_cpu, cpu, counters->groups.count);
     }
@@ -133,7 +133,7 @@ static Error *explain(const Counters *counters, const CountingSite *site, const 
     if (number == ENFILE || number == ENOMEM || number == EBUSY || number == ENOSPC)
         return error_system(number, "the kernel has no room for %s", spec->name);
     if (!perf_event_is_refusal(number))
-        return NULL; /* The event is not supported, or the thread has ended. */
+        return nullptr; /* The event is not supported, or the thread has ended. */
     if (!site->pid)
         return perf_event_error(number, spec->name, PERF_SCOPE_MACHINE);
     if (perf_event_is_refusal(perf_event_try(&spec->attr)))
@@ -142,22 +142,22 @@ static Error *explain(const Counters *counters, const CountingSite *site, const 
     if (id_list_contains(&target->pids, site->pid) || id_list_contains(&target->tids, site->pid))
         return perf_event_process_error(number, site->pid);
     notice(counters, string_format("process %u is left out: no permission", site->pid));
-    return NULL;
+    return nullptr;
 }
 
 /* The events from `first` up to `end` were asked for as a group. */
 static Error *open_group(Counters *counters, const CountingSite *site, const Pmu *pmu, size_t first,
                          size_t end)
 {
-    Group group = {0};
-    Error *error = NULL;
+    Group group = {};
+    Error *error = nullptr;
     for (size_t event = first; event < end && !error; event++) {
         EventSpec *spec = &counters->options->events.items[event];
         if (spec->attr.type == EVENT_TYPE_TOOL ||
-            !event_spec_on_pmu(spec, pmu, &(struct perf_event_attr){0}))
+            !event_spec_on_pmu(spec, pmu, &(struct perf_event_attr){}))
             continue;
         int number = join_as_permitted(counters, &group, site, pmu, spec);
-        Group apart = {0};
+        Group apart = {};
         if (number == EINVAL && group.descriptors.count &&
             join_as_permitted(counters, &apart, site, pmu, spec) == 0) {
             notice(counters,
@@ -194,7 +194,7 @@ static Error *open_on_pmu(Counters *counters, const CountingSite *site, const Pm
         vector_each(cpu, &pmu->cpus)
             if (site == counters->sites.all.items)
                 TRY(open_group(counters, &(CountingSite){-1, .cpu = (int)*cpu}, pmu, first, end));
-        return NULL;
+        return nullptr;
     }
     if (site->cpu < 0 && goes_by_cpu(counters, pmu, first, end)) {
         CountingSite there = *site;
@@ -202,11 +202,11 @@ static Error *open_on_pmu(Counters *counters, const CountingSite *site, const Pm
             there.cpu = (int)*cpu;
             TRY(open_group(counters, &there, pmu, first, end));
         }
-        return NULL;
+        return nullptr;
     }
     bool is_served =
         site->cpu < 0 || !pmu->cpus.count || id_list_contains(&pmu->cpus, (uint32_t)site->cpu);
-    return is_served ? open_group(counters, site, pmu, first, end) : NULL;
+    return is_served ? open_group(counters, site, pmu, first, end) : nullptr;
 }
 
 static Error *open_site(Counters *counters, const CountingSite *site)
@@ -216,7 +216,7 @@ static Error *open_site(Counters *counters, const CountingSite *site)
     for (size_t first = 0, end = 0; first < events->count; first = end) {
         for (end++; end < events->count && events->items[end].follows_leader;)
             end++;
-        AUTO_VECTOR IdList types = {0};
+        AUTO_VECTOR IdList types = {};
         for (size_t event = first; event < end; event++)
             vector_each(pmu, &events->items[event].pmus) {
                 if (!id_list_contains(&types, pmu->type))
@@ -224,9 +224,9 @@ static Error *open_site(Counters *counters, const CountingSite *site)
                 vector_push(&types, pmu->type);
             }
         if (!types.count)
-            TRY(open_group(counters, site, NULL, first, end));
+            TRY(open_group(counters, site, nullptr, first, end));
     }
-    return NULL;
+    return nullptr;
 }
 
 static void close_all(Counters *counters)
@@ -255,10 +255,10 @@ static Error *open_all(Counters *counters)
             if (!counters->is_refused)
                 TRY(open_site(counters, site));
         if (!sites_are_outdated(&counters->sites, &options->target, options->breakdown))
-            return NULL;
+            return nullptr;
     }
     notice(counters, string_copy("threads started while sear attached, and may not be counted"));
-    return NULL;
+    return nullptr;
 }
 
 Error *counters_open(CountingOptions *options, StringList *notices, Counters **result)
@@ -268,7 +268,7 @@ Error *counters_open(CountingOptions *options, StringList *notices, Counters **r
     Error *error = refusal ? perf_event_error(refusal, "task-clock",
                                               options->target.is_everything ? PERF_SCOPE_MACHINE
                                                                             : PERF_SCOPE_USER)
-                           : NULL;
+                           : nullptr;
     if (error && !options->knows_usage)
         return error;
     Counters *counters = NEW(Counters);

@@ -22,7 +22,8 @@ typedef struct CountingOptions {
 typedef struct Counters Counters;
 
 /* They start disabled. Whatever is given up is explained in `notices`. */
-MUST_USE Error *counters_open(CountingOptions *options, StringList *notices, Counters **counters);
+[[nodiscard]] Error *counters_open(CountingOptions *options, StringList *notices,
+                                   Counters **counters);
 void counters_destroy(Counters *counters);
 
 /* Leaves alone those that start at the exec. */

@@ -50,7 +50,7 @@ static Derived rate_of(Variables variables)
     size_t unit = 0;
     for (; rate >= 1000 && unit + 1 < LENGTH(units); unit++)
         rate /= 1000;
-    return isnan(rate) ? (Derived){0} : (Derived){rate, units[unit], 3, false};
+    return isnan(rate) ? (Derived){} : (Derived){rate, units[unit], 3, false};
 }
 
 Derived derived_figure(const Tally *tally, size_t place, size_t event)
@@ -66,5 +66,5 @@ Derived derived_figure(const Tally *tally, size_t place, size_t event)
         if (!isnan(derived.value = formula_evaluate(figure->formula, variables)))
             return derived;
     }
-    return *count_unit(spec).name ? (Derived){0} : rate_of(variables);
+    return *count_unit(spec).name ? (Derived){} : rate_of(variables);
 }

@@ -42,7 +42,7 @@ static double parse_operand(const char **at, Variables variables)
     size_t length = strcspn(*at, " )");
     AUTO_FREE char *word = allocated(strndup(*at, length));
     *at += length;
-    return isdigit((unsigned char)*word) ? strtod(word, NULL)
+    return isdigit((unsigned char)*word) ? strtod(word, nullptr)
                                          : variables.value(variables.context, word);
 }
 

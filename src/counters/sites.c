@@ -30,8 +30,8 @@ static void add_thread(Sites *sites, const Target *target, CountingSite site, Br
 
 static void add_threads(Sites *sites, const Target *target, Breakdown breakdown)
 {
-    AUTO_VECTOR IdList pids = {0}, tids = {0};
-    AUTO(map_deinit) Map seen = {0};
+    AUTO_VECTOR IdList pids = {}, tids = {};
+    AUTO(map_deinit) Map seen = {};
     if (target->child) /* It has no descendants yet, and looking for them takes milliseconds. */
         vector_push(&pids, target->child);
     else
@@ -60,9 +60,9 @@ static bool goes_by_thread(const Target *target, Breakdown breakdown)
 
 Error *sites_init(Sites *sites, const Target *target, Breakdown breakdown)
 {
-    *sites = (Sites){0};
+    *sites = (Sites){};
     TRY(target_check(target));
-    AUTO_VECTOR IdList present = {0}, cpus = {0};
+    AUTO_VECTOR IdList present = {}, cpus = {};
     TRY(procfs_present_cpus(&present));
     vector_each(cpu, &target->cpus)
         if (!id_list_contains(&present, *cpu) || !procfs_is_cpu_online(*cpu))
@@ -71,7 +71,7 @@ Error *sites_init(Sites *sites, const Target *target, Breakdown breakdown)
         vector_push(&sites->places, string_copy(""));
     if (goes_by_thread(target, breakdown)) {
         add_threads(sites, target, breakdown);
-        return sites->all.count ? NULL : error_new("the target has no threads");
+        return sites->all.count ? nullptr : error_new("the target has no threads");
     }
     vector_each(cpu, target->cpus.count ? &target->cpus : &present) {
         if (!procfs_is_cpu_online(*cpu))
@@ -91,7 +91,7 @@ Error *sites_init(Sites *sites, const Target *target, Breakdown breakdown)
             vector_push(&sites->places, cgroup_name(*directory));
         add_site(sites, (CountingSite){descriptor, .is_cgroup = true}, &cpus, breakdown);
     }
-    return NULL;
+    return nullptr;
 }
 
 void sites_deinit(Sites *sites)
@@ -107,10 +107,10 @@ bool sites_are_outdated(const Sites *sites, const Target *target, Breakdown brea
 {
     if (target->child || !goes_by_thread(target, breakdown))
         return false;
-    AUTO(map_deinit) Map known = {0};
+    AUTO(map_deinit) Map known = {};
     vector_each(site, &sites->all)
         map_put(&known, (uint64_t)site->id, true);
-    AUTO(sites_deinit) Sites now = {0};
+    AUTO(sites_deinit) Sites now = {};
     vector_push(&now.places, string_copy(""));
     add_threads(&now, target, BY_NOTHING);
     vector_each(site, &now.all)

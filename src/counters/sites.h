@@ -20,7 +20,7 @@ typedef struct Sites {
 } Sites;
 
 /* On failure it must still be deinitialised. */
-MUST_USE Error *sites_init(Sites *sites, const Target *target, Breakdown breakdown);
+[[nodiscard]] Error *sites_init(Sites *sites, const Target *target, Breakdown breakdown);
 void sites_deinit(Sites *sites);
 
 /* Whether the target now has a thread that is not among the sites. */

@@ -8,7 +8,7 @@ void tally_deinit(Tally *tally)
 {
     string_list_deinit(&tally->places);
     free(tally->counts);
-    tally->counts = NULL;
+    tally->counts = nullptr;
     tally->runs = 0;
 }
 
@@ -57,7 +57,7 @@ double tally_total(const Tally *tally, const char *name)
     bool is_same_everywhere = event_names_find(name, &attr) && attr.type == EVENT_TYPE_TOOL;
     double total = NAN;
     for (size_t place = 0; place < (is_same_everywhere ? 1 : tally->places.count); place++) {
-        double part = tally_find(tally, place, name, NULL);
+        double part = tally_find(tally, place, name, nullptr);
         total = isnan(total) ? part : isnan(part) ? total : total + part;
     }
     return total;

@@ -14,7 +14,7 @@ static const Definition *definition_of(const CoreModel *model, const char *symbo
         for (const Definition *definition = *list; definition && definition->symbol; definition++)
             if (string_equals(definition->symbol, symbol))
                 return definition;
-    return NULL;
+    return nullptr;
 }
 
 int core_model_depth(const CoreModel *model)
@@ -40,7 +40,7 @@ static void add_core(TopDown *topdown, const CpuModel *cpu, Sharing sharing, con
            (model->needs_file && !pmu_has(pmu, model->needs_file)) ||
            (pmu && !model->needs_file && !model->is_fallback)) /* The id is of one kind only. */
         model++;
-    vector_push(&topdown->cores, (TopDownCore){model, .pmu = pmu ? string_copy(pmu) : NULL});
+    vector_push(&topdown->cores, (TopDownCore){model, .pmu = pmu ? string_copy(pmu) : nullptr});
 }
 
 void topdown_choose(TopDown *topdown, const CpuModel *cpu, bool counts_whole_cpus)
@@ -48,12 +48,12 @@ void topdown_choose(TopDown *topdown, const CpuModel *cpu, bool counts_whole_cpu
     Sharing sharing = !cpu->has_smt       ? ANY_SHARING
                       : counts_whole_cpus ? SMT_WHOLE_CORES
                                           : SMT_ONE_THREAD;
-    AUTO(pmus_deinit) PmuList kinds = {0};
+    AUTO(pmus_deinit) PmuList kinds = {};
     pmus_add_hybrid_cores(&kinds, PMU_DIRECTORY);
     vector_each(pmu, &kinds)
         add_core(topdown, cpu, sharing, pmu->name);
     if (!kinds.count)
-        add_core(topdown, cpu, sharing, NULL);
+        add_core(topdown, cpu, sharing, nullptr);
 }
 
 void topdown_deinit(TopDown *topdown)
@@ -70,7 +70,7 @@ static const TopDownEvent *event_for(const TopDownCore *core, const Definition *
     vector_each(event, &core->events)
         if (event->definition == definition)
             return event;
-    return NULL;
+    return nullptr;
 }
 
 /* As the variables of a formula, this lists the events that the formula needs. */
@@ -89,7 +89,7 @@ static Error *add_event(const TopDownCore *core, const Definition *definition,
                         EventSpecList *events)
 {
     const char *name = definition->event, *pmu = core->pmu ? core->pmu : "cpu";
-    bool is_generic = event_names_find(name, &(struct perf_event_attr){0});
+    bool is_generic = event_names_find(name, &(struct perf_event_attr){});
     AUTO_FREE char *text = is_generic            ? string_copy(name)
                            : !definition->config ? string_format("%s/%s/", pmu, name)
                            : core->pmu
@@ -103,7 +103,7 @@ static Error *add_event(const TopDownCore *core, const Definition *definition,
     }
     free(spec->name);
     spec->name = core->pmu ? string_format("%s/%s/", pmu, name) : string_copy(name);
-    return NULL;
+    return nullptr;
 }
 
 /* The core's own metrics can be read only in a group that `slots` leads. The other events take
@@ -125,7 +125,7 @@ static Error *add_core_events(TopDownCore *core, int level, EventSpecList *event
             vector_last(events).follows_leader =
                 has_slots && !is_raw && event != core->events.items;
         }
-    return NULL;
+    return nullptr;
 }
 
 Error *topdown_add_events(TopDown *topdown, const CpuModel *cpu, EventSpecList *events,
@@ -141,7 +141,7 @@ Error *topdown_add_events(TopDown *topdown, const CpuModel *cpu, EventSpecList *
             vector_push(notices, string_format("%s has only level 1 of top-down", model->name));
         TRY(add_core_events(core, topdown->level, events));
     }
-    return NULL;
+    return nullptr;
 }
 
 typedef struct Counted {

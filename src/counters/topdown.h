@@ -27,8 +27,8 @@ void topdown_choose(TopDown *topdown, const CpuModel *cpu, bool counts_whole_cpu
 void topdown_deinit(TopDown *topdown);
 
 /* Appends the events that it needs, and says what cannot be had. */
-MUST_USE Error *topdown_add_events(TopDown *topdown, const CpuModel *cpu, EventSpecList *events,
-                                   StringList *notices);
+[[nodiscard]] Error *topdown_add_events(TopDown *topdown, const CpuModel *cpu,
+                                        EventSpecList *events, StringList *notices);
 
 /* The deepest level that a model has. */
 int core_model_depth(const CoreModel *model);

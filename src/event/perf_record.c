@@ -52,7 +52,7 @@ static void decode_stack(Cursor *cursor, const Arch *arch, uint64_t room, Sample
     sample->stack = (StackCopy){piece, 1, .is_cut_at_limit = used >= room};
 }
 
-#define TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+constexpr uint64_t TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
 static Bytes take_counts(Cursor *cursor, uint64_t format)
 {
@@ -189,7 +189,7 @@ static bool decode_mapping(Cursor *cursor, uint32_t type, uint16_t misc, Event *
                   : mode == PERF_RECORD_MISC_KERNEL ? EVENT_KERNEL_MAPPING
                                                     : EVENT_MAPPING;
     mapping->start = cursor_u64(cursor);
-    if (__builtin_add_overflow(mapping->start, cursor_u64(cursor), &mapping->end))
+    if (ckd_add(&mapping->end, mapping->start, cursor_u64(cursor)))
         mapping->end = UINT64_MAX;
     mapping->file_offset = cursor_u64(cursor);
     if (type == PERF_RECORD_MMAP2)

@@ -22,7 +22,7 @@ static char *trimmed(char *text)
 /* As in "field:char comm[16]; offset:8; size:16; signed:0;". Old kernels leave out the last. */
 static void add_field(Tracepoint *tracepoint, const char *line)
 {
-    TracepointField field = {0};
+    TracepointField field = {};
     unsigned is_signed = 0;
     char declaration[1024];
     if (sscanf(line, " field:%1023[^;]; offset:%9u; size:%9u; signed:%1u", declaration,
@@ -87,7 +87,7 @@ static const TracepointField *text_of(const Tracepoint *tracepoint, const Tracep
     vector_each(field, &tracepoint->fields)
         if (string_equals(field->name, name))
             return field;
-    return NULL;
+    return nullptr;
 }
 
 unsigned tracepoint_path_arguments(const Tracepoint *tracepoint)
@@ -119,7 +119,7 @@ static const char *as_text(Bytes bytes, Arena *texts)
 
 static const char *as_hex(Bytes bytes, Arena *texts)
 {
-    AUTO_VECTOR Buffer hex = {0};
+    AUTO_VECTOR Buffer hex = {};
     for (size_t i = 0; i < MIN(bytes.size, LONGEST_HEX_ARRAY); i++)
         buffer_format(&hex, "%02x", bytes.data[i]);
     return as_text(buffer_bytes(&hex), texts);
@@ -135,7 +135,7 @@ static const char *string_in(const StackCopy *memory, uint64_t address)
         if (!cursor.failed)
             return text;
     }
-    return NULL;
+    return nullptr;
 }
 
 static FieldValue decode_field(const Tracepoint *tracepoint, const TracepointField *field,
@@ -152,7 +152,7 @@ static FieldValue decode_field(const Tracepoint *tracepoint, const TracepointFie
     Cursor cursor = cursor_over(bytes);
     if (is_int || field->is_signed)
         return (FieldValue){field->name, VALUE_SIGNED,
-                            (uint64_t)cursor_signed(&cursor, is_int ? 4 : bytes.size), NULL};
+                            (uint64_t)cursor_signed(&cursor, is_int ? 4 : bytes.size), nullptr};
     uint64_t number = cursor_unsigned(&cursor, bytes.size);
     if (is_path(tracepoint, field)) {
         /* The kernel's own copy comes second: it is cut short, and has dots for odd bytes. */
@@ -164,7 +164,7 @@ static FieldValue decode_field(const Tracepoint *tracepoint, const TracepointFie
                                 arena_string(texts, path, strlen(path))};
     }
     return (FieldValue){field->name, strchr(field->type, '*') ? VALUE_ADDRESS : VALUE_UNSIGNED,
-                        number, NULL};
+                        number, nullptr};
 }
 
 void tracepoint_decode(const Tracepoint *tracepoint, const SampleEvent *sample, Arena *texts,

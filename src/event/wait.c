@@ -76,5 +76,5 @@ WaitClass wait_classify(const WaitCause *cause)
         return (uint32_t)cause->arguments[class == BY_SECOND_COUNT] ? WAIT_POLL : WAIT_SLEEP;
     return class == BY_DESCRIPTOR ? class_of_file(cause->file_mode)
            : class < 0            ? WAIT_OTHER
-                                  : (WaitClass) class;
+                                  : (WaitClass)class;
 }

@@ -1,8 +1,8 @@
 #include "export/address_plan.h"
 
 enum { PAGE = 4096, NAME_SPACING = 16 };
-#define FIRST_START (UINT64_C(1) << 32)
-#define LARGEST_SPAN (UINT64_C(1) << 48)
+constexpr uint64_t FIRST_START = UINT64_C(1) << 32;
+constexpr uint64_t LARGEST_SPAN = UINT64_C(1) << 48;
 
 static ModuleId module_at(const Profile *profile, LocationId location)
 {

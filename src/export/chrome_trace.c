@@ -53,7 +53,7 @@ static void write_track(void *context, const Track *track)
     Writer *writer = context;
     name_track(writer, track);
     const SampledEvent *event = selection_event(&track->selection);
-    AUTO_VECTOR IdList path = {0};
+    AUTO_VECTOR IdList path = {};
     uint64_t end_ns = 0;
     size_t count = track->selection.samples.count;
     for (size_t i = 0; i < count; i++) {

@@ -9,14 +9,14 @@
 
 static void export_folded(FILE *out, const Selection *selection)
 {
-    folded_print(out, selection, &(FoldedOptions){0});
+    folded_print(out, selection, &(FoldedOptions){});
 }
 
 /* With just the names, stacks, fields and threads that its samples need. */
 static void copy_selection(Profile *chosen, const Selection *selection)
 {
     Profile whole = *selection->profile; /* It shares every table but the measures. */
-    whole.measures = (__typeof__(whole.measures)){0};
+    whole.measures = (typeof(whole.measures)){};
     chosen->totals = whole.totals;
     Importer importer;
     importer_init(&importer, chosen, &whole, 0);
@@ -57,12 +57,12 @@ static const ExportFormat formats[] = {
 
 Error *export_find(const char *name, const char *path, const ExportFormat **found)
 {
-    AUTO_VECTOR Buffer known = {0};
+    AUTO_VECTOR Buffer known = {};
     array_each(format, formats) {
         *found = format;
         if (name ? string_equals(name, format->name)
                  : path && string_ends_with(path, format->suffix))
-            return NULL;
+            return nullptr;
         buffer_format(&known, "%s%s (%s)", known.count ? ", " : "", format->name, format->suffix);
     }
     Error *error = name ? error_new("unknown format '%s'", name)
@@ -106,7 +106,8 @@ void export_write(const ExportFormat *format, FILE *out, const Selection *select
     bool is_ready = deflateInit2(&gzip.stream, LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
                                  Z_DEFAULT_STRATEGY) == Z_OK;
     FILE *plain = allocated(
-        is_ready ? fopencookie(&gzip, "w", (cookie_io_functions_t){.write = write_gzipped}) : NULL);
+        is_ready ? fopencookie(&gzip, "w", (cookie_io_functions_t){.write = write_gzipped})
+                 : nullptr);
     format->write(plain, selection);
     fclose(plain);
     deflate_into(&gzip, Z_FINISH);

@@ -15,7 +15,7 @@ typedef struct ExportFormat {
 } ExportFormat;
 
 /* By its name if that is not null, and else by how `path` ends. */
-MUST_USE Error *export_find(const char *name, const char *path, const ExportFormat **format);
+[[nodiscard]] Error *export_find(const char *name, const char *path, const ExportFormat **format);
 
 void export_write(const ExportFormat *format, FILE *out, const Selection *selection);
 

@@ -71,7 +71,7 @@ static void start_table(FILE *out, const char *name, size_t length)
 static void finish_table(FILE *out, size_t length, const char *columns)
 {
     AUTO_FREE char *copy = string_copy(columns);
-    AUTO_VECTOR Buffer cells = {0};
+    AUTO_VECTOR Buffer cells = {};
     for (char *rest = copy, *value; (value = strsep(&rest, " "));) {
         const char *name = strsep(&value, "=");
         cells.count = 0;
@@ -131,7 +131,7 @@ static NodeId node_of(Tables *tables, const Track *track, const Sample *sample, 
     NodeId node = (NodeId)map_get(known, key);
     if (node)
         return node;
-    AUTO_VECTOR IdList path = {0};
+    AUTO_VECTOR IdList path = {};
     track_path(track, sample, &path);
     vector_each(label, &path)
         node = call_tree_child(&tables->tree, node, *label);
@@ -151,7 +151,7 @@ static void write_samples(Tables *tables, const Writer *writer, const Track *tra
     const SampledEvent *event = selection_event(&track->selection);
     bool is_time = event->unit == UNIT_NANOSECONDS;
     size_t length = track->selection.samples.count;
-    AUTO(map_deinit) Map known = {0};
+    AUTO(map_deinit) Map known = {};
     start_table(out, "samples", length);
     COLUMN(out, "stack", length,
            index_of(node_of(tables, track, track_sample(track, row), &known)));

@@ -245,7 +245,7 @@ static void put_event_names(const Writer *writer, Buffer *section)
 
 static void put_symbols(const Writer *writer, Buffer *section)
 {
-    AUTO_VECTOR Buffer symbols = {0};
+    AUTO_VECTOR Buffer symbols = {};
     for (ModuleId id = 0; id < writer->selection->profile->modules.count; id++) {
         const PlannedModule *module = &writer->plan.modules[id];
         if (!module->size)
@@ -309,10 +309,10 @@ void export_perf_data(FILE *out, const Selection *selection)
 {
     Writer writer = {.selection = selection};
     address_plan_init(&writer.plan, selection);
-    Buffer sections[FEATURE_COUNT] = {0};
+    Buffer sections[FEATURE_COUNT] = {};
     put_features(&writer, sections);
     /* The header gives the size of the data, and the output may be a pipe. */
-    uint64_t offset, data_size = write_data(&writer, NULL);
+    uint64_t offset, data_size = write_data(&writer, nullptr);
     write_head(selection->profile, out, sections, data_size, &offset);
     offset += write_data(&writer, out);
     array_each(section, sections)

@@ -132,8 +132,8 @@ static void write_sample(Writer *writer, Group group, Weight weight)
 static void write_samples(Writer *writer)
 {
     const Selection *selection = writer->selection;
-    INTERNED(Group) groups = {0};
-    AUTO_VECTOR VECTOR(Weight) weights = {0};
+    INTERNED(Group) groups = {};
+    AUTO_VECTOR VECTOR(Weight) weights = {};
     vector_each(index, &selection->samples) {
         const Sample *sample = &selection->profile->samples.items[*index];
         uint32_t id = intern(&groups, (Group){sample->stack, sample->thread, sample->labels,

@@ -52,7 +52,7 @@ struct Pusher {
 
 static Error *name_series(const StringList *labels, const char *service, Buffer *name)
 {
-    AUTO_VECTOR Buffer rest = {0};
+    AUTO_VECTOR Buffer rest = {};
     vector_each(label, labels) {
         const char *value = strchr(*label, '=');
         if (!value || !strspn(*label, NAME_START) ||
@@ -68,12 +68,11 @@ static Error *name_series(const StringList *labels, const char *service, Buffer 
     for (; *service; service++)
         vector_push(name, strchr(NAME_START "0123456789.-", *service) ? (uint8_t)*service : '_');
     BUFFER_PUT(name, "{", buffer_string(&rest), "}");
-    return NULL;
+    return nullptr;
 }
 
-static size_t discard(char *data, size_t size, size_t count, void *context)
+static size_t discard(char *, size_t size, size_t count, void *)
 {
-    (void)data, (void)context;
     return size * count;
 }
 
@@ -82,9 +81,8 @@ static bool is_out_of_time(const Pusher *pusher)
     return pusher->deadline_ns && clock_ns(CLOCK_REALTIME) >= pusher->deadline_ns;
 }
 
-static int watch_progress(void *pusher, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+static int watch_progress(void *pusher, curl_off_t, curl_off_t, curl_off_t, curl_off_t)
 {
-    (void)a, (void)b, (void)c, (void)d;
     return is_out_of_time(pusher);
 }
 
@@ -96,7 +94,7 @@ static void set_options(Pusher *pusher)
     } secrets[] = {{"PYROSCOPE_BASIC_AUTH_USER", CURLOPT_USERNAME},
                    {"PYROSCOPE_BASIC_AUTH_PASSWORD", CURLOPT_PASSWORD},
                    {"PYROSCOPE_AUTH_TOKEN", CURLOPT_XOAUTH2_BEARER}};
-    __typeof__(curl_easy_setopt) *set = pusher->curl.curl_easy_setopt;
+    typeof(curl_easy_setopt) *set = pusher->curl.curl_easy_setopt;
     CURL *handle = pusher->handle;
     set(handle, CURLOPT_HTTPAUTH,
         getenv("PYROSCOPE_AUTH_TOKEN") ? CURLAUTH_BEARER : CURLAUTH_BASIC);
@@ -105,7 +103,7 @@ static void set_options(Pusher *pusher)
         unsetenv(secret->variable);
     }
     AUTO_FREE char *name =
-        getenv("PYROSCOPE_TENANT_ID") ? text_printable(getenv("PYROSCOPE_TENANT_ID")) : NULL;
+        getenv("PYROSCOPE_TENANT_ID") ? text_printable(getenv("PYROSCOPE_TENANT_ID")) : nullptr;
     AUTO_FREE char *tenant = string_format("X-Scope-OrgID:%s%s", name ? " " : "", name ? name : "");
     const char *const headers[] = {"Content-Type: application/octet-stream", "Expect:", tenant};
     array_each(header, headers)
@@ -129,7 +127,7 @@ Error *pusher_create(const char *url, const StringList *labels, const char *serv
         return error_advise(error_new("--push takes an address with no credentials and no query"),
                             "Set PYROSCOPE_BASIC_AUTH_USER and PYROSCOPE_BASIC_AUTH_PASSWORD, or "
                             "PYROSCOPE_AUTH_TOKEN.");
-    AUTO_VECTOR Buffer name = {0};
+    AUTO_VECTOR Buffer name = {};
     TRY(name_series(labels, service, &name));
     Pusher pusher = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     TRY(LIBRARY_LOAD("libcurl.so.4", "libcurl4", FUNCTIONS, &pusher.curl));
@@ -142,7 +140,7 @@ Error *pusher_create(const char *url, const StringList *labels, const char *serv
                                    escaped);
     pusher.curl.curl_free(escaped);
     set_options(*result = memcpy(NEW(Pusher), &pusher, sizeof pusher));
-    return NULL;
+    return nullptr;
 }
 
 /* Why it failed, as a new string; or null. */
@@ -159,7 +157,7 @@ static char *post(Pusher *pusher, const Parcel *parcel, bool *is_hopeless)
     return code == CURLE_ABORTED_BY_CALLBACK ? string_copy("the server did not answer in time")
            : code                            ? string_copy(pusher->curl.curl_easy_strerror(code))
            : status / 100 != 2               ? string_format("the server answered %ld", status)
-                                             : NULL;
+                                             : nullptr;
 }
 
 /* These are called with the lock held. */
@@ -211,7 +209,7 @@ static void *run(void *context)
             deliver(pusher, take_oldest(pusher));
     }
     pthread_mutex_unlock(&pusher->lock);
-    return NULL;
+    return nullptr;
 }
 
 Error *pusher_start(Pusher *pusher)
@@ -232,11 +230,11 @@ static bool pack(Profile *profile, Parcel *parcel)
     profile->events.items[event].unit = UNIT_NANOSECONDS;
     AUTO(names_deinit) Names names;
     names_init(&names, profile);
-    const Filter everything = {0};
-    AUTO(selection_deinit) Selection selection = {0};
+    const Filter everything = {};
+    AUTO(selection_deinit) Selection selection = {};
     const ExportFormat *format;
     error_destroy(selection_init(&selection, &names, &everything, event, MATCH_NO_FRAME));
-    error_destroy(export_find("pprof", NULL, &format));
+    error_destroy(export_find("pprof", nullptr, &format));
     if (!selection.samples.count)
         return false;
     AUTO_FCLOSE FILE *body = allocated(open_memstream(&parcel->body, &parcel->size));
@@ -246,7 +244,7 @@ static bool pack(Profile *profile, Parcel *parcel)
 
 void pusher_send(Pusher *pusher, Profile *profile)
 {
-    Parcel parcel = {0};
+    Parcel parcel = {};
     if (!pack(profile, &parcel))
         return;
     const Totals *totals = &profile->totals;

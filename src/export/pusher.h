@@ -8,9 +8,9 @@ typedef struct Pusher Pusher;
 
 /* `labels` are NAME=VALUE. It takes the credentials out of the environment, so call it before any
  * command is forked. */
-MUST_USE Error *pusher_create(const char *url, const StringList *labels, const char *service,
-                              Pusher **pusher);
-MUST_USE Error *pusher_start(Pusher *pusher);
+[[nodiscard]] Error *pusher_create(const char *url, const StringList *labels, const char *service,
+                                   Pusher **pusher);
+[[nodiscard]] Error *pusher_start(Pusher *pusher);
 
 /* Queues its CPU time, for which it changes the profile. */
 void pusher_send(Pusher *pusher, Profile *profile);

@@ -39,8 +39,8 @@ static void write_track(void *context, const Track *track)
             event->unit == UNIT_NANOSECONDS ? "nanoseconds"
             : event->unit == UNIT_BYTES     ? "bytes"
                                             : "none");
-    AUTO_VECTOR IdList path = {0};
-    AUTO_VECTOR Buffer text = {0};
+    AUTO_VECTOR IdList path = {};
+    AUTO_VECTOR Buffer text = {};
     size_t count = track->selection.samples.count;
     for (size_t i = 0; i < count; i++) {
         track_path(track, track_sample(track, i), &path);

@@ -9,7 +9,7 @@ void tracks_each(const Selection *selection, void (*visit)(void *context, const 
 {
     const Profile *profile = selection->profile;
     AUTO_FREE IdList *samples = selection_split_by_thread(selection);
-    AUTO(map_deinit) Map busiest = {0}; /* by tid */
+    AUTO(map_deinit) Map busiest = {}; /* by tid */
     for (ThreadId id = 1; id < profile->threads.count; id++) {
         uint32_t tid = profile->threads.items[id].tid;
         uint64_t rival = map_get(&busiest, tid);

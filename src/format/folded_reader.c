@@ -35,15 +35,15 @@ static bool take_weight(char *line, size_t *length, Decimal *weight)
         start--;
     if (start && !isblank((unsigned char)line[start - 1]))
         return false;
-    *weight = (Decimal){0};
+    *weight = (Decimal){};
     bool is_fraction = false, has_digit = false;
     for (const char *at = line + start; at < line + *length; at++) {
         if (*at == '.' && is_fraction)
             return false;
         has_digit |= *at != '.';
         if (*at != '.' && weight->places < MOST_DECIMAL_PLACES &&
-            (__builtin_mul_overflow(weight->digits, 10, &weight->digits) ||
-             __builtin_add_overflow(weight->digits, *at - '0', &weight->digits)))
+            (ckd_mul(&weight->digits, weight->digits, 10) ||
+             ckd_add(&weight->digits, weight->digits, *at - '0')))
             return false;
         weight->places += is_fraction && weight->places < MOST_DECIMAL_PLACES;
         is_fraction |= *at == '.';
@@ -57,11 +57,10 @@ static bool take_weight(char *line, size_t *length, Decimal *weight)
     return has_digit;
 }
 
-static bool is_folded_line(char *line, const char *next)
+static bool is_folded_line(char *line, const char *)
 {
-    (void)next;
     size_t length = strlen(line);
-    return take_weight(line, &length, &(Decimal){0}) && length;
+    return take_weight(line, &length, &(Decimal){}) && length;
 }
 
 bool folded_recognise(Bytes start)
@@ -132,11 +131,11 @@ static bool add_samples(Reader *reader, char *text, size_t length, Decimal *weig
         text = rest;
     }
     sample.stack = stack_of(reader, text, length);
-    for (sample.event = 0; sample.event < count; sample.event++) {
+    for (size_t event = 0; event < count; event++) {
+        sample.event = (uint16_t)event;
         Decimal *weight = &weights[sample.event];
         if (!scale(reader, weight) ||
-            __builtin_add_overflow(reader->totals[sample.event], weight->digits,
-                                   &reader->totals[sample.event]))
+            ckd_add(&reader->totals[sample.event], reader->totals[sample.event], weight->digits))
             return false;
         sample.period = weight->digits;
         sample.flags = sample.event ? SAMPLE_DERIVED : 0;

@@ -61,7 +61,7 @@ Error *formats_read(Input *input, const ReadOptions *options, Profile *profile)
     Error *error = read_recognised(input, options, profile);
     if (!error && !input->failure)
         limits_check_whole(input);
-    input->profile = NULL;
+    input->profile = nullptr;
     if (input->failure) {
         error_destroy(error);
         error = error_new("%s", input->failure);
@@ -75,5 +75,5 @@ Error *formats_read(Input *input, const ReadOptions *options, Profile *profile)
     if (!profile->totals.duration_ns && profile->samples.count)
         profile->totals.duration_ns =
             vector_last(&profile->samples).time_ns - profile->samples.items[0].time_ns;
-    return NULL;
+    return nullptr;
 }

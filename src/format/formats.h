@@ -4,4 +4,4 @@
 #include "format/reader.h"
 
 /* The profile must be deinitialised whatever the result. */
-MUST_USE FormatReader formats_read;
+[[nodiscard]] FormatReader formats_read;

@@ -57,9 +57,9 @@ static void start(Input *input)
     if (!bytes_start_with(buffer_bytes(&input->window), GZIP_MAGIC))
         return;
     input->packed = input->window;
-    input->window = (Buffer){0};
+    input->window = (Buffer){};
     input->gzip = NEW(z_stream);
-    allocated(inflateInit2(input->gzip, GZIP_WINDOW_BITS) == Z_OK ? input : NULL);
+    allocated(inflateInit2(input->gzip, GZIP_WINDOW_BITS) == Z_OK ? input : nullptr);
     input->gzip->next_in = input->packed.items;
     input->gzip->avail_in = (uInt)input->packed.count;
 }
@@ -99,7 +99,7 @@ void input_deinit(Input *input)
     if (input->gzip)
         inflateEnd(input->gzip);
     free(input->gzip);
-    input->gzip = NULL;
+    input->gzip = nullptr;
     vector_free(&input->packed);
     vector_free(&input->window);
 }

@@ -51,7 +51,7 @@ bool limits_allow_depth(Input *input, uint64_t frames)
     ({                                                                                             \
         uint32_t *lengths_ = NEW_ARRAY(uint32_t, (table)->count);                                  \
         for (size_t id_ = 1; id_ < (table)->count; id_++) {                                        \
-            const __typeof__(*(table)->items) *row = &(table)->items[id_];                         \
+            const typeof(*(table)->items) *row = &(table)->items[id_];                             \
             lengths_[id_] = lengths_[row->link] + (own_length);                                    \
             (longest) = MAX(longest, lengths_[id_]);                                               \
         }                                                                                          \
@@ -123,7 +123,7 @@ static bool can_be_summed(const Profile *profile)
 {
     AUTO_FREE uint64_t *sums = NEW_ARRAY(uint64_t, profile->events.count);
     vector_each(sample, &profile->samples)
-        if (__builtin_add_overflow(sums[sample->event], sample->period, &sums[sample->event]))
+        if (ckd_add(&sums[sample->event], sums[sample->event], sample->period))
             return false;
     return true;
 }

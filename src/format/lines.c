@@ -25,7 +25,7 @@ Bytes lines_peek(Lines *lines)
         searched = bytes.size;
     }
     lines->is_too_long = true;
-    return (Bytes){0};
+    return (Bytes){};
 }
 
 static char *trimmed_copy(Buffer *copy, Bytes line)
@@ -51,7 +51,7 @@ char *lines_take(Lines *lines, Bytes line)
 char *lines_next(Lines *lines)
 {
     Bytes line = lines_peek(lines);
-    return line.size ? lines_take(lines, line) : NULL;
+    return line.size ? lines_take(lines, line) : nullptr;
 }
 
 void lines_refuse(Lines *lines)
@@ -68,14 +68,14 @@ Error *lines_finish(Lines *lines, Profile *profile, const char *format_name)
     profile->totals.is_finished = true;
     profile_add_note(profile, 0, "format", format_name);
     if (!lines->refused_count)
-        return NULL;
+        return nullptr;
     AUTO_FREE char *text = string_format(
         "%s %s could not be read as %s: %s %s%s", figure_count(lines->refused_count).text,
         lines->refused_count == 1 ? "line" : "lines", format_name,
         lines->refused_count == 1 ? "line" : "lines", buffer_string(&lines->refused_numbers),
         lines->refused_count > MOST_NUMBERS_LISTED ? " and more" : "");
     profile_add_note(profile, 0, NOTE_WARNING, text);
-    return profile->samples.count ? NULL : error_new("%s", text);
+    return profile->samples.count ? nullptr : error_new("%s", text);
 }
 
 bool line_is_comment(const char *line)
@@ -93,13 +93,13 @@ static char *next_telling_line(Cursor *text, Buffer *copy)
         if (*line && !line_is_comment(line))
             return line;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool lines_start_like(Bytes start, bool (*test)(char *line, const char *next))
 {
     Cursor text = cursor_over(start);
-    AUTO_VECTOR Buffer line = {0}, next = {0};
+    AUTO_VECTOR Buffer line = {}, next = {};
     for (int tried = 0; tried < MOST_LINES_TRIED && next_telling_line(&text, &line); tried++) {
         const char *following = next_telling_line(&(Cursor){text.at, text.left, false}, &next);
         if (test(buffer_string(&line), following ? following : ""))

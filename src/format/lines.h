@@ -29,7 +29,7 @@ char *lines_next(Lines *lines);
 void lines_refuse(Lines *lines);
 
 /* Notes the refused lines in the profile, or fails if nothing else was found. */
-MUST_USE Error *lines_finish(Lines *lines, Profile *profile, const char *format_name);
+[[nodiscard]] Error *lines_finish(Lines *lines, Profile *profile, const char *format_name);
 
 bool line_is_comment(const char *line);
 

@@ -31,7 +31,7 @@ enum {
 };
 
 /* From here on, times are made up: so perf puts the sums of --off-cpu last. */
-#define AFTER_ALL_NS (UINT64_MAX << 32)
+constexpr uint64_t AFTER_ALL_NS = UINT64_MAX << 32;
 
 typedef struct Reader {
     Input *input;
@@ -226,12 +226,12 @@ static Bytes read_span(int descriptor, Span span, Buffer *buffer)
                     span.size <= (uint64_t)status.st_size - span.offset &&
                     pread(descriptor, vector_reserve(buffer, span.size), span.size,
                           (off_t)span.offset) == (ssize_t)span.size;
-    return is_there ? (Bytes){buffer->items, span.size} : (Bytes){0};
+    return is_there ? (Bytes){buffer->items, span.size} : (Bytes){};
 }
 
 static bool read_attrs(PerfHeader *header, int descriptor, Span span, uint64_t entry_size)
 {
-    AUTO_VECTOR Buffer entries = {0}, ids = {0};
+    AUTO_VECTOR Buffer entries = {}, ids = {};
     Cursor cursor = cursor_over(read_span(descriptor, span, &entries));
     for (uint64_t id_bytes = 0; entry_size > sizeof(Span) && cursor.left >= entry_size;) {
         Bytes attr = cursor_take(&cursor, entry_size - sizeof(Span));
@@ -245,7 +245,7 @@ static bool read_attrs(PerfHeader *header, int descriptor, Span span, uint64_t e
 
 static bool read_features(PerfHeader *header, int descriptor, Bytes present, uint64_t table_offset)
 {
-    AUTO_VECTOR Buffer buffer = {0};
+    AUTO_VECTOR Buffer buffer = {};
     bool are_whole = true;
     for (unsigned feature = 0; feature < 8 * present.size; feature++) {
         if (!(present.data[feature / 8] >> feature % 8 & 1))
@@ -279,7 +279,7 @@ static Error *read_file(Reader *reader, Input *input, Totals *totals)
         input_skip(input, data.offset) &&
         read_records(reader, input, data.size ? data.offset + data.size : UINT64_MAX) &&
         has_features;
-    return NULL;
+    return nullptr;
 }
 
 /* A file's build IDs and names come after its samples, so one that arrives by a pipe must wait. */
@@ -335,11 +335,11 @@ Error *perf_data_read(Input *input, const ReadOptions *options, Profile *profile
     bool is_pipe = cursor_u64(&start) == PIPE_HEADER_SIZE;
     if (!is_pipe && !input_is_plain_file(input))
         return read_through_copy(input, options, profile);
-    time_t recorded = S_ISREG(input->status.st_mode) ? input->status.st_mtime : time(NULL);
+    time_t recorded = S_ISREG(input->status.st_mode) ? input->status.st_mtime : time(nullptr);
     Reader reader = {input, .header = {profile, .layout.arch = arch_native(),
                                        .files.recorded = (double)recorded}};
     perf_samples_init(&reader.samples, &reader.header, options->search);
-    Error *error = is_pipe ? NULL : read_file(&reader, input, &profile->totals);
+    Error *error = is_pipe ? nullptr : read_file(&reader, input, &profile->totals);
     if (is_pipe)
         profile->totals.is_finished =
             input_skip(input, PIPE_HEADER_SIZE) && read_records(&reader, input, UINT64_MAX);

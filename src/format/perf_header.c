@@ -26,11 +26,11 @@ void perf_header_add_attr(PerfHeader *header, Bytes attr, Bytes ids)
 {
     if (header->layout.attrs.count == MOST_ATTRS)
         return;
-    struct perf_event_attr known = {0};
+    struct perf_event_attr known = {};
     if (attr.size)
         memcpy(&known, attr.data, MIN(attr.size, sizeof known));
     vector_push(&header->layout.attrs, known);
-    vector_push(&header->names, NULL);
+    vector_push(&header->names, nullptr);
     for (Cursor cursor = cursor_over(ids); cursor.left;)
         map_put(&header->layout.index_by_id, cursor_u64(&cursor), header->layout.attrs.count);
 }
@@ -93,7 +93,7 @@ static void read_formats(PerfHeader *header, Cursor *cursor, const char *system)
                                              format.size ? (const char *)format.data : "", system);
         const char *id = strstr(text, "\nID:");
         if (id)
-            map_put_pointer(&header->formats, strtoull(id + 4, NULL, 10),
+            map_put_pointer(&header->formats, strtoull(id + 4, nullptr, 10),
                             arena_string(&header->memory, text, strlen(text)));
     }
 }
@@ -138,7 +138,7 @@ static void read_symbols(PerfHeader *header, Cursor files)
         const char *path = cursor_string(&file);
         uint32_t type = cursor_u32(&file);
         uint64_t lowest_address = cursor_u64(&file);
-        Symbols symbols = {0};
+        Symbols symbols = {};
         for (uint32_t count = cursor_u32(&file); count && !file.failed; count--) {
             uint64_t start = cursor_u64(&file), size = cursor_u32(&file);
             const char *name = cursor_string(&file);
@@ -165,7 +165,7 @@ static void read_symbols_2(PerfHeader *header, Cursor files)
     while (files.left) {
         Bytes file = cursor_take(&files, cursor_u32(&files)), path = bytes_field(file, PATH);
         uint64_t facts[SYMBOL], numbers[NAME];
-        Symbols symbols = {0};
+        Symbols symbols = {};
         ProtoField field;
         for (Cursor cursor = cursor_over(file); proto_next(&cursor, &field);) {
             if (field.tag != SYMBOL)
@@ -189,7 +189,7 @@ static void read_meta(PerfHeader *header, Cursor pairs)
     while (pairs.left) {
         const char *key = cursor_string(&pairs);
         AUTO_FREE char *value = string_copy(cursor_string(&pairs));
-        char *rest = string_equals(key, "event_type_info") ? value : NULL;
+        char *rest = string_equals(key, "event_type_info") ? value : nullptr;
         for (char *line; (line = strsep(&rest, "\n"));) {
             const char *name = strsep(&line, ",");
             uint64_t type, config;
@@ -206,7 +206,7 @@ static void read_meta(PerfHeader *header, Cursor pairs)
 
 static void read_command(PerfHeader *header, Cursor cursor)
 {
-    AUTO_VECTOR Buffer line = {0};
+    AUTO_VECTOR Buffer line = {};
     for (uint32_t count = cursor_u32(&cursor); count && !cursor.failed; count--)
         buffer_format(&line, "%s%s", line.count ? " " : "", take_string(&cursor));
     profile_add_note(header->profile, 0, "command", buffer_string(&line));
@@ -252,7 +252,7 @@ const char *perf_header_format(const PerfHeader *header, size_t index)
 {
     const struct perf_event_attr *attr = &header->layout.attrs.items[index];
     return attr->type == PERF_TYPE_TRACEPOINT ? map_get_pointer(&header->formats, attr->config)
-                                              : NULL;
+                                              : nullptr;
 }
 
 char *perf_header_event_name(const PerfHeader *header, size_t index)

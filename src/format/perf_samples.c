@@ -4,13 +4,14 @@
 #include "kernel/event_spec.h"
 
 enum { MOST_DEFERRED = 4096 };
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+constexpr uint64_t CONTEXT_USER_DEFERRED = (uint64_t)-640;
 
 void perf_samples_init(PerfSamples *samples, PerfHeader *header, const DebugSearch *search)
 {
     *samples = (PerfSamples){.header = header};
     builder_init(&samples->builder, header->profile);
-    resolver_init(&samples->resolver, NULL, search, (TraceSink){builder_accept, &samples->builder});
+    resolver_init(&samples->resolver, nullptr, search,
+                  (TraceSink){builder_accept, &samples->builder});
     code_set_use_recorded(&samples->resolver.code, &header->files);
 }
 
@@ -34,7 +35,7 @@ static char *without_core_kind(const char *name)
 {
     const char *event = strchr(name, '/'), *modifiers = strrchr(name, '/');
     if (!string_starts_with(name, "cpu_") || event == modifiers)
-        return NULL;
+        return nullptr;
     return string_format("%.*s%s%s", (int)(modifiers - event - 1), event + 1,
                          modifiers[1] ? ":" : "", modifiers + 1);
 }
@@ -54,7 +55,8 @@ static void describe_new_attrs(PerfSamples *samples)
                                                          : (uint32_t)profile->events.count - 1);
         const char *format = perf_header_format(header, index);
         if (samples->resolver.tracepoints.count < profile->events.count)
-            vector_push(&samples->resolver.tracepoints, format ? tracepoint_create(format) : NULL);
+            vector_push(&samples->resolver.tracepoints,
+                        format ? tracepoint_create(format) : nullptr);
     }
 }
 
@@ -110,7 +112,7 @@ static bool find_cookie(Bytes callchain, uint64_t *cookie)
 
 static void release_deferred(PerfSamples *samples, Batch *waiting, const SampleEvent *user_part)
 {
-    AUTO_VECTOR Buffer chain = {0};
+    AUTO_VECTOR Buffer chain = {};
     vector_each(held, &waiting->events) {
         Event event = **held;
         uint64_t cookie;
@@ -122,7 +124,7 @@ static void release_deferred(PerfSamples *samples, Batch *waiting, const SampleE
         if (user_part && user_part->source_id == cookie)
             buffer_append(&chain, user_part->callchain.data, user_part->callchain.size);
         else
-            buffer_append(&chain, &(uint64_t){0}, sizeof cookie);
+            buffer_append(&chain, &(uint64_t){}, sizeof cookie);
         event.sample.callchain = buffer_bytes(&chain);
         accept_whole_sample(samples, &event);
     }
@@ -142,12 +144,12 @@ void perf_samples_accept(void *context, const Event *event)
         samples->reported_lost += event->lost_count;
     } else if (event->kind != EVENT_SAMPLE) {
         resolver_accept(&samples->resolver, event);
-    } else if (find_cookie(event->sample.callchain, &(uint64_t){0})) {
+    } else if (find_cookie(event->sample.callchain, &(uint64_t){})) {
         if (!waiting)
             map_put_pointer(&samples->deferred, event->tid, waiting = NEW(Batch));
         batch_add(waiting, event);
         if (waiting->events.count > MOST_DEFERRED)
-            release_deferred(samples, waiting, NULL);
+            release_deferred(samples, waiting, nullptr);
     } else {
         accept_whole_sample(samples, event);
     }
@@ -158,7 +160,7 @@ void perf_samples_finish(PerfSamples *samples)
     Profile *profile = samples->header->profile;
     describe_new_attrs(samples);
     map_each(entry, &samples->deferred)
-        release_deferred(samples, entry->pointer, NULL);
+        release_deferred(samples, entry->pointer, nullptr);
     profile->totals.lost = MAX(samples->resolver.lost, samples->reported_lost);
     profile->totals.throttles = samples->resolver.throttles;
 }

@@ -83,14 +83,14 @@ static void read_location(Reader *reader, Bytes message)
     proto_numbers(message, fields, LENGTH(fields));
     ModuleId module = (ModuleId)map_get(&reader->modules, fields[LOCATION_MAPPING]);
     module = module ? module : text_module(profile, "[unknown]", BINARY_UNKNOWN);
-    AUTO_VECTOR VECTOR(Bytes) lines = {0};
+    AUTO_VECTOR VECTOR(Bytes) lines = {};
     ProtoField field;
     for (Cursor cursor = cursor_over(message);
          proto_next(&cursor, &field) && lines.count <= MOST_INLINED;)
         if (field.tag == LOCATION_LINE)
             vector_push(&lines, field.bytes);
     if (!lines.count)
-        vector_push(&lines, (Bytes){0});
+        vector_push(&lines, (Bytes){});
     LocationId location = 0;
     for (; lines.count; lines.count--) {
         proto_numbers(vector_last(&lines), line, LENGTH(line));
@@ -116,7 +116,7 @@ static void read_type(Reader *reader, Bytes message)
                  {"seconds", UNIT_NANOSECONDS, 1000000000},
                  {"bytes", UNIT_BYTES, 1},
                  {"kilobytes", UNIT_BYTES, 1 << 10},
-                 {NULL, UNIT_EVENTS, 1}};
+                 {nullptr, UNIT_EVENTS, 1}};
     uint64_t fields[PPROF_MOST_TAGS];
     proto_numbers(message, fields, LENGTH(fields));
     const char *unit = profile_string(reader->profile, string_at(reader, fields[TYPE_UNIT]));
@@ -208,7 +208,7 @@ static void read_sample(Reader *reader, Bytes message)
         if ((int64_t)sample.period <= 0)
             continue;
         reader->is_malformed |=
-            __builtin_mul_overflow(sample.period, reader->scale_of_value.items[i], &sample.period);
+            ckd_mul(&sample.period, sample.period, reader->scale_of_value.items[i]);
         vector_push(&reader->profile->samples, sample);
         sample.flags = SAMPLE_DERIVED;
     }
@@ -241,9 +241,8 @@ static void reader_deinit(Reader *reader)
     vector_free(&reader->values);
 }
 
-Error *pprof_read(Input *input, const ReadOptions *options, Profile *profile)
+Error *pprof_read(Input *input, const ReadOptions *, Profile *profile)
 {
-    (void)options;
     AUTO(reader_deinit)
     Reader reader = {profile, input, .whole = input_peek(input, (size_t)LARGEST_PROFILE + 1)};
     if (reader.whole.size > LARGEST_PROFILE)
@@ -267,5 +266,5 @@ Error *pprof_read(Input *input, const ReadOptions *options, Profile *profile)
                       figure_count(reader.negative_count).text);
     if (reader.negative_count)
         profile_add_note(profile, 0, NOTE_WARNING, warning);
-    return NULL;
+    return nullptr;
 }

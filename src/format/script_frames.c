@@ -21,9 +21,9 @@ static BinaryKind kind_of(const char *module)
 static LocationId locate(Profile *profile, ModuleId module, const char *name, const char *source,
                          LocationId inlined_into)
 {
-    const char *colon = source ? strrchr(source, ':') : NULL;
-    uint32_t line = colon ? (uint32_t)strtoul(colon + 1, NULL, 10) : 0;
-    AUTO_FREE char *file = line ? allocated(strndup(source, (size_t)(colon - source))) : NULL;
+    const char *colon = source ? strrchr(source, ':') : nullptr;
+    uint32_t line = colon ? (uint32_t)strtoul(colon + 1, nullptr, 10) : 0;
+    AUTO_FREE char *file = line ? allocated(strndup(source, (size_t)(colon - source))) : nullptr;
     FunctionId function =
         intern(&profile->functions, (Function){0, profile_intern(profile, name), module});
     return intern(&profile->locations,
@@ -36,15 +36,15 @@ static LocationId locate_generated(Profile *profile, ModuleId module, const char
 {
     LocationId location = 0;
     size_t depth = 0;
-    for (const char *arrow = name; arrow; name = arrow ? arrow + 2 : NULL) {
-        arrow = ++depth < MOST_INLINED ? strstr(name, "->") : NULL;
+    for (const char *arrow = name; arrow; name = arrow ? arrow + 2 : nullptr) {
+        arrow = ++depth < MOST_INLINED ? strstr(name, "->") : nullptr;
         AUTO_FREE char *method =
             allocated(strndup(name, arrow ? (size_t)(arrow - name) : SIZE_MAX));
         bool is_java = method[0] == 'L' && strchr(method, '/') && !strchr(method, ' ');
         if (is_java)
             *strchrnul(method, '(') = '\0';
         AUTO_FREE char *shown = string_format("%s%s", method + is_java, location ? "_[i]" : "");
-        location = locate(profile, module, shown, NULL, location);
+        location = locate(profile, module, shown, nullptr, location);
     }
     return location;
 }

@@ -78,12 +78,12 @@ static FrameId frame_of(Reader *reader, Line *line)
 {
     if (line->frame)
         return line->frame;
-    AUTO_FREE char *source = line->source ? string_copy(text_of(reader, line->source)) : NULL;
+    AUTO_FREE char *source = line->source ? string_copy(text_of(reader, line->source)) : nullptr;
     ScriptFrame frame;
     script_parse_frame(text_of(reader, line), &frame);
     line->is_inlined = frame.is_inlined || (source && string_ends_with(source, " (inlined)"));
-    return line->frame =
-               script_frame(reader->profile, &frame, source ? source + strspn(source, " ") : NULL);
+    return line->frame = script_frame(reader->profile, &frame,
+                                      source ? source + strspn(source, " ") : nullptr);
 }
 
 static StackId extend(Reader *reader, StackId caller, Line *line)
@@ -154,7 +154,7 @@ static Line *remember(Reader *reader, Bytes text, int kind)
     if (line && line->size == text.size && memcmp(line->text, text.data, text.size) == 0)
         return line;
     if (kind < 0)
-        return NULL;
+        return nullptr;
     line = arena_allocate(&reader->memory, sizeof *line + text.size);
     *line = (Line){.size = (uint32_t)text.size, .kind = kind};
     memcpy(line->text, text.data, text.size);
@@ -180,7 +180,7 @@ static void start_sample(Reader *reader, const ScriptHeading *heading)
                               .end = STACK_UNKNOWN};
     reader->has_sample = true;
     reader->frames.count = 0; /* Lines under another kind of record may have looked like some. */
-    reader->last_line = NULL;
+    reader->last_line = nullptr;
 }
 
 /* Some fields, such as registers, instructions and source code, get lines of their own. */
@@ -225,7 +225,8 @@ static void use_line(Reader *reader, Line *line)
 {
     /* With no fields before the stacks, only blank lines part the samples. */
     if (!reader->has_seen_heading && (reader->follows_blank || !reader->has_sample))
-        start_sample(reader, &(ScriptHeading){"", "", NULL, UNKNOWN_ID, UNKNOWN_ID, .period = 1});
+        start_sample(reader,
+                     &(ScriptHeading){"", "", nullptr, UNKNOWN_ID, UNKNOWN_ID, .period = 1});
     *(reader->last_line ? &reader->last_line->next : &reader->first_line) = line;
     reader->last_line = line;
     reader->follows_blank = false;
@@ -280,12 +281,12 @@ static bool read_line(Reader *reader)
 {
     Input *input = reader->lines.input;
     Line *line = reader->last_line ? reader->last_line->next : reader->first_line;
-    Bytes ahead = line ? input_peek(input, line->size) : (Bytes){0};
+    Bytes ahead = line ? input_peek(input, line->size) : (Bytes){};
     if (!line || ahead.size < line->size || memcmp(ahead.data, line->text, line->size) != 0) {
         Bytes raw = lines_peek(&reader->lines);
         if (!raw.size)
             return false;
-        line = raw.size > 2 && raw.data[0] <= ' ' ? remember(reader, raw, -1) : NULL;
+        line = raw.size > 2 && raw.data[0] <= ' ' ? remember(reader, raw, -1) : nullptr;
         if (!line) {
             read_new_line(reader, raw);
             return true;
@@ -297,9 +298,8 @@ static bool read_line(Reader *reader)
     return true;
 }
 
-Error *script_read(Input *input, const ReadOptions *options, Profile *profile)
+Error *script_read(Input *input, const ReadOptions *, Profile *profile)
 {
-    (void)options;
     Reader reader = {profile, .lines.input = input};
     while (read_line(&reader) && !input->failure)
         if (reader.frames.count > UINT16_MAX)

@@ -199,7 +199,7 @@ void script_parse_heading(char *line, ScriptHeading *heading)
 char *script_find_frame(char *rest)
 {
     if (!*rest || !script_starts_with_address(rest))
-        return NULL;
+        return nullptr;
     char *frame = rest;
     for (char *gap = strchr(rest, ' '), *end; gap && !string_starts_with(gap, " =>"); gap = end) {
         char *word = gap + strspn(gap, " ");
@@ -215,15 +215,15 @@ static char *find_module(char *text)
 {
     size_t length = strlen(text);
     if (!length || text[length - 1] != ')')
-        return NULL;
+        return nullptr;
     for (char *at = text + length - 1; at >= text; at--)
         if (*at == '(' && at[1] == '/' && (at == text || at[-1] == ' '))
             return at;
     int depth = 0;
     for (char *at = text + length - 1; at >= text; at--)
         if ((depth += (*at == ')') - (*at == '(')) == 0)
-            return at == text || at[-1] == ' ' ? at : NULL;
-    return NULL;
+            return at == text || at[-1] == ' ' ? at : nullptr;
+    return nullptr;
 }
 
 void script_parse_frame(char *line, ScriptFrame *frame)

@@ -2,14 +2,8 @@
 
 #define TABLE(field, type) offsetof(Profile, field), sizeof(type)
 #define FIELD(type, field) offsetof(type, field), sizeof(((type *)0)->field)
-#define NUMBER(type, field, coding)                                                                \
-    {                                                                                              \
-        FIELD(type, field), CODING_##coding, SECTION_NONE                                          \
-    }
-#define ID(type, field, table)                                                                     \
-    {                                                                                              \
-        FIELD(type, field), CODING_RISING, SECTION_##table                                         \
-    }
+#define NUMBER(type, field, coding) {FIELD(type, field), CODING_##coding, SECTION_NONE}
+#define ID(type, field, table) {FIELD(type, field), CODING_RISING, SECTION_##table}
 
 /* clang-format off */
 const TableLayout sear_tables[SECTION_KIND_COUNT] = {

@@ -116,7 +116,7 @@ static void read_totals(Totals *totals, Cursor codes)
 static bool read_section(Reader *reader, Cursor *chunk)
 {
     uint64_t kind = cursor_uleb(chunk), count = cursor_uleb(chunk);
-    Cursor columns[SEAR_MOST_COLUMNS] = {0};
+    Cursor columns[SEAR_MOST_COLUMNS] = {};
     for (uint64_t total = cursor_uleb(chunk), index = 0; index < total && !chunk->failed; index++) {
         Bytes column = cursor_take(chunk, cursor_uleb(chunk));
         if (index < LENGTH(columns))
@@ -158,7 +158,7 @@ static bool inflate_chunk(Input *input, ZSTD_DCtx *zstd, Buffer *chunk)
 static Error *read_chunks(Input *input, ZSTD_DCtx *zstd, Profile *profile)
 {
     Reader reader = {.input = input, .profile = profile};
-    AUTO_VECTOR Buffer chunk = {0};
+    AUTO_VECTOR Buffer chunk = {};
     for (uint64_t start = input->position, inflated = 0;
          inflate_chunk(input, zstd, &chunk) && limits_have_room(input, inflated += chunk.count);
          start = input->position) {
@@ -170,12 +170,11 @@ static Error *read_chunks(Input *input, ZSTD_DCtx *zstd, Profile *profile)
         return error_new("it has a chunk of over 256 MB");
     if (!profile->events.count)
         return error_new("the recording is cut or damaged before the end of its first chunk");
-    return NULL;
+    return nullptr;
 }
 
-Error *sear_read(Input *input, const ReadOptions *options, Profile *profile)
+Error *sear_read(Input *input, const ReadOptions *, Profile *profile)
 {
-    (void)options;
     size_t magic_size = BYTES(SEAR_MAGIC).size, header_size = magic_size + sizeof(uint32_t);
     Cursor header = cursor_at(input_peek(input, header_size), magic_size);
     uint32_t version = cursor_u32(&header);

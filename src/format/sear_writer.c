@@ -44,7 +44,7 @@ static void compress_pending(SearWriter *writer, ZSTD_EndDirective directive)
     do {
         ZSTD_outBuffer output = {vector_reserve(&writer->packed, room), room, 0};
         left = ZSTD_compressStream2(writer->zstd, &output, &input, directive);
-        allocated(ZSTD_isError(left) ? NULL : writer); /* Nothing else can make it fail. */
+        allocated(ZSTD_isError(left) ? nullptr : writer); /* Nothing else can make it fail. */
         write_bytes(writer, output.dst, output.pos);
     } while (left);
     writer->chunk_size = directive == ZSTD_e_end ? 0 : writer->chunk_size + writer->pending.count;

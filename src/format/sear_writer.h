@@ -21,11 +21,11 @@ void sear_writer_init(SearWriter *writer, OutputFile *file);
 void sear_writer_deinit(SearWriter *writer);
 
 /* Writes all that the profile has gained since the last call, and its totals. */
-MUST_USE Error *sear_writer_append(SearWriter *writer, const Profile *profile);
+[[nodiscard]] Error *sear_writer_append(SearWriter *writer, const Profile *profile);
 
 /* Tell it when the profile has dropped what was already written, to keep its memory flat. */
 void sear_writer_forget_samples(SearWriter *writer);
 void sear_writer_forget_chains(SearWriter *writer);
 
 /* A whole profile at once, with mode 0600. */
-MUST_USE Error *sear_write_file(const char *path, const Profile *profile);
+[[nodiscard]] Error *sear_write_file(const char *path, const Profile *profile);

@@ -37,7 +37,7 @@ static bool opens_map(const char *line)
 
 static bool is_bcc_count(const char *line)
 {
-    return isblank((unsigned char)*line) && text_parse_number(past_blanks(line), &(uint64_t){0});
+    return isblank((unsigned char)*line) && text_parse_number(past_blanks(line), &(uint64_t){});
 }
 
 static bool is_bcc_process(const char *line)
@@ -138,11 +138,11 @@ static bool read_line(Reader *reader, char *line)
                    : !reader->profile->samples.count || string_starts_with(line, "Detaching");
     if (!reader->is_in_map && is_bcc_count(line)) {
         choose_event(reader, "samples");
-        add_sample(reader, strtoull(line, NULL, 10));
+        add_sample(reader, strtoull(line, nullptr, 10));
     } else if (is_bcc_process(line)) {
         char *pid = strrchr(line, '(');
         if (pid && pid[-1] == ' ') {
-            reader->pid = (uint32_t)strtoul(pid + 1, NULL, 10);
+            reader->pid = (uint32_t)strtoul(pid + 1, nullptr, 10);
             pid[-1] = '\0';
         }
         buffer_append_string(&reader->keys, past_blanks(strchr(line, '-') + 1));
@@ -152,9 +152,8 @@ static bool read_line(Reader *reader, char *line)
     return true;
 }
 
-Error *tracer_read(Input *input, const ReadOptions *options, Profile *profile)
+Error *tracer_read(Input *input, const ReadOptions *, Profile *profile)
 {
-    (void)options;
     AUTO(lines_deinit) Lines lines = {.input = input};
     Reader reader = {profile, .pid = UNKNOWN_ID};
     for (char *line; limits_allow_depth(input, reader.frames.count) && (line = lines_next(&lines));)

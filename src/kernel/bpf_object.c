@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-bool bpf_is_permitted(void)
+bool bpf_is_permitted()
 {
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
     struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
@@ -16,8 +16,8 @@ bool bpf_is_permitted(void)
 
 struct bpf_object *bpf_open_embedded(Bytes image)
 {
-    libbpf_set_print(NULL);
-    return bpf_object__open_mem(image.data, image.size, NULL);
+    libbpf_set_print(nullptr);
+    return bpf_object__open_mem(image.data, image.size, nullptr);
 }
 
 int bpf_program_named(const struct bpf_object *object, const char *name)
@@ -27,9 +27,9 @@ int bpf_program_named(const struct bpf_object *object, const char *name)
 
 void *bpf_share_map(const struct bpf_object *object, const char *name, size_t size, int protection)
 {
-    void *memory =
-        mmap(NULL, size, protection, MAP_SHARED, bpf_object__find_map_fd_by_name(object, name), 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    void *memory = mmap(nullptr, size, protection, MAP_SHARED,
+                        bpf_object__find_map_fd_by_name(object, name), 0);
+    return memory == MAP_FAILED ? nullptr : memory;
 }
 
 bool bpf_attach_raw(const struct bpf_object *object, const char *program, const char *tracepoint,
@@ -56,7 +56,7 @@ FILE *bpf_walk_tasks(const struct bpf_object *object, const char *program, uint3
     AUTO_CLOSE int link =
         bpf_link_create(bpf_program_named(object, program), 0, BPF_TRACE_ITER, &options);
     int output = link < 0 ? -1 : bpf_iter_create(link);
-    return output < 0 ? NULL : fdopen(output, "r");
+    return output < 0 ? nullptr : fdopen(output, "r");
 }
 
 bool bpf_visit_task(const struct bpf_object *object, const char *program, uint32_t id,

@@ -8,7 +8,7 @@
 #include <bpf/libbpf.h>
 
 /* Whether this process has the capabilities to try. */
-bool bpf_is_permitted(void);
+bool bpf_is_permitted();
 
 /* Not yet loaded. Null with errno set on failure. */
 struct bpf_object *bpf_open_embedded(Bytes image);

@@ -24,9 +24,9 @@ static void hierarchy_deinit(Hierarchy *hierarchy)
 }
 
 /* perf events follow version 2, unless a version 1 hierarchy has claimed their controller. */
-static Hierarchy find_hierarchy(void)
+static Hierarchy find_hierarchy()
 {
-    Hierarchy found = {0};
+    Hierarchy found = {};
     FILE *mounts = setmntent("/proc/self/mounts", "re");
     for (struct mntent *mount; mounts && (mount = getmntent(mounts));) {
         bool has_claimed =
@@ -56,7 +56,7 @@ Error *cgroup_find(const char *name, char **directory)
                      ? string_copy(name)
                      : string_format("%s/%s", hierarchy.directory, name + (*name == '/'));
     if (is_cgroup(*directory))
-        return NULL;
+        return nullptr;
     free(*directory);
     return error_new("there is no cgroup '%s' under %s", name, hierarchy.directory);
 }
@@ -72,8 +72,8 @@ char *cgroup_with_id(uint64_t id)
 {
     char *root =
         access("/sys/fs/cgroup/unified", F_OK) == 0 ? "/sys/fs/cgroup/unified" : "/sys/fs/cgroup";
-    FTS *tree = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
-    char *path = NULL;
+    FTS *tree = fts_open((char *[]){root, nullptr}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, nullptr);
+    char *path = nullptr;
     for (const FTSENT *entry; tree && !path && (entry = fts_read(tree));)
         if (entry->fts_info == FTS_D && entry->fts_statp->st_ino == id)
             path = string_copy(entry->fts_level ? entry->fts_path + strlen(root) : "/");
@@ -103,11 +103,11 @@ void cgroup_processes(const char *directory, IdList *pids)
 /* Where in the hierarchy a process is, as a new string; or null. */
 static char *path_of(const Hierarchy *hierarchy, uint32_t pid)
 {
-    AUTO_FREE char *text = hierarchy->directory ? procfs_read("/proc/%u/cgroup", pid) : NULL;
+    AUTO_FREE char *text = hierarchy->directory ? procfs_read("/proc/%u/cgroup", pid) : nullptr;
     AUTO_FREE char *lines = string_format("\n%s", text ? text : "");
-    const char *path = text ? strstr(lines, hierarchy->marker) : NULL;
+    const char *path = text ? strstr(lines, hierarchy->marker) : nullptr;
     if (!path)
-        return NULL;
+        return nullptr;
     path += strlen(hierarchy->marker);
     return string_format("%.*s", (int)strcspn(path, "\n"), path);
 }
@@ -116,7 +116,7 @@ char *cgroup_of_process(uint32_t pid)
 {
     AUTO(hierarchy_deinit) Hierarchy hierarchy = find_hierarchy();
     AUTO_FREE char *path = path_of(&hierarchy, pid);
-    return path ? string_format("%s%s", hierarchy.directory, path) : NULL;
+    return path ? string_format("%s%s", hierarchy.directory, path) : nullptr;
 }
 
 /* The directory of the container that a process is in, if its id starts with `prefix`; or null. */
@@ -124,13 +124,13 @@ static char *container_of(const Hierarchy *hierarchy, uint32_t pid, const char *
 {
     AUTO_FREE char *path = path_of(hierarchy, pid);
     if (!path)
-        return NULL;
-    const char *end = NULL;
+        return nullptr;
+    const char *end = nullptr;
     for (char *at = path; *at; at += MAX(strspn(at, HEX_DIGITS), 1))
         if (strspn(at, HEX_DIGITS) == CONTAINER_ID_LENGTH && string_starts_with(at, prefix) &&
             !string_starts_with(at - MIN(at - path, 7), "conmon-")) /* Podman's monitor. */
             end = strchrnul(at, '/');
-    return end ? string_format("%s%.*s", hierarchy->directory, (int)(end - path), path) : NULL;
+    return end ? string_format("%s%.*s", hierarchy->directory, (int)(end - path), path) : nullptr;
 }
 
 static uint64_t namespace_of(uint32_t pid, const char *kind)
@@ -150,12 +150,12 @@ static Error *find_by_namespace(uint32_t pid, IdList *pids)
         uint64_t wanted = namespace_of(pid, *kind);
         if (wanted == namespace_of((uint32_t)getpid(), *kind))
             continue;
-        AUTO_VECTOR IdList all = {0};
+        AUTO_VECTOR IdList all = {};
         procfs_processes(&all);
         vector_each(other, &all)
             if (namespace_of(*other, *kind) == wanted)
                 vector_push(pids, *other);
-        return NULL;
+        return nullptr;
     }
     return error_advise(error_new("process %u is not in a container, as seen from here", pid),
                         "To profile it and its descendants, use -p.");
@@ -163,18 +163,18 @@ static Error *find_by_namespace(uint32_t pid, IdList *pids)
 
 static Error *find_by_id(const Hierarchy *hierarchy, const char *id, StringList *directories)
 {
-    AUTO_VECTOR IdList all = {0};
+    AUTO_VECTOR IdList all = {};
     procfs_processes(&all);
     size_t first = directories->count;
     vector_each(pid, &all) {
-        AUTO_FREE char *directory = *id ? container_of(hierarchy, *pid, id) : NULL;
+        AUTO_FREE char *directory = *id ? container_of(hierarchy, *pid, id) : nullptr;
         if (directory && directories->count == first)
             vector_push(directories, string_copy(directory));
         else if (directory && !string_equals(directory, vector_last(directories)))
             return error_new("the ids of several containers start with '%s'", id);
     }
     if (directories->count > first)
-        return NULL;
+        return nullptr;
     return error_advise(error_new("no running container has the id '%s', and no process does", id),
                         "Give the id that `docker ps` prints, or the pid of any process inside.");
 }
@@ -189,7 +189,7 @@ Error *container_find(const char *id_or_pid, StringList *directories, IdList *pi
     if (!directory)
         return find_by_namespace((uint32_t)pid, pids);
     vector_push(directories, directory);
-    return NULL;
+    return nullptr;
 }
 
 uint64_t cgroup_throttled_ns(const char *directory)
@@ -198,8 +198,8 @@ uint64_t cgroup_throttled_ns(const char *directory)
     uint64_t total_ns = 0;
     for (; is_cgroup(path) && strrchr(path, '/'); *strrchr(path, '/') = '\0') {
         AUTO_FREE char *figures = procfs_read("%s/cpu.stat", path);
-        const char *line = figures ? strstr(figures, "\nthrottled_usec ") : NULL;
-        total_ns += line ? 1000 * strtoull(strchr(line, ' '), NULL, 10) : 0;
+        const char *line = figures ? strstr(figures, "\nthrottled_usec ") : nullptr;
+        total_ns += line ? 1000 * strtoull(strchr(line, ' '), nullptr, 10) : 0;
     }
     return total_ns;
 }

@@ -5,7 +5,7 @@
 #include "base/vector.h"
 
 /* The directory, as a new string, of a cgroup given by its path in the hierarchy or on disk. */
-MUST_USE Error *cgroup_find(const char *name, char **directory);
+[[nodiscard]] Error *cgroup_find(const char *name, char **directory);
 
 /* The other way round, as a new string. */
 char *cgroup_name(const char *directory);
@@ -24,4 +24,4 @@ void cgroup_processes(const char *directory, IdList *pids);
 
 /* Finds a container by a prefix of its id, or by any process in it. Appends its cgroup's directory;
  * or its processes, if it has namespaces but no cgroup of its own. */
-MUST_USE Error *container_find(const char *id_or_pid, StringList *directories, IdList *pids);
+[[nodiscard]] Error *container_find(const char *id_or_pid, StringList *directories, IdList *pids);

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-static _Noreturn void become_command(int gate, char *const *command)
+[[noreturn]] static void become_command(int gate, char *const *command)
 {
     char go;
     if (read(gate, &go, 1) != 1)
@@ -38,7 +38,7 @@ Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_
     if (pid == 0) {
         close(ends[0]);
         signal(SIGCHLD, inherited);
-        sigprocmask(SIG_SETMASK, signal_mask, NULL);
+        sigprocmask(SIG_SETMASK, signal_mask, nullptr);
         redirect(streams);
         become_command(far_end, command);
     }
@@ -48,7 +48,7 @@ Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_
         return error;
     }
     *child = (Child){.program = command[0], .pid = pid, .gate = ends[0]};
-    return NULL;
+    return nullptr;
 }
 
 static bool reap(Child *child, int options)
@@ -70,7 +70,7 @@ Error *child_release(Child *child)
     int number;
     send(gate, "", 1, MSG_NOSIGNAL);
     if (TEMP_FAILURE_RETRY(read(gate, &number, sizeof number)) != sizeof number)
-        return NULL; /* The exec closed the far end. */
+        return nullptr; /* The exec closed the far end. */
     reap(child, 0);
     if (number != ENOENT || strchr(child->program, '/'))
         return error_system(number, "cannot run %s", child->program);

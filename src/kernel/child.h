@@ -22,11 +22,11 @@ typedef struct Child {
 } Child;
 
 /* Forks. The child gets `signal_mask`, and waits. Call this before starting any thread. */
-MUST_USE Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_mask,
-                              ChildStreams streams);
+[[nodiscard]] Error *child_prepare(Child *child, char *const *command, const sigset_t *signal_mask,
+                                   ChildStreams streams);
 
 /* Lets it exec. On failure it is reaped, and `exit_status` is 126 or 127. */
-MUST_USE Error *child_release(Child *child);
+[[nodiscard]] Error *child_release(Child *child);
 
 /* Ends a child that was never released. */
 void child_cancel(Child *child);

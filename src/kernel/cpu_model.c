@@ -6,14 +6,14 @@ enum { VENDOR_INTEL = 0, VENDOR_AMD = 2 };
 
 #define HYPERVISOR_FEATURE ",009F"
 
-static double nominal_ghz(void)
+static double nominal_ghz()
 {
     AUTO_FREE char *khz = procfs_read(CPU_DIRECTORY "/cpu0/cpufreq/base_frequency");
     AUTO_FREE char *mhz = procfs_read(CPU_DIRECTORY "/cpu0/acpi_cppc/nominal_freq");
-    return khz ? strtod(khz, NULL) / 1e6 : mhz ? strtod(mhz, NULL) / 1e3 : 0;
+    return khz ? strtod(khz, nullptr) / 1e6 : mhz ? strtod(mhz, nullptr) / 1e3 : 0;
 }
 
-CpuModel cpu_model_read(void)
+CpuModel cpu_model_read()
 {
     AUTO_FREE char *x86 = procfs_read(CPU_DIRECTORY "/modalias");
     AUTO_FREE char *arm = procfs_read(CPU_DIRECTORY "/cpu0/regs/identification/midr_el1");
@@ -21,7 +21,7 @@ CpuModel cpu_model_read(void)
     CpuModel cpu = {"unknown", smt && *smt == '1', .nominal_ghz = nominal_ghz()};
     unsigned vendor, family, model;
     if (arm) {
-        unsigned midr = (unsigned)strtoul(arm, NULL, 16);
+        unsigned midr = (unsigned)strtoul(arm, nullptr, 16);
         snprintf(cpu.id, sizeof cpu.id, "arm-%02x-%03x-r%xp%x", midr >> 24, midr >> 4 & 0xfff,
                  midr >> 20 & 0xf, midr & 0xf);
     } else if (x86 &&
@@ -31,7 +31,7 @@ CpuModel cpu_model_read(void)
                  : vendor == VENDOR_AMD ? "amd"
                                         : "x86",
                  family & 0xff, model & 0xff);
-        cpu.is_virtual = strstr(x86, HYPERVISOR_FEATURE) != NULL;
+        cpu.is_virtual = strstr(x86, HYPERVISOR_FEATURE) != nullptr;
     }
     return cpu;
 }

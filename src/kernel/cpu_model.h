@@ -12,4 +12,4 @@ typedef struct CpuModel {
     double nominal_ghz; /* 0 if not known */
 } CpuModel;
 
-CpuModel cpu_model_read(void);
+CpuModel cpu_model_read();

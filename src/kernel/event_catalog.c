@@ -9,10 +9,10 @@
 
 static void each_pmu_event(const char *directory, EventVisitor visitor)
 {
-    AUTO(string_list_deinit) StringList pmus = {0};
+    AUTO(string_list_deinit) StringList pmus = {};
     procfs_list(&pmus, "%s/*/events", directory);
     vector_each(path, &pmus) {
-        AUTO(string_list_deinit) StringList events = {0};
+        AUTO(string_list_deinit) StringList events = {};
         procfs_list(&events, "%s/*", *path);
         *strrchr(*path, '/') = '\0';
         vector_each(event, &events) {
@@ -35,7 +35,7 @@ void event_catalog_each(const char *pmu_directory, EventVisitor visitor)
 /* Each has a line such as "field:char comm[16]; offset:8; ...". */
 static char *field_names(const char *format)
 {
-    Buffer names = {0};
+    Buffer names = {};
     for (const char *at = format, *end; (at = strstr(at, "\tfield:")) && (end = strchr(at, ';'));
          at = end) {
         const char *name = end[-1] == ']' ? memrchr(at, '[', (size_t)(end - at)) : end;
@@ -50,13 +50,13 @@ static char *field_names(const char *format)
 
 void event_catalog_each_tracepoint(EventVisitor visitor)
 {
-    AUTO(tracefs_events_deinit) TracefsEvents found = {0};
+    AUTO(tracefs_events_deinit) TracefsEvents found = {};
     error_destroy(tracefs_find("*", "*", &found));
     vector_each(event, &found) {
         AUTO_FREE char *fields = field_names(event->format);
         visitor.visit(visitor.context,
                       &(EventEntry){event->name,
-                                    NULL,
+                                    nullptr,
                                     fields,
                                     KIND_TRACEPOINT,
                                     {.type = PERF_TYPE_TRACEPOINT, .config = event->id}});

@@ -85,7 +85,7 @@ bool event_names_find(const char *name, struct perf_event_attr *attr)
             return found(attr, event->type, event->config);
     size_t digits = strspn(name + 1, "0123456789abcdefABCDEF");
     if (name[0] == 'r' && digits && digits <= 16 && !name[1 + digits])
-        return found(attr, PERF_TYPE_RAW, strtoull(name + 1, NULL, 16));
+        return found(attr, PERF_TYPE_RAW, strtoull(name + 1, nullptr, 16));
     return find_cache_event(name, attr);
 }
 
@@ -131,7 +131,7 @@ void event_names_each(EventVisitor visitor)
     array_each(event, named_events)
         visitor.visit(visitor.context,
                       &(EventEntry){event->name,
-                                    *event->alias ? event->alias : NULL,
+                                    *event->alias ? event->alias : nullptr,
                                     event->description,
                                     event->kind,
                                     {.type = event->type, .config = event->config}});

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <linux/perf_event.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* A type that no kernel has: these come from the clock and from getrusage. */
-#define EVENT_TYPE_TOOL UINT32_MAX
+constexpr uint32_t EVENT_TYPE_TOOL = UINT32_MAX;
 typedef enum ToolEvent { TOOL_ELAPSED, TOOL_USER, TOOL_SYSTEM, TOOL_PEAK_MEMORY } ToolEvent;
 
 typedef enum EventListKind {

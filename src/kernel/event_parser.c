@@ -47,7 +47,7 @@ static Error *parse_value(const char *text, uint64_t *value)
     errno = 0;
     *value = strtoull(text, &end, 0);
     return *end || end == text || errno || *text == '-' ? error_new("'%s' is not a number", text)
-                                                        : NULL;
+                                                        : nullptr;
 }
 
 /* `modifiers` is what was last taken. */
@@ -67,10 +67,10 @@ static Error *apply_modifiers(Parser *parser, EventSpec *spec, const char *modif
     if (precision > 3)
         return error_new("event '%s' asks for more precision than ppp", spec->name);
     spec->attr.precise_ip = precision & 3;
-    spec->wants_best_precision |= strchr(modifiers, 'P') != NULL;
+    spec->wants_best_precision |= strchr(modifiers, 'P') != nullptr;
     spec->attr.exclude_host |= strchr(modifiers, 'G') && !strchr(modifiers, 'H');
     spec->attr.exclude_guest |= strchr(modifiers, 'H') && !strchr(modifiers, 'G');
-    spec->attr.exclude_idle |= strchr(modifiers, 'I') != NULL;
+    spec->attr.exclude_idle |= strchr(modifiers, 'I') != nullptr;
     spec->attr.pinned |= strchr(modifiers, 'D') && !spec->follows_leader;
     spec->attr.exclusive |= strchr(modifiers, 'e') && !spec->follows_leader;
     if (strpbrk(modifiers, "ukh")) {
@@ -83,7 +83,7 @@ static Error *apply_modifiers(Parser *parser, EventSpec *spec, const char *modif
         attr->exclude_kernel &= !strchr(modifiers, 'k');
         attr->exclude_hv &= !strchr(modifiers, 'h');
     }
-    return NULL;
+    return nullptr;
 }
 
 static Error *apply_pmu_term(const Parser *parser, EventSpec *spec, const char *term,
@@ -92,14 +92,14 @@ static Error *apply_pmu_term(const Parser *parser, EventSpec *spec, const char *
     const char *directory = parser->pmu_directory, *pmu = spec->pmus.items[0].name;
     AUTO_FREE char *scale = procfs_read("%s/%s/events/%s.scale", directory, pmu, term);
     if (scale && spec->scale == 0) {
-        spec->scale = strtod(scale, NULL);
+        spec->scale = strtod(scale, nullptr);
         spec->unit = procfs_read("%s/%s/events/%s.unit", directory, pmu, term);
     }
     Error *error = pmu_apply_term(directory, pmu, term, value, &spec->attr);
     if (!error || spec->attr.type != PERF_TYPE_RAW || !vendor_events_find(term, &spec->attr))
         return error;
     error_destroy(error);
-    return NULL;
+    return nullptr;
 }
 
 static Error *apply_term(const Parser *parser, EventSpec *spec, bool is_pmu, char *text)
@@ -108,11 +108,11 @@ static Error *apply_term(const Parser *parser, EventSpec *spec, bool is_pmu, cha
     if (text && string_equals(term, "name")) {
         free(spec->name);
         spec->name = string_copy(text);
-        return NULL;
+        return nullptr;
     }
     if (text && string_equals(term, "call-graph")) {
         spec->wants_no_stack = string_equals(text, "no") || string_equals(text, "none");
-        return spec->wants_no_stack ? NULL : error_new("call-graph= takes only 'no'");
+        return spec->wants_no_stack ? nullptr : error_new("call-graph= takes only 'no'");
     }
     uint64_t value = 1;
     if (text)
@@ -120,7 +120,7 @@ static Error *apply_term(const Parser *parser, EventSpec *spec, bool is_pmu, cha
     if (string_equals(term, "period") || string_equals(term, "freq")) {
         spec->attr.freq = string_equals(term, "freq");
         spec->attr.sample_period = value;
-        return NULL;
+        return nullptr;
     }
     return is_pmu ? apply_pmu_term(parser, spec, term, value)
                   : error_new("unknown term '%s' in event '%s'", term, spec->name);
@@ -130,7 +130,7 @@ static Error *parse_breakpoint(Parser *parser, EventSpec *spec)
 {
     struct perf_event_attr *attr = &spec->attr;
     AUTO_FREE char *address = take_until(parser, "/:,}");
-    AUTO_FREE char *length = take(parser, '/') ? take_until(parser, ":,}") : NULL;
+    AUTO_FREE char *length = take(parser, '/') ? take_until(parser, ":,}") : nullptr;
     bool has_access = parser->at[0] == ':' && strspn(parser->at + 1, "rwx") && take(parser, ':');
     AUTO_FREE char *access = has_access ? take_until(parser, ":,}") : string_copy("rw");
     if (access[strspn(access, "rw")] && !string_equals(access, "x"))
@@ -148,7 +148,7 @@ static Error *parse_breakpoint(Parser *parser, EventSpec *spec)
         TRY(parse_value(length, &size));
     attr->bp_addr = start;
     attr->bp_len = size;
-    return NULL;
+    return nullptr;
 }
 
 static Error *unknown_name(const Parser *parser, const char *name, Error *error)
@@ -161,7 +161,7 @@ static Error *unknown_name(const Parser *parser, const char *name, Error *error)
 static Error *add_tracepoints(Parser *parser, const char *system)
 {
     AUTO_FREE char *event = take_until(parser, "/:,}");
-    AUTO(tracefs_events_deinit) TracefsEvents found = {0};
+    AUTO(tracefs_events_deinit) TracefsEvents found = {};
     TRY(tracefs_find(system, event, &found));
     if (!found.count) {
         AUTO_FREE char *name = string_format("%s:%s", system, event);
@@ -175,33 +175,34 @@ static Error *add_tracepoints(Parser *parser, const char *system)
                                 {.type = PERF_TYPE_TRACEPOINT, .config = tracepoint->id},
                                 .format = tracepoint->format,
                                 .chose_privilege = true});
-        *tracepoint = (TracefsEvent){0};
+        *tracepoint = (TracefsEvent){};
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A unit's event by its bare name. Each unit that has one encodes it in its own way. */
 static Error *add_pmu_events(Parser *parser, const char *name)
 {
-    AUTO(pmus_deinit) PmuList owners = {0};
+    AUTO(pmus_deinit) PmuList owners = {};
     AUTO_FREE char *file = string_format("events/%s", name);
     if (*name && *name != '.' && !strpbrk(name, "*?["))
         pmus_add_owners(&owners, parser->pmu_directory, file);
     vector_each(pmu, &owners) {
-        vector_push(parser->specs,
-                    (EventSpec){owners.count > 1 ? string_format("%s/%s/", pmu->name, name) : NULL,
-                                .attr.type = pmu->type});
+        vector_push(
+            parser->specs,
+            (EventSpec){owners.count > 1 ? string_format("%s/%s/", pmu->name, name) : nullptr,
+                        .attr.type = pmu->type});
         pmus_add(&vector_last(parser->specs).pmus, parser->pmu_directory, pmu->name);
         TRY(apply_pmu_term(parser, &vector_last(parser->specs), name, 1));
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Appends the events that a name stands for. Sets `is_pmu` if it names a unit, whose terms follow.
  */
 static Error *add_named(Parser *parser, const char *name, bool *is_pmu)
 {
-    EventSpec spec = {0};
+    EventSpec spec = {};
     if (string_equals(name, "mem") && take(parser, ':')) {
         TRY(parse_breakpoint(parser, &spec));
     } else if (event_names_find(name, &spec.attr)) {
@@ -218,14 +219,14 @@ static Error *add_named(Parser *parser, const char *name, bool *is_pmu)
         size_t before = parser->specs->count;
         TRY(add_pmu_events(parser, name));
         if (parser->specs->count > before)
-            return NULL;
+            return nullptr;
         if (!vendor_events_find(name, &spec.attr))
             return unknown_name(
                 parser, name,
                 error_new("unknown %s '%s'", *parser->at == '/' ? "PMU or event" : "event", name));
     }
     vector_push(parser->specs, spec);
-    return NULL;
+    return nullptr;
 }
 
 static Error *parse_event(Parser *parser)
@@ -235,7 +236,7 @@ static Error *parse_event(Parser *parser)
     AUTO_FREE char *name = take_until(parser, "/:,}");
     bool is_pmu = false;
     TRY(add_named(parser, name, &is_pmu));
-    AUTO_FREE char *terms = take(parser, '/') ? take_until(parser, "/") : NULL;
+    AUTO_FREE char *terms = take(parser, '/') ? take_until(parser, "/") : nullptr;
     const char *terms_start = parser->fault;
     if (terms && !take(parser, '/'))
         return fault_here(parser, error_new("event '%s' lacks its closing slash", start));
@@ -245,14 +246,14 @@ static Error *parse_event(Parser *parser)
         EventSpec *spec = &parser->specs->items[i];
         if (!spec->name)
             spec->name = allocated(strndup(start, (size_t)(parser->at - start)));
-        AUTO_FREE char *copy = terms && *terms ? string_copy(terms) : NULL;
+        AUTO_FREE char *copy = terms && *terms ? string_copy(terms) : nullptr;
         for (char *rest = copy, *term; (term = strsep(&rest, ","));) {
             parser->fault = terms_start + (term - copy);
             TRY(apply_term(parser, spec, is_pmu, term));
         }
         TRY(apply_modifiers(parser, spec, modifiers));
     }
-    return NULL;
+    return nullptr;
 }
 
 static Error *parse_group(Parser *parser)
@@ -268,7 +269,7 @@ static Error *parse_group(Parser *parser)
         parser->specs->items[i].follows_leader = i > first;
         TRY(apply_modifiers(parser, &parser->specs->items[i], modifiers));
     }
-    return NULL;
+    return nullptr;
 }
 
 static Error *parse_list(Parser *parser)
@@ -277,7 +278,7 @@ static Error *parse_list(Parser *parser)
         TRY(take(parser, '{') ? parse_group(parser) : parse_event(parser));
     while (take(parser, ','));
     return *parser->at ? fault_here(parser, error_new("unexpected '%s' in the events", parser->at))
-                       : NULL;
+                       : nullptr;
 }
 
 Error *event_parser_parse(EventSpecList *specs, const char *text, const char *pmu_directory)
@@ -285,7 +286,7 @@ Error *event_parser_parse(EventSpecList *specs, const char *text, const char *pm
     Parser parser = {specs, text, pmu_directory, text};
     Error *error = parse_list(&parser);
     if (!error)
-        return specs->count > MOST_EVENTS ? error_new("more than %d events", MOST_EVENTS) : NULL;
+        return specs->count > MOST_EVENTS ? error_new("more than %d events", MOST_EVENTS) : nullptr;
     if (error->number)
         return error;
     int lead = (int)MIN(parser.fault - text, SHOWN_AROUND_FAULT);

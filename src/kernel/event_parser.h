@@ -8,5 +8,5 @@
 #include "kernel/event_spec.h"
 
 /* Appends each event of a comma-separated list. `pmu_directory` is usually PMU_DIRECTORY. */
-MUST_USE Error *event_parser_parse(EventSpecList *specs, const char *text,
-                                   const char *pmu_directory);
+[[nodiscard]] Error *event_parser_parse(EventSpecList *specs, const char *text,
+                                        const char *pmu_directory);

@@ -36,7 +36,7 @@ bool event_spec_on_cpu(const EventSpec *spec, uint32_t cpu, struct perf_event_at
     vector_each(pmu, &spec->pmus)
         if (!pmu->cpus.count || id_list_contains(&pmu->cpus, cpu))
             return event_spec_on_pmu(spec, pmu, attr);
-    return event_spec_on_pmu(spec, NULL, attr);
+    return event_spec_on_pmu(spec, nullptr, attr);
 }
 
 void event_spec_mark_user_only(EventSpec *spec)

@@ -40,18 +40,18 @@ static Error *name_ibs_event(Buffer *text, uint32_t latency, const char *directo
         buffer_format(text, ",ibs_op/ldlat=%u/", latency);
     else
         buffer_append_string(text, ",ibs_op//");
-    return NULL;
+    return nullptr;
 }
 
 Error *memory_events_add(EventSpecList *specs, const MemorySampling *sampling,
                          const char *directory, StringList *notices)
 {
-    AUTO_VECTOR Buffer text = {0};
-    AUTO(pmus_deinit) PmuList intel = {0};
+    AUTO_VECTOR Buffer text = {};
+    AUTO(pmus_deinit) PmuList intel = {};
     pmus_add_owners(&intel, directory, "events/mem-loads");
     vector_each(pmu, &intel)
         name_intel_events(&text, sampling, directory, pmu->name);
     if (has_file(directory, "ibs_op", "type"))
         TRY(name_ibs_event(&text, sampling->least_latency, directory, notices));
-    return text.count ? event_parser_parse(specs, buffer_string(&text) + 1, directory) : NULL;
+    return text.count ? event_parser_parse(specs, buffer_string(&text) + 1, directory) : nullptr;
 }

@@ -10,5 +10,5 @@ typedef struct MemorySampling {
 } MemorySampling;
 
 /* Appends nothing where there is no such hardware. */
-MUST_USE Error *memory_events_add(EventSpecList *specs, const MemorySampling *sampling,
-                                  const char *pmu_directory, StringList *notices);
+[[nodiscard]] Error *memory_events_add(EventSpecList *specs, const MemorySampling *sampling,
+                                       const char *pmu_directory, StringList *notices);

@@ -55,7 +55,7 @@ int perf_event_try(const struct perf_event_attr *attr)
     return descriptor < 0 ? errno : 0;
 }
 
-struct perf_event_attr perf_event_idle(void)
+struct perf_event_attr perf_event_idle()
 {
     return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
                                     .config = PERF_COUNT_SW_DUMMY,

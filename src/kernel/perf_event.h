@@ -17,7 +17,7 @@ bool perf_event_goes_by_cpu(const struct perf_event_attr *attr);
 int perf_event_try(const struct perf_event_attr *attr);
 
 /* A disabled event that counts nothing, and needs the least privilege. */
-struct perf_event_attr perf_event_idle(void);
+struct perf_event_attr perf_event_idle();
 
 /* What the caller was trying to watch, which decides the setting that would allow it. */
 typedef enum PerfScope {
@@ -29,6 +29,6 @@ typedef enum PerfScope {
 bool perf_event_is_refusal(int number);
 
 /* Explains why `event_name` could not be opened, with the narrowest fix. */
-MUST_USE Error *perf_event_error(int number, const char *event_name, PerfScope scope);
-MUST_USE Error *perf_event_process_error(int number, uint32_t pid);
-MUST_USE Error *perf_event_filter_error(const char *event_name);
+[[nodiscard]] Error *perf_event_error(int number, const char *event_name, PerfScope scope);
+[[nodiscard]] Error *perf_event_process_error(int number, uint32_t pid);
+[[nodiscard]] Error *perf_event_filter_error(const char *event_name);

@@ -8,9 +8,9 @@ static bool add_one(PmuList *pmus, const char *directory, const char *name)
     if (!type)
         return false;
     AUTO_FREE char *cpus = procfs_read("%s/%s/cpus", directory, name);
-    AUTO_FREE char *readers = cpus ? NULL : procfs_read("%s/%s/cpumask", directory, name);
-    vector_push(pmus, (Pmu){string_copy(name), (uint32_t)strtoul(type, NULL, 10),
-                            .is_shared = readers != NULL});
+    AUTO_FREE char *readers = cpus ? nullptr : procfs_read("%s/%s/cpumask", directory, name);
+    vector_push(pmus, (Pmu){string_copy(name), (uint32_t)strtoul(type, nullptr, 10),
+                            .is_shared = readers != nullptr});
     if (cpus || readers)
         procfs_parse_cpu_list(cpus ? cpus : readers, &vector_last(pmus).cpus);
     return true;
@@ -20,7 +20,7 @@ bool pmus_add(PmuList *pmus, const char *directory, const char *name)
 {
     if (add_one(pmus, directory, name))
         return true;
-    AUTO(string_list_deinit) StringList paths = {0};
+    AUTO(string_list_deinit) StringList paths = {};
     procfs_list(&paths, "%s/%s_[0-9]*", directory, name);
     bool has_any = false;
     vector_each(path, &paths)
@@ -30,7 +30,7 @@ bool pmus_add(PmuList *pmus, const char *directory, const char *name)
 
 void pmus_add_owners(PmuList *pmus, const char *directory, const char *file)
 {
-    AUTO(string_list_deinit) StringList paths = {0};
+    AUTO(string_list_deinit) StringList paths = {};
     procfs_list(&paths, "%s/*/%s", directory, file);
     vector_each(path, &paths) {
         char *name = *path + strlen(directory) + 1;
@@ -41,12 +41,12 @@ void pmus_add_owners(PmuList *pmus, const char *directory, const char *file)
 /* Only the cores' own units list their "cpus". The list is empty if all of a kind are offline. */
 void pmus_add_hybrid_cores(PmuList *pmus, const char *directory)
 {
-    AUTO(pmus_deinit) PmuList kinds = {0};
+    AUTO(pmus_deinit) PmuList kinds = {};
     pmus_add_owners(&kinds, directory, "cpus");
     vector_each(kind, &kinds)
         if (kinds.count > 1 && kind->cpus.count) {
             vector_push(pmus, *kind);
-            *kind = (Pmu){0};
+            *kind = (Pmu){};
         }
 }
 
@@ -64,7 +64,7 @@ static __u64 *config_word(const char *name, struct perf_event_attr *attr)
     return string_equals(name, "config")    ? &attr->config
            : string_equals(name, "config1") ? &attr->config1
            : string_equals(name, "config2") ? &attr->config2
-                                            : NULL;
+                                            : nullptr;
 }
 
 /* A format such as "config:0-7,32-35" scatters the value's bits, lowest first. */
@@ -72,14 +72,14 @@ static Error *apply_format(char *format, const char *term, uint64_t value,
                            struct perf_event_attr *attr)
 {
     __u64 *word = config_word(strsep(&format, ":"), attr);
-    AUTO_VECTOR IdList bits = {0};
+    AUTO_VECTOR IdList bits = {};
     if (!word || !format || !procfs_parse_cpu_list(format, &bits))
         return error_new("the term '%s' has a format that sear cannot set", term);
     vector_each(bit, &bits) {
         *word = (*word & ~(1ULL << *bit % 64)) | (value & 1) << *bit % 64;
         value >>= 1;
     }
-    return value ? error_new("the term '%s' has only %zu bits", term, bits.count) : NULL;
+    return value ? error_new("the term '%s' has only %zu bits", term, bits.count) : nullptr;
 }
 
 static Error *apply_field(const char *directory, const char *pmu, const char *term, uint64_t value,
@@ -87,7 +87,7 @@ static Error *apply_field(const char *directory, const char *pmu, const char *te
 {
     if (config_word(term, attr)) {
         *config_word(term, attr) = value;
-        return NULL;
+        return nullptr;
     }
     AUTO_FREE char *format = procfs_read("%s/%s/format/%s", directory, pmu, term);
     if (!format)
@@ -104,7 +104,7 @@ Error *pmu_apply_term(const char *directory, const char *pmu, const char *term, 
         return apply_field(directory, pmu, term, value, attr);
     for (char *rest = fields, *field; (field = strsep(&rest, ","));) {
         const char *name = strsep(&field, "=");
-        TRY(apply_field(directory, pmu, name, field ? strtoull(field, NULL, 0) : 1, attr));
+        TRY(apply_field(directory, pmu, name, field ? strtoull(field, nullptr, 0) : 1, attr));
     }
-    return NULL;
+    return nullptr;
 }

@@ -29,5 +29,5 @@ void pmus_add_hybrid_cores(PmuList *pmus, const char *directory);
 void pmus_deinit(PmuList *pmus);
 
 /* Sets one of a unit's format fields, or the fields behind one of its named events. */
-MUST_USE Error *pmu_apply_term(const char *directory, const char *pmu, const char *term,
-                               uint64_t value, struct perf_event_attr *attr);
+[[nodiscard]] Error *pmu_apply_term(const char *directory, const char *pmu, const char *term,
+                                    uint64_t value, struct perf_event_attr *attr);

@@ -15,11 +15,11 @@ char *procfs_read(const char *path_format, ...)
 {
     AUTO_FREE char *path = FORMATTED(path_format);
     AUTO_FCLOSE FILE *file = fopen(path, "re");
-    char *text = NULL;
-    ssize_t length = file ? getdelim(&text, &(size_t){0}, '\0', file) : -1;
+    char *text = nullptr;
+    ssize_t length = file ? getdelim(&text, &(size_t){}, '\0', file) : -1;
     if (length < 0) {
         free(text);
-        return NULL;
+        return nullptr;
     }
     if (length > 0 && text[length - 1] == '\n')
         text[length - 1] = '\0';
@@ -29,8 +29,8 @@ char *procfs_read(const char *path_format, ...)
 void procfs_list(StringList *paths, const char *pattern_format, ...)
 {
     AUTO_FREE char *pattern = FORMATTED(pattern_format);
-    AUTO(globfree) glob_t matches = {0};
-    if (glob(pattern, 0, NULL, &matches) == 0)
+    AUTO(globfree) glob_t matches = {};
+    if (glob(pattern, 0, nullptr, &matches) == 0)
         for (size_t i = 0; i < matches.gl_pathc; i++)
             vector_push(paths, string_copy(matches.gl_pathv[i]));
 }
@@ -38,12 +38,12 @@ void procfs_list(StringList *paths, const char *pattern_format, ...)
 long procfs_setting(const char *name, long otherwise)
 {
     AUTO_FREE char *text = procfs_read("/proc/sys/kernel/%s", name);
-    return text ? strtol(text, NULL, 10) : otherwise;
+    return text ? strtol(text, nullptr, 10) : otherwise;
 }
 
 bool procfs_parse_cpu_list(const char *text, IdList *cpus)
 {
-    uint8_t listed[MOST_CPUS / NBBY] = {0};
+    uint8_t listed[MOST_CPUS / NBBY] = {};
     vector_each(cpu, cpus)
         setbit(listed, *cpu % MOST_CPUS);
     for (char *end;; text = end + 1) {
@@ -70,7 +70,7 @@ Error *procfs_present_cpus(IdList *cpus)
     AUTO_FREE char *text = procfs_read("%s", path);
     if (!text || !procfs_parse_cpu_list(text, cpus))
         return error_advise(error_new("cannot read the list of CPUs in %s", path), "Mount /sys.");
-    return NULL;
+    return nullptr;
 }
 
 bool procfs_is_cpu_online(uint32_t cpu)
@@ -88,7 +88,7 @@ static const char *status_field(const char *text, const char *label)
 
 static uint32_t status_number(const char *text, const char *label)
 {
-    return (uint32_t)strtoul(status_field(text, label), NULL, 10);
+    return (uint32_t)strtoul(status_field(text, label), nullptr, 10);
 }
 
 bool procfs_status(uint32_t tid, TaskStatus *status)
@@ -116,14 +116,14 @@ bool procfs_is_running(uint32_t pid)
 char procfs_state(uint32_t tid)
 {
     AUTO_FREE char *text = procfs_read("/proc/%u/task/%u/stat", tid, tid);
-    const char *name_end = text ? strrchr(text, ')') : NULL;
+    const char *name_end = text ? strrchr(text, ')') : nullptr;
     return name_end && name_end[1] ? name_end[2] : 0;
 }
 
 /* By its number in proc(5), in the text of a stat file; or null. */
 static const char *stat_field(const char *text, int number)
 {
-    const char *field = text ? strrchr(text, ')') : NULL;
+    const char *field = text ? strrchr(text, ')') : nullptr;
     for (int i = 2; field && i < number; i++)
         field = strchr(field + 1, ' ');
     return field;
@@ -134,8 +134,8 @@ bool procfs_layout(uint32_t pid, uint64_t *start_stack, uint64_t *end_code)
     enum { END_CODE = 27, START_STACK = 28 };
     AUTO_FREE char *text = procfs_read("/proc/%u/stat", pid);
     const char *code = stat_field(text, END_CODE), *stack = stat_field(text, START_STACK);
-    *end_code = code ? strtoull(code, NULL, 10) : 0;
-    *start_stack = stack ? strtoull(stack, NULL, 10) : 0;
+    *end_code = code ? strtoull(code, nullptr, 10) : 0;
+    *start_stack = stack ? strtoull(stack, nullptr, 10) : 0;
     return *start_stack != 0;
 }
 
@@ -145,7 +145,7 @@ double procfs_start_time(uint32_t pid)
     AUTO_FREE char *text = procfs_read("/proc/%u/stat", pid);
     const char *field = stat_field(text, START_TIME);
     double booted = (double)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME)) / 1e9;
-    return field ? booted + strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK) : 0;
+    return field ? booted + strtod(field, nullptr) / (double)sysconf(_SC_CLK_TCK) : 0;
 }
 
 static void list_numbers(const char *path, IdList *numbers)
@@ -173,8 +173,8 @@ void procfs_threads(uint32_t pid, IdList *tids)
 
 void procfs_add_descendants(IdList *pids)
 {
-    AUTO_VECTOR IdList all = {0};
-    AUTO(map_deinit) Map parents = {0}, listed = {0};
+    AUTO_VECTOR IdList all = {};
+    AUTO(map_deinit) Map parents = {}, listed = {};
     procfs_processes(&all);
     TaskStatus status;
     vector_each(pid, &all)
@@ -195,7 +195,7 @@ void procfs_add_descendants(IdList *pids)
 size_t procfs_mappings(uint32_t tid, void (*visit)(void *context, const ProcfsMapping *),
                        void *context)
 {
-    AUTO_FREE char *path = string_format("/proc/%u/maps", tid), *line = NULL;
+    AUTO_FREE char *path = string_format("/proc/%u/maps", tid), *line = nullptr;
     AUTO_FCLOSE FILE *file = fopen(path, "re");
     size_t count = 0, capacity = 0;
     while (file && getline(&line, &capacity, file) > 0) {

@@ -18,7 +18,7 @@ long procfs_setting(const char *name, long otherwise);
 bool procfs_parse_cpu_list(const char *text, IdList *cpus);
 
 /* Offline ones too. */
-MUST_USE Error *procfs_present_cpus(IdList *cpus);
+[[nodiscard]] Error *procfs_present_cpus(IdList *cpus);
 bool procfs_is_cpu_online(uint32_t cpu);
 
 typedef struct TaskStatus {

@@ -6,7 +6,7 @@
 int ring_map(Ring *ring, int descriptor, size_t size)
 {
     size_t page = (size_t)getpagesize();
-    uint8_t *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    uint8_t *memory = mmap(nullptr, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (memory == MAP_FAILED) {
         int number = errno;
         close(descriptor);
@@ -22,7 +22,7 @@ void ring_unmap(Ring *ring)
         return;
     munmap(ring->control, (size_t)getpagesize() + ring->size);
     close(ring->descriptor);
-    *ring = (Ring){0};
+    *ring = (Ring){};
 }
 
 static Bytes record_at(const Ring *ring, uint64_t position, Buffer *scratch)

@@ -78,7 +78,7 @@ int root_set_temporary_files(RootSet *roots, int root)
 
 void root_set_take_others(RootSet *roots, const Map *needed, IdList *others)
 {
-    Map kept = {0};
+    Map kept = {};
     map_each(entry, &roots->by_identity) {
         if (map_get(needed, entry->number - 1))
             map_put(&kept, entry->key, entry->number);

@@ -13,8 +13,8 @@ typedef struct TracefsEvent {
 typedef VECTOR(TracefsEvent) TracefsEvents;
 
 /* Appends those that match two shell patterns, in order. Finding none is no error. */
-MUST_USE Error *tracefs_find(const char *system, const char *event, TracefsEvents *found);
+[[nodiscard]] Error *tracefs_find(const char *system, const char *event, TracefsEvents *found);
 void tracefs_events_deinit(TracefsEvents *events);
 
 /* Opens a file at the top of tracefs, such as available_filter_functions. */
-MUST_USE Error *tracefs_open(const char *name, FILE **file);
+[[nodiscard]] Error *tracefs_open(const char *name, FILE **file);

@@ -16,7 +16,7 @@ static struct {
     FUNCTIONS(LIBRARY_POINTER)
 } pfm;
 
-static bool is_ready(void)
+static bool is_ready()
 {
     static bool has_tried, is_loaded;
     if (!has_tried) {

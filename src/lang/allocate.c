@@ -79,7 +79,7 @@ static void place(Scan *scan, const Life *life)
          real++) {
         const Life *holder = scan->holders[real];
         if (!holder || holder->end <= life->start) {
-            scan->holders[chosen = real] = NULL;
+            scan->holders[chosen = real] = nullptr;
             break;
         }
         if (holder->end > (chosen ? scan->holders[chosen] : life)->end)

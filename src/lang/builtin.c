@@ -20,7 +20,7 @@ static const Builtin refused_builtins[] = {
     {"percpu_kaddr", 0, MANY, .check = refuse},
     {"tseries", 0, MANY, .check = refuse},
     {"getopt", 0, MANY, .check = refuse},
-    {0},
+    {},
 };
 
 static const Builtin *const tables[] = {task_builtins,       probe_builtins,  string_builtins,
@@ -40,7 +40,7 @@ const Builtin *builtin_find(const char *name)
         for (const Builtin *builtin = *table; builtin->name; builtin++)
             if (*builtin->name == *wanted && string_equals(builtin->name, wanted))
                 return builtin;
-    return NULL;
+    return nullptr;
 }
 
 const char *builtin_suggest(Source *source, const char *name, bool is_called)

@@ -101,7 +101,7 @@ static uint32_t parse_address(const char *text, uint64_t words[2])
 
 static Type *check_pton(Checker *checker, Expr *call)
 {
-    uint32_t size = parse_address(check_literal(checker, call->left), (uint64_t[2]){0});
+    uint32_t size = parse_address(check_literal(checker, call->left), (uint64_t[2]){});
     if (!size)
         CHECK_FAIL(checker, call->left, "this is not an IP address");
     return type_array(checker->source, type_integer(1, false), size);
@@ -109,7 +109,7 @@ static Type *check_pton(Checker *checker, Expr *call)
 
 static void fill_pton(Lowerer *lowerer, Expr *call, Operand place)
 {
-    uint64_t words[2] = {0};
+    uint64_t words[2] = {};
     for (uint32_t at = 0; at < parse_address(call->left->string, words); at += WORD)
         ir_store(lowerer->scope.ir, WORD, ir_plus(place, at), ir_constant(words[at / WORD]));
 }
@@ -143,5 +143,5 @@ const Builtin conversion_builtins[] = {
     {"ntop", 1, 2, check_ntop, .fill = fill_ntop},
     {"pton", 1, 1, check_pton, .fill = fill_pton},
     {"macaddr", 1, 1, check_mac, .fill = fill_mac},
-    {0},
+    {},
 };

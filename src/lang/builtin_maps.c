@@ -31,7 +31,7 @@ static void check_linear_shape(Checker *checker, Expr *call, ScriptMap *map)
 static Type *check_aggregate(Checker *checker, Expr *call)
 {
     Expr *target = checker->fed_map;
-    checker->fed_map = NULL;
+    checker->fed_map = nullptr;
     if (!target)
         CHECK_FAIL_ADVISING(checker, call,
                             source_format(checker->source, "As in  @x = %s;",
@@ -116,7 +116,7 @@ static bool has_keys_apart(const Expr *call)
 
 static Type *check_delete(Checker *checker, Expr *call)
 {
-    for (Expr *map = call->left; map; map = has_keys_apart(call) ? NULL : map->next) {
+    for (Expr *map = call->left; map; map = has_keys_apart(call) ? nullptr : map->next) {
         if (map->kind != EXPR_MAP)
             CHECK_FAIL(checker, map,
                        "delete takes a map and a key: delete(@x[1]) or delete(@x, 1)");
@@ -132,7 +132,7 @@ static Operand lower_delete(Lowerer *lowerer, Expr *call)
 {
     Ir *ir = lowerer->scope.ir;
     Operand failure = ir_constant(0);
-    for (Expr *expr = call->left; expr; expr = has_keys_apart(call) ? NULL : expr->next) {
+    for (Expr *expr = call->left; expr; expr = has_keys_apart(call) ? nullptr : expr->next) {
         const ScriptMap *map = expr->map;
         Operand record = lower_room(lowerer, WORD + map->key_size), key = ir_plus(record, WORD);
         lower_key(lowerer, map, has_keys_apart(call) ? expr->next : expr->left, key);
@@ -192,7 +192,7 @@ static Operand lower_reset(Lowerer *lowerer, Expr *call)
     if (!call->is_fused)
         lower_send(lowerer, (Action){call->builtin->detail, .map = call->left->map},
                    lower_room(lowerer, WORD), ir_constant(0), 0);
-    return (Operand){0};
+    return (Operand){};
 }
 
 const Builtin map_builtins[] = {
@@ -209,12 +209,12 @@ const Builtin map_builtins[] = {
     {"len", 1, 1, check_length, lower_length, .uses = USES_CALLBACKS},
     {"clear", 1, 1, check_reset, lower_reset, .detail = ACTION_CLEAR},
     {"zero", 1, 1, check_reset, lower_reset, .detail = ACTION_ZERO},
-    {0},
+    {},
 };
 
 Aggregate builtin_aggregate(const Expr *expr)
 {
-    const Builtin *builtin = expr->kind == EXPR_CALL ? builtin_find(expr->text) : NULL;
+    const Builtin *builtin = expr->kind == EXPR_CALL ? builtin_find(expr->text) : nullptr;
     return builtin && builtin->check == check_aggregate ? builtin->detail : AGGREGATE_NONE;
 }
 

@@ -15,7 +15,7 @@ static Operand send_values(Lowerer *lowerer, Action action, Expr *first)
     Operand record = lower_room(lowerer, WORD + action.payload->size);
     lower_members(lowerer, first, ir_plus(record, WORD), action.payload);
     lower_send(lowerer, action, record, ir_constant(action.payload->size), 0);
-    return (Operand){0};
+    return (Operand){};
 }
 
 static bool is_written_out(const Expr *expr)
@@ -95,12 +95,12 @@ static Operand lower_print(Lowerer *lowerer, Expr *call)
 static Expr *call_in(const Statement *statement)
 {
     bool is_call = statement->kind == STATEMENT_EXPRESSION && statement->value->kind == EXPR_CALL;
-    return is_call ? statement->value : NULL;
+    return is_call ? statement->value : nullptr;
 }
 
 void builtin_fuse_prints(const Statement *block)
 {
-    AUTO(map_deinit) Map prints = {0}; /* by map, if it is the last that was done to it */
+    AUTO(map_deinit) Map prints = {}; /* by map, if it is the last that was done to it */
     list_each(statement, block) {
         Expr *call = call_in(statement);
         if (!call || string_equals(call->text, "exit")) {
@@ -126,9 +126,9 @@ static Operand lower_time(Lowerer *lowerer, Expr *call)
 {
     Ir *ir = lowerer->scope.ir;
     Operand record = lower_room(lowerer, 2 * WORD);
-    ir_store(ir, WORD, ir_plus(record, WORD), IR_CALL(ir, ktime_get_boot_ns, {0}));
+    ir_store(ir, WORD, ir_plus(record, WORD), IR_CALL(ir, ktime_get_boot_ns, {}));
     lower_send(lowerer, (Action){ACTION_TIME, .text = call->string}, record, ir_constant(WORD), 0);
-    return (Operand){0};
+    return (Operand){};
 }
 
 static Type *check_join(Checker *checker, Expr *call)
@@ -159,7 +159,7 @@ static Operand lower_join(Lowerer *lowerer, Expr *call)
     }
     ir_place(ir, done);
     lower_send(lowerer, (Action){ACTION_JOIN, .text = call->string}, record, size, most);
-    return (Operand){0};
+    return (Operand){};
 }
 
 static Type *check_exit(Checker *checker, Expr *call)
@@ -179,9 +179,9 @@ static Operand lower_exit(Lowerer *lowerer, Expr *call)
             ir_compute(ir, BPF_OR, lower_word(lowerer, call->left), ir_constant(EXIT_CODE_GIVEN)));
     ir_store(ir, WORD, IR_GLOBAL(is_stopped), ir_constant(1));
     ir_store(ir, WORD, IR_GLOBAL(has_exited), ir_constant(1));
-    send_values(lowerer, (Action){.kind = ACTION_EXIT}, NULL);
+    send_values(lowerer, (Action){.kind = ACTION_EXIT}, nullptr);
     lower_leave(lowerer);
-    return (Operand){0};
+    return (Operand){};
 }
 
 const Builtin output_builtins[] = {
@@ -193,5 +193,5 @@ const Builtin output_builtins[] = {
     {"time", 0, 1, check_time, .lower = lower_time},
     {"join", 1, 2, check_join, .lower = lower_join},
     {"exit", 0, 1, check_exit, .lower = lower_exit},
-    {0},
+    {},
 };

@@ -40,7 +40,8 @@ static Type *check_numbered(Checker *checker, Expr *call)
     const Point *point = check_point(checker);
     const Arch *arch = checker->script->world->arch;
     ProbeKind kind = kind_of(checker);
-    uint64_t index = strtoull(call->text + strcspn(call->text, "0123456789"), NULL, 10), count = 0;
+    uint64_t index = strtoull(call->text + strcspn(call->text, "0123456789"), nullptr, 10),
+             count = 0;
     bool is_on_stack = *call->text == 's';
     if ((kind == PROBE_KPROBE || kind == PROBE_UPROBE) && has_registers(point) &&
         index < MOST_ARGUMENTS) {
@@ -123,9 +124,8 @@ static Operand lower_instruction_pointer(Lowerer *lowerer)
     return lower_saved_register(lowerer, saved_register_named(lower_arch(lowerer), "ip"));
 }
 
-static Operand lower_sampled_function(Lowerer *lowerer, Expr *call)
+static Operand lower_sampled_function(Lowerer *lowerer, Expr *)
 {
-    (void)call;
     return builtin_lower_ticket(lowerer, lower_instruction_pointer(lowerer), false);
 }
 
@@ -171,9 +171,9 @@ const Builtin probe_builtins[] = {
     {"args", 0, 0, check_all_arguments, .uses = USES_ARGS, .is_value = true},
     {"retval", 0, 0, check_result, .is_value = true},
     {"reg", 1, 1, .check = check_register},
-    {"probe", 0, 0, check_name, NULL, fill_name, false, USES_NAMES, true},
+    {"probe", 0, 0, check_name, nullptr, fill_name, false, USES_NAMES, true},
     {"func", 0, 0, check_name, lower_sampled_function, fill_name, true, USES_NAMES | USES_FUNCTION,
      true},
     {"uaddr", 1, 1, check_user_address, lower_user_address, .uses = USES_ADDRESSES},
-    {0},
+    {},
 };

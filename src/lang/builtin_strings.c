@@ -29,7 +29,7 @@ static Type *check_str(Checker *checker, Expr *call)
         size = limit->constant + 1;
     const char *text = from->kind == EXPR_NUMBER                        ? from->text
                        : from->is_constant && type->kind == TYPE_STRING ? from->string
-                                                                        : NULL;
+                                                                        : nullptr;
     if (text && (!limit || limit->is_constant))
         return check_as_string(
             checker, call,
@@ -66,7 +66,7 @@ static void fill_str(Lowerer *lowerer, Expr *call, Operand place)
     }
     Place bytes = lower_pointee(lowerer, from);
     builtin_read_string(lowerer, place, call->type->size, bytes,
-                        limit ? lower_length(lowerer, limit, call->type->size) : (Operand){0});
+                        limit ? lower_length(lowerer, limit, call->type->size) : (Operand){});
 }
 
 static Type *check_buf(Checker *checker, Expr *call)
@@ -137,7 +137,7 @@ static Operand lower_strcontains(Lowerer *lowerer, Expr *call)
     Type padded = {TYPE_STRING, .size = haystack->type->size + needle->type->size};
     Operand start = lower_room(lowerer, padded.size);
     lower_into(lowerer, haystack, start, &padded);
-    Operand needle_address = needle->is_constant ? (Operand){0} : lower_to_memory(lowerer, needle);
+    Operand needle_address = needle->is_constant ? (Operand){} : lower_to_memory(lowerer, needle);
     Operand at = ir_copy(ir, start), left = ir_copy(ir, ir_constant(haystack->type->size));
     Operand is_found = ir_copy(ir, ir_constant(1));
     IrLabel top = ir_label(ir), missing = ir_label(ir), done = ir_label(ir);
@@ -158,5 +158,5 @@ const Builtin string_builtins[] = {
     {"buf", 1, 2, check_buf, .fill = fill_buf},
     {"strncmp", 3, 3, check_two_strings, .lower = lower_strncmp},
     {"strcontains", 2, 2, check_two_strings, .lower = lower_strcontains},
-    {0},
+    {},
 };

@@ -2,15 +2,14 @@
 #include "lang/builtin.h"
 #include "lang/task_ids.h"
 
-static Type *check_word(Checker *checker, Expr *call)
+static Type *check_word(Checker *, Expr *)
 {
-    (void)checker, (void)call;
     return type_integer(WORD, false);
 }
 
 static Operand lower_helper(Lowerer *lowerer, Expr *call)
 {
-    return ir_call(lowerer->scope.ir, call->builtin->detail, (Operand[5]){0});
+    return ir_call(lowerer->scope.ir, call->builtin->detail, (Operand[5]){});
 }
 
 static Operand lower_short_helper(Lowerer *lowerer, Expr *call)
@@ -37,9 +36,8 @@ static Type *check_command(Checker *checker, Expr *call)
     return check_word(checker, call);
 }
 
-static Operand lower_command(Lowerer *lowerer, Expr *call)
+static Operand lower_command(Lowerer *lowerer, Expr *)
 {
-    (void)call;
     return ir_load(lowerer->scope.ir, WORD, IR_GLOBAL(child_pid));
 }
 
@@ -57,22 +55,20 @@ static Type *check_clock(Checker *checker, Expr *call)
 static Operand lower_clock(Lowerer *lowerer, Expr *call)
 {
     Ir *ir = lowerer->scope.ir;
-    Operand now = ir_call(ir, (uint32_t)call->constant, (Operand[5]){0});
+    Operand now = ir_call(ir, (uint32_t)call->constant, (Operand[5]){});
     return call->builtin->detail
                ? ir_compute(ir, BPF_SUB, now, ir_load(ir, WORD, IR_GLOBAL(started_ns)))
                : now;
 }
 
-static Type *check_task(Checker *checker, Expr *call)
+static Type *check_task(Checker *checker, Expr *)
 {
-    (void)call;
     return type_pointer(checker->source,
                         type_table_record(&checker->script->types, "task_struct", false));
 }
 
-static Operand lower_parent(Lowerer *lowerer, Expr *call)
+static Operand lower_parent(Lowerer *lowerer, Expr *)
 {
-    (void)call;
     return task_ids_parent_process(lowerer);
 }
 
@@ -81,15 +77,13 @@ static Type *check_cpu_count(Checker *checker, Expr *call)
     return check_as_number(call, checker->script->world->cpu_count, type_integer(WORD, false));
 }
 
-static Type *check_user_name(Checker *checker, Expr *call)
+static Type *check_user_name(Checker *checker, Expr *)
 {
-    (void)call;
     return type_new(checker->source, TYPE_USER_NAME, WORD);
 }
 
-static Type *check_thread_name(Checker *checker, Expr *call)
+static Type *check_thread_name(Checker *checker, Expr *)
 {
-    (void)call;
     return type_new(checker->source, TYPE_STRING, 16);
 }
 
@@ -174,16 +168,13 @@ Operand builtin_lower_ticket(Lowerer *lowerer, Operand address, bool wants_stack
                    (Operand[5]){task_ids_of_current(lowerer), address, ir_constant(wants_stack)});
 }
 
-static Operand lower_user_stack(Lowerer *lowerer, Expr *call)
+static Operand lower_user_stack(Lowerer *lowerer, Expr *)
 {
-    (void)call;
     return builtin_lower_ticket(lowerer, ir_constant(0), true);
 }
 
 #define VALUE(name, check, lower, what)                                                            \
-    {                                                                                              \
-        name, 0, 0, check, lower, .detail = (what), .is_value = true                               \
-    }
+    {name, 0, 0, check, lower, .detail = (what), .is_value = true}
 
 const Builtin task_builtins[] = {
     VALUE("pid", check_word, lower_id, true),
@@ -198,15 +189,16 @@ const Builtin task_builtins[] = {
     VALUE("jiffies", check_word, lower_helper, BPF_FUNC_jiffies64),
     VALUE("curtask", check_task, lower_helper, BPF_FUNC_get_current_task),
     VALUE("ppid", check_word, lower_parent, 0),
-    VALUE("ncpus", check_cpu_count, NULL, 0),
+    VALUE("ncpus", check_cpu_count, nullptr, 0),
     VALUE("cpid", check_command, lower_command, 0),
     VALUE("elapsed", check_clock, lower_clock, true),
-    VALUE("true", check_truth, NULL, true),
-    VALUE("false", check_truth, NULL, false),
+    VALUE("true", check_truth, nullptr, true),
+    VALUE("false", check_truth, nullptr, false),
     {"nsecs", 0, 1, check_clock, lower_clock, .is_value = true},
     {"comm", 0, 0, check_thread_name, .fill = fill_thread_name, .is_value = true},
-    {"kstack", 0, 2, check_stack, lower_kernel_stack, NULL, TYPE_KERNEL_STACK, USES_KERNEL_STACK,
+    {"kstack", 0, 2, check_stack, lower_kernel_stack, nullptr, TYPE_KERNEL_STACK, USES_KERNEL_STACK,
      true},
-    {"ustack", 0, 2, check_stack, lower_user_stack, NULL, TYPE_USER_STACK, USES_USER_STACK, true},
-    {0},
+    {"ustack", 0, 2, check_stack, lower_user_stack, nullptr, TYPE_USER_STACK, USES_USER_STACK,
+     true},
+    {},
 };

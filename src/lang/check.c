@@ -50,7 +50,7 @@ static Variable *declare(Checker *checker, Expr *expr)
         map_put_pointer(&program->by_declaration, (uintptr_t)expr, program->variables = found);
     }
     Variable *other = find_variable(checker, expr->text);
-    found->hidden = other && !other->is_out_of_scope ? other : NULL;
+    found->hidden = other && !other->is_out_of_scope ? other : nullptr;
     map_put_pointer(&program->by_name, name_key(expr->text, 0), found);
     bring_into_scope(checker, found);
     return expr->variable = found;
@@ -115,7 +115,7 @@ Type *check_assignment(Checker *checker, Expr *expr)
 
 static void check_let(Checker *checker, const Statement *let)
 {
-    Type *type = let->value ? check_value(checker, let->value) : NULL;
+    Type *type = let->value ? check_value(checker, let->value) : nullptr;
     Variable *variable = declare(checker, let->variable);
     if (let->variable->named_type) {
         variable->has_fixed_type = true;
@@ -159,8 +159,8 @@ static void check_heading(void *context)
 {
     Checker *checker = ((Heading *)context)->checker;
     const Statement *statement = ((Heading *)context)->statement;
-    checker->statement = statement->kind == STATEMENT_EXPRESSION ? statement->value : NULL;
-    checker->fed_map = NULL;
+    checker->statement = statement->kind == STATEMENT_EXPRESSION ? statement->value : nullptr;
+    checker->fed_map = nullptr;
     switch (statement->kind) {
     case STATEMENT_EXPRESSION:
         check_expression(checker, statement->value);

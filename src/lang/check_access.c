@@ -57,7 +57,7 @@ static Type *check_named_argument(Checker *checker, Expr *expr)
 {
     const Point *point = check_point(checker);
     Spelling spelling = {.word = expr->text};
-    const char *names = NULL;
+    const char *names = nullptr;
     list_each(argument, point->arguments)
         if (string_equals(argument->name, expr->text))
             return check_argument(checker, expr, argument);
@@ -135,7 +135,7 @@ static Type *check_measure(Checker *checker, Expr *expr)
     type = expr->left && expr->left->stored ? expr->left->stored : type;
     type_table_require(&checker->script->types, type, expr->span);
     uint64_t measure = expr->kind == EXPR_SIZE ? type->size : 0;
-    char *path = expr->text ? source_format(checker->source, "%s", expr->text) : NULL;
+    char *path = expr->text ? source_format(checker->source, "%s", expr->text) : nullptr;
     while (path) {
         Field field = field_of(checker, expr, type, strsep(&path, "."));
         measure += field.offset;

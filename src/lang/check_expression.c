@@ -26,7 +26,9 @@ uint64_t operator_apply(Operator op, uint64_t left, uint64_t right, bool is_sign
         [OP_SHIFT_RIGHT] = left >> (right & 63),
         [OP_EQUAL] = order == 0,
         [OP_UNEQUAL] = order != 0,
-        [OP_LESS] = order<0, [OP_AT_MOST] = order <= 0, [OP_GREATER] = order> 0,
+        [OP_LESS] = order < 0,
+        [OP_AT_MOST] = order <= 0,
+        [OP_GREATER] = order > 0,
         [OP_AT_LEAST] = order >= 0,
         [OP_BOTH] = left && right,
         [OP_EITHER] = left || right,
@@ -59,7 +61,7 @@ Type *check_value(Checker *checker, Expr *expr)
     return type;
 }
 
-static _Noreturn void fail_wanting(Checker *checker, const Expr *expr, const char *wanted)
+[[noreturn]] static void fail_wanting(Checker *checker, const Expr *expr, const char *wanted)
 {
     bool is_parameter = expr->kind == EXPR_STRING && checker->source->text[expr->span.start] == '$';
     CHECK_FAIL_ADVISING(checker, expr,
@@ -288,7 +290,7 @@ static Type *type_of(Checker *checker, Expr *expr)
 Type *check_expression(Checker *checker, Expr *expr)
 {
     expr->is_constant = false;
-    expr->stored = NULL;
-    expr->argument = NULL;
+    expr->stored = nullptr;
+    expr->argument = nullptr;
     return expr->type = type_of(checker, expr);
 }

@@ -83,7 +83,7 @@ Type *check_map_assignment(Checker *checker, Expr *assignment)
     map->is_assigned = true;
     check_keys(checker, target, target->left);
     Aggregate aggregate = assignment->op ? AGGREGATE_NONE : builtin_aggregate(value);
-    checker->fed_map = aggregate ? target : NULL;
+    checker->fed_map = aggregate ? target : nullptr;
     Type *type = check_value(checker, value);
     if (map->value && map->aggregate != aggregate)
         CHECK_FAIL(checker, assignment, "%s is made by %s%s elsewhere", map->name,

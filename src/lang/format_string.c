@@ -32,7 +32,7 @@ static const char *parse_conversion(Source *source, const char *text, Span span,
 
 FormatPiece *format_string_parse(Source *source, const char *text, Span span)
 {
-    FormatPiece *first = NULL;
+    FormatPiece *first = nullptr;
     for (FormatPiece **last = &first; *text; last = &(*last)->next) {
         size_t length = strcspn(text, "%");
         bool is_percent = string_starts_with(text + length, "%%");

@@ -25,7 +25,7 @@ static Operand add_with_result(Ir *ir, IrKind kind, uint32_t code, Operand left,
 
 Operand ir_parameter(Ir *ir, uint32_t number)
 {
-    return add_with_result(ir, IR_PARAMETER, number, (Operand){0}, (Operand){0});
+    return add_with_result(ir, IR_PARAMETER, number, (Operand){}, (Operand){});
 }
 
 void ir_move(Ir *ir, Operand destination, Operand value)
@@ -35,7 +35,7 @@ void ir_move(Ir *ir, Operand destination, Operand value)
 
 Operand ir_copy(Ir *ir, Operand value)
 {
-    return add_with_result(ir, IR_MOVE, 0, value, (Operand){0});
+    return add_with_result(ir, IR_MOVE, 0, value, (Operand){});
 }
 
 Operand ir_compute(Ir *ir, uint32_t code, Operand left, Operand right)
@@ -50,7 +50,7 @@ Operand ir_compute(Ir *ir, uint32_t code, Operand left, Operand right)
 
 Operand ir_swap_bytes(Ir *ir, uint32_t size, Operand value)
 {
-    return size == 1 ? value : add_with_result(ir, IR_SWAP_BYTES, size, value, (Operand){0});
+    return size == 1 ? value : add_with_result(ir, IR_SWAP_BYTES, size, value, (Operand){});
 }
 
 Operand ir_is_nonzero(Ir *ir, Operand value)
@@ -70,7 +70,7 @@ Operand ir_extend(Ir *ir, Operand value, uint32_t bits, bool is_signed)
 
 Operand ir_load(Ir *ir, uint32_t size, Operand address)
 {
-    return add_with_result(ir, IR_LOAD, size, address, (Operand){0});
+    return add_with_result(ir, IR_LOAD, size, address, (Operand){});
 }
 
 void ir_store(Ir *ir, uint32_t size, Operand address, Operand value)
@@ -139,7 +139,7 @@ static void drop_unreachable(Ir *ir)
     vector_each(instruction, &ir->instructions) {
         if (instruction->kind == IR_LABEL) {
             is_reached |= is_wanted[instruction->label];
-            const IrInstruction *last = kept ? &ir->instructions.items[kept - 1] : NULL;
+            const IrInstruction *last = kept ? &ir->instructions.items[kept - 1] : nullptr;
             kept -= last && last->kind == IR_JUMP && last->label == instruction->label;
         }
         if (!is_reached)

@@ -68,18 +68,19 @@ static Macro *find_macro(const Lexer *lexer, const char *name)
     Macro *macro = lexer->macros[name_key(name, 0) % MACRO_BUCKETS];
     while (macro && !string_equals(macro->name, name))
         macro = macro->previous;
-    return macro && !macro->is_undefined ? macro : NULL;
+    return macro && !macro->is_undefined ? macro : nullptr;
 }
 
 static bool read_condition(Lexer *lexer, const char *directive, Span span)
 {
     if (!string_equals(directive, "if") && !string_equals(directive, "elif"))
-        return (find_macro(lexer, take_word(lexer)) != NULL) == string_equals(directive, "ifdef");
+        return (find_macro(lexer, take_word(lexer)) != nullptr) ==
+               string_equals(directive, "ifdef");
     take(lexer, strspn(here(lexer), " \t"));
     bool is_negated = *here(lexer) == '!';
     take(lexer, is_negated);
     const char *word = take_word(lexer);
-    bool holds = strtoull(word, NULL, 0) != 0, is_known = isdigit((unsigned char)*word);
+    bool holds = strtoull(word, nullptr, 0) != 0, is_known = isdigit((unsigned char)*word);
     if (string_equals(word, "defined")) {
         take(lexer, strspn(here(lexer), " \t("));
         holds = find_macro(lexer, take_word(lexer));
@@ -225,13 +226,12 @@ static void read_number(Lexer *lexer, Token *token)
     bool is_too_large = false, is_empty = !*text;
     for (; *text == '_' || digit_value(*text) < base; text++)
         if (*text != '_')
-            is_too_large |=
-                __builtin_mul_overflow(token->number, base, &token->number) ||
-                __builtin_add_overflow(token->number, digit_value(*text), &token->number);
+            is_too_large |= ckd_mul(&token->number, token->number, base) ||
+                            ckd_add(&token->number, token->number, digit_value(*text));
     uint64_t scale = scale_of(text);
     if (!scale || is_empty)
         SOURCE_FAIL(lexer->source, token->span, "this is not a number");
-    if (is_too_large || __builtin_mul_overflow(token->number, scale, &token->number))
+    if (is_too_large || ckd_mul(&token->number, token->number, scale))
         SOURCE_FAIL(lexer->source, token->span, "this does not fit in 64 bits");
     bool is_member = token->span.start && lexer->source->text[token->span.start - 1] == '.';
     if (!is_member && *here(lexer) == '.' && isdigit((unsigned char)here(lexer)[1]))
@@ -244,7 +244,7 @@ static char read_escape(Lexer *lexer)
     static const char letters[] = "ntrabfve\\\"'", meanings[] = "\n\t\r\a\b\f\v\033\\\"'";
     Span span = ahead(lexer, 1 + (here(lexer)[1] != '\0'));
     take(lexer, 1);
-    const char *letter = *here(lexer) ? strchr(letters, *here(lexer)) : NULL;
+    const char *letter = *here(lexer) ? strchr(letters, *here(lexer)) : nullptr;
     if (letter) {
         take(lexer, 1);
         return meanings[letter - letters];
@@ -289,7 +289,7 @@ static size_t mark_length(const char *text)
     array_each(mark, marks)
         if (string_starts_with(text, *mark))
             return strlen(*mark);
-    return strchr("+-*/%&|^~!<>=?:;,.()[]{}", *text) != NULL;
+    return strchr("+-*/%&|^~!<>=?:;,.()[]{}", *text) != nullptr;
 }
 
 static Token read_token(Lexer *lexer)
@@ -332,7 +332,7 @@ Token lexer_next(Lexer *lexer)
         Token token = read_token(lexer);
         if (lexer->bytes_read > LARGEST_EXPANDED)
             SOURCE_FAIL(lexer->source, token.span, "its macros make the script larger than 2 MB");
-        const Macro *macro = token.kind == TOKEN_NAME ? find_macro(lexer, token.text) : NULL;
+        const Macro *macro = token.kind == TOKEN_NAME ? find_macro(lexer, token.text) : nullptr;
         if (!macro)
             return token;
         if (lexer->depth + 1 == DEEPEST_EXPANSION)

@@ -20,7 +20,7 @@ static Span whole_probe(const Lowerer *lowerer)
     return lowerer->program->points->origin->span;
 }
 
-static _Noreturn void fail_too_large(const Lowerer *lowerer)
+[[noreturn]] static void fail_too_large(const Lowerer *lowerer)
 {
     SOURCE_FAIL_ADVISING(&lowerer->script->source, whole_probe(lowerer),
                          "Unroll less, or split it into several probes.",
@@ -199,7 +199,7 @@ static void lower_loop(Lowerer *lowerer, const Statement *loop)
     Ir *ir = scope->ir;
     IrLabel top = ir_label(ir), done = scope->on_break = ir_label(ir);
     scope->on_continue = ir_label(ir);
-    Operand next = {0}, limit = {0};
+    Operand next = {}, limit = {};
     if (loop->kind == STATEMENT_FOR_RANGE) {
         next = ir_copy(ir, lower_word(lowerer, loop->value));
         limit = ir_copy(ir, lower_word(lowerer, loop->limit));

@@ -50,11 +50,11 @@ Operand lower_division(Ir *ir, bool wants_remainder, Operand left, Operand right
 
 Operand lower_operation(Lowerer *lowerer, const Expr *expr, Operand left, Operand right)
 {
-    static const uint8_t codes[] = {
-        [OP_ADD] = BPF_ADD,        [OP_SUBTRACT] = BPF_SUB,  [OP_MULTIPLY] = BPF_MUL,
-        [OP_DIVIDE] = BPF_DIV,     [OP_REMAINDER] = BPF_MOD, [OP_AND] = BPF_AND,
-        [OP_OR] = BPF_OR,          [OP_XOR] = BPF_XOR,       [OP_SHIFT_LEFT] = BPF_LSH,
-        [OP_SHIFT_RIGHT] = BPF_RSH};
+    static const uint8_t codes[] = {[OP_ADD] = BPF_ADD,        [OP_SUBTRACT] = BPF_SUB,
+                                    [OP_MULTIPLY] = BPF_MUL,   [OP_DIVIDE] = BPF_DIV,
+                                    [OP_REMAINDER] = BPF_MOD,  [OP_AND] = BPF_AND,
+                                    [OP_OR] = BPF_OR,          [OP_XOR] = BPF_XOR,
+                                    [OP_SHIFT_LEFT] = BPF_LSH, [OP_SHIFT_RIGHT] = BPF_RSH};
     Ir *ir = lowerer->scope.ir;
     Operand *steps = expr->right->type->kind == TYPE_POINTER ? &left : &right;
     *steps = ir_compute(ir, BPF_MUL, *steps, ir_constant(expr->constant));
@@ -78,10 +78,10 @@ Operand lower_difference(Lowerer *lowerer, Expr *left, Expr *right, uint64_t len
 {
     Ir *ir = lowerer->scope.ir;
     Expr *sides[] = {left, right};
-    Operand addresses[2] = {0}, difference = ir_constant(0);
+    Operand addresses[2] = {}, difference = ir_constant(0);
     const Type *common = left->type->kind == TYPE_TUPLE
                              ? type_merge(&lowerer->script->source, left->type, right->type)
-                             : NULL;
+                             : nullptr;
     for (size_t i = 0; i < 2; i++) {
         if (common)
             lower_into(lowerer, sides[i], addresses[i] = lower_room(lowerer, common->size), common);
@@ -210,9 +210,9 @@ static Operand lower_assignment(Lowerer *lowerer, Expr *expr, bool wants_value)
         else
             lower_convert(lowerer, home, variable->type, lower_to_memory(lowerer, expr->right),
                           expr->right->type);
-        return (Operand){0};
+        return (Operand){};
     }
-    Operand value = lower_word(lowerer, expr->right), old = {0};
+    Operand value = lower_word(lowerer, expr->right), old = {};
     if (expr->op)
         value = lower_operation(lowerer, expr, old = lower_read_variable(lowerer, variable), value);
     if (variable->has_fixed_type)
@@ -316,7 +316,7 @@ void lower_effects(Lowerer *lowerer, Expr *expr)
     if (expr->kind == EXPR_ASSIGN)
         lower_assignment(lowerer, expr, false);
     else if (expr->kind == EXPR_CHOICE)
-        lower_choice(lowerer, expr, (Operand){0}, type_void());
+        lower_choice(lowerer, expr, (Operand){}, type_void());
     else if (expr->type->kind == TYPE_VOID || type_is_word(expr->type))
         lower_word(lowerer, expr);
     else

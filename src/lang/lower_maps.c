@@ -144,7 +144,7 @@ static Operand assign_word(Lowerer *lowerer, Expr *assignment, const Update *upd
 {
     Ir *ir = lowerer->scope.ir;
     const ScriptMap *map = update->map;
-    Operand value = lower_word(lowerer, assignment->right), old = {0};
+    Operand value = lower_word(lowerer, assignment->right), old = {};
     if ((assignment->op == OP_ADD || assignment->op == OP_SUBTRACT) &&
         map->value->kind == TYPE_INTEGER) {
         Operand change =
@@ -181,5 +181,5 @@ Operand lower_map_assignment(Lowerer *lowerer, Expr *assignment, bool wants_valu
         lower_into(lowerer, assignment->right, update.value, map->value);
         set(lowerer, &update);
     }
-    return (Operand){0};
+    return (Operand){};
 }

@@ -94,7 +94,7 @@ Operand lower_call_register(Lowerer *lowerer, int64_t index, uint32_t size)
         Operand saved = ir_plus(ir_load(ir, WORD, lowerer->scope.context), (uint64_t)index * WORD);
         return lower_read_integer(lowerer, (Place){saved, SPACE_KERNEL}, size, false);
     }
-    Operand saved = IR_CALL(ir, task_pt_regs, IR_CALL(ir, get_current_task_btf, {0}));
+    Operand saved = IR_CALL(ir, task_pt_regs, IR_CALL(ir, get_current_task_btf, {}));
     return ir_load(ir, size, ir_plus(saved, (uint64_t)index * WORD));
 }
 
@@ -211,7 +211,7 @@ void lower_access_into(Lowerer *lowerer, Expr *expr, Operand place)
     const Type *type = expr->type;
     Place from = lower_place(lowerer, expr);
     if (type->kind == TYPE_STRING && (!expr->stored || expr->stored->count + 1 != type->size)) {
-        builtin_read_string(lowerer, place, type->size, from, (Operand){0});
+        builtin_read_string(lowerer, place, type->size, from, (Operand){});
         return;
     }
     bool is_string = type->kind == TYPE_STRING;

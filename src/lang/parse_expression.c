@@ -35,14 +35,14 @@ static Expr *node(Parser *parser, ExprKind kind, Span start, Expr *left, Expr *r
 
 static Expr *number_node(Parser *parser, uint64_t number)
 {
-    Expr *expr = node(parser, EXPR_NUMBER, parser->last, NULL, NULL);
+    Expr *expr = node(parser, EXPR_NUMBER, parser->last, nullptr, nullptr);
     expr->number = number;
     return expr;
 }
 
 static Expr *parse_list(Parser *parser, const char *closing)
 {
-    Expr *first = NULL, **last = &first;
+    Expr *first = nullptr, **last = &first;
     for (size_t count = 0; !parser_accept(parser, closing); last = &(*last)->next) {
         if (++count > LONGEST_CHAIN)
             SOURCE_FAIL(parser->source, parser->last, "this lists over %d values", LONGEST_CHAIN);
@@ -91,9 +91,9 @@ static void join(Parser *parser, Joined *joined, const char *more)
 static Expr *parse_measure(Parser *parser, Span start, bool is_offset)
 {
     parser_expect(parser, "(");
-    Type *type = parser_sees_type(parser) ? parse_type(parser) : NULL;
-    Expr *operand = type ? NULL : parse_expression(parser);
-    Joined path = {0};
+    Type *type = parser_sees_type(parser) ? parse_type(parser) : nullptr;
+    Expr *operand = type ? nullptr : parse_expression(parser);
+    Joined path = {};
     for (const char *mark = ","; is_offset && parser_accept(parser, mark); mark = ".") {
         join(parser, &path, path.text ? "." : "");
         join(parser, &path, parser_expect_kind(parser, TOKEN_NAME, "a field").text);
@@ -101,7 +101,7 @@ static Expr *parse_measure(Parser *parser, Span start, bool is_offset)
     if (is_offset && !path.text)
         parser_fail_expecting(parser, "',' and a field");
     parser_expect(parser, ")");
-    Expr *expr = node(parser, is_offset ? EXPR_OFFSET : EXPR_SIZE, start, operand, NULL);
+    Expr *expr = node(parser, is_offset ? EXPR_OFFSET : EXPR_SIZE, start, operand, nullptr);
     expr->named_type = type;
     expr->text = path.text;
     return expr;
@@ -113,7 +113,7 @@ static Expr *parse_named(Parser *parser, Token name)
         return parse_measure(parser, name.span, *name.text == 'o');
     bool is_call = parser_accept(parser, "(");
     Expr *expr = node(parser, is_call ? EXPR_CALL : EXPR_NAME, name.span,
-                      is_call ? parse_list(parser, ")") : NULL, NULL);
+                      is_call ? parse_list(parser, ")") : nullptr, nullptr);
     expr->text = name.text;
     const Builtin *builtin = builtin_find(name.text);
     parser->uses |= builtin ? builtin->uses : 0;
@@ -125,7 +125,7 @@ static Expr *parse_bracketed(Parser *parser, Span start)
     if (parser_sees_type(parser)) {
         Type *type = parse_type(parser);
         parser_expect(parser, ")");
-        Expr *cast = node(parser, EXPR_CAST, start, parse_operand(parser), NULL);
+        Expr *cast = node(parser, EXPR_CAST, start, parse_operand(parser), nullptr);
         cast->named_type = type;
         return cast;
     }
@@ -136,7 +136,7 @@ static Expr *parse_bracketed(Parser *parser, Span start)
         return first;
     }
     first->next = parse_list(parser, ")");
-    return node(parser, EXPR_TUPLE, start, first, NULL);
+    return node(parser, EXPR_TUPLE, start, first, nullptr);
 }
 
 static Expr *parse_primary(Parser *parser)
@@ -155,16 +155,17 @@ static Expr *parse_primary(Parser *parser)
         return parse_named(parser, token);
     if (kind == TOKEN_VARIABLE && !token.text[1])
         SOURCE_FAIL(parser->source, token.span, "a variable needs a name");
-    Joined text = {0};
+    Joined text = {};
     join(parser, &text, token.text);
     while (kind == TOKEN_STRING && parser_peek(parser)->kind == TOKEN_STRING)
         join(parser, &text, parser_take(parser).text);
-    Expr *keys = kind == TOKEN_MAP && parser_accept(parser, "[") ? parse_list(parser, "]") : NULL;
+    Expr *keys =
+        kind == TOKEN_MAP && parser_accept(parser, "[") ? parse_list(parser, "]") : nullptr;
     Expr *expr = node(parser,
                       kind == TOKEN_STRING ? EXPR_STRING
                       : kind == TOKEN_MAP  ? EXPR_MAP
                                            : EXPR_VARIABLE,
-                      token.span, keys, NULL);
+                      token.span, keys, nullptr);
     expr->text = text.text;
     return expr;
 }
@@ -188,7 +189,7 @@ static Expr *parse_selection(Parser *parser, Expr *whole)
         parser_fail_expecting(parser, "a field");
     Token token = parser_take(parser);
     Expr *part =
-        node(parser, kind == TOKEN_NAME ? EXPR_FIELD : EXPR_MEMBER, whole->span, whole, NULL);
+        node(parser, kind == TOKEN_NAME ? EXPR_FIELD : EXPR_MEMBER, whole->span, whole, nullptr);
     parser->uses |= string_equals(token.text, "args") ? USES_ARGUMENT_ARRAY : 0;
     part->text = token.text;
     part->number = token.number;
@@ -224,7 +225,7 @@ static Expr *parse_prefixed(Parser *parser)
     Span start = parser_peek(parser)->span;
     array_each(prefix, prefixes)
         if (parser_accept(parser, prefix->mark))
-            return node(parser, prefix->kind, start, parse_operand(parser), NULL);
+            return node(parser, prefix->kind, start, parse_operand(parser), nullptr);
     if (parser_sees(parser, "++") || parser_sees(parser, "--")) {
         Operator op = *parser_take(parser).text == '+' ? OP_ADD : OP_SUBTRACT;
         Expr *target = parse_operand(parser);
@@ -248,9 +249,9 @@ static const Infix *next_infix(Parser *parser)
             continue;
         /* A slash before an action closes a predicate. */
         char after = infix->op == OP_DIVIDE ? lexer_peek(&parser->lexer) : ' ';
-        return after == '{' || !after ? NULL : infix;
+        return after == '{' || !after ? nullptr : infix;
     }
-    return NULL;
+    return nullptr;
 }
 
 static Expr *parse_binary(Parser *parser, unsigned least_strength)

@@ -7,10 +7,10 @@
 enum { LARGEST_TYPE = 1 << 30 };
 
 static const char *const qualifiers[] = {"const",  "volatile", "restrict", "__restrict",
-                                         "__user", "__rcu",    NULL};
+                                         "__user", "__rcu",    nullptr};
 static const char *const integer_words[] = {"unsigned", "signed", "char",   "short", "int",
-                                            "long",     "float",  "double", NULL};
-static const char *const other_words[] = {"struct", "union", "enum", "void", NULL};
+                                            "long",     "float",  "double", nullptr};
+static const char *const other_words[] = {"struct", "union", "enum", "void", nullptr};
 
 static bool sees_one_of(Parser *parser, const char *const *words)
 {
@@ -33,7 +33,7 @@ static bool skip_qualifiers(Parser *parser)
             if (word.kind == TOKEN_NAME && strstr(word.text, "aligned"))
                 SOURCE_FAIL_ADVISING(parser->source, word.span, "Write the padding as a field.",
                                      "sear has no aligned attribute");
-            is_packed |= strstr(word.text, "packed") != NULL;
+            is_packed |= strstr(word.text, "packed") != nullptr;
         }
     }
     return is_packed;
@@ -68,7 +68,7 @@ static Type *parse_enum(Parser *parser)
         const char *name = parser_expect_kind(parser, TOKEN_NAME, "a name").text;
         if (parser_accept(parser, "="))
             value = parse_constant(parser);
-        type_table_define(parser->types, NAME_OF_CONSTANT, name, NULL, value);
+        type_table_define(parser->types, NAME_OF_CONSTANT, name, nullptr, value);
         is_signed |= (int64_t)value < 0;
         parser_accept(parser, ",");
     }
@@ -122,7 +122,7 @@ static Type *parse_base(Parser *parser);
 
 static Field *parse_fields(Parser *parser)
 {
-    Field *first = NULL, **last = &first;
+    Field *first = nullptr, **last = &first;
     while (!parser_accept(parser, "}")) {
         skip_qualifiers(parser);
         bool is_record = parser_sees(parser, "struct") || parser_sees(parser, "union");
@@ -234,7 +234,7 @@ bool parser_sees_type(Parser *parser)
 
 Type *parse_type(Parser *parser)
 {
-    return parse_declarator(parser, parse_base(parser), NULL);
+    return parse_declarator(parser, parse_base(parser), nullptr);
 }
 
 void parse_definition(Parser *parser)

@@ -140,7 +140,7 @@ Statement *parse_block(Parser *parser)
 {
     parser_expect(parser, "{");
     Span opening = parser->last;
-    Statement *first = NULL, **last = &first;
+    Statement *first = nullptr, **last = &first;
     while (!parser_accept(parser, "}")) {
         if (parser_peek(parser)->kind == TOKEN_END)
             SOURCE_FAIL(parser->source, opening, "this has no closing '}'");
@@ -264,7 +264,7 @@ Syntax parse_script(TypeTable *types, char *const *parameters)
     while (parameters && parameters[parser.parameter_count])
         parser.parameter_count++;
     lexer_init(&parser.lexer, parser.source);
-    Syntax syntax = {0};
+    Syntax syntax = {};
     Probe **last = &syntax.probes;
     for (char first; (first = lexer_peek(&parser.lexer));) {
         const char *word = first_word(&parser);

@@ -39,7 +39,7 @@ bool parser_sees(Parser *parser, const char *text);
 bool parser_accept(Parser *parser, const char *text);
 void parser_expect(Parser *parser, const char *text);
 Token parser_expect_kind(Parser *parser, TokenKind kind, const char *what);
-_Noreturn void parser_fail_expecting(Parser *parser, const char *what);
+[[noreturn]] void parser_fail_expecting(Parser *parser, const char *what);
 
 /* Whoever calls this lowers `depth` afterwards. */
 void parser_descend(Parser *parser);

@@ -64,7 +64,7 @@ static Error *unknown_provider(Source *source, const char *word)
 Error *probe_name_parse(Source *source, const char *text, bool is_partial, ProbeName *name)
 {
     const char *word = take_part(source, &text, false);
-    const Provider *found = NULL;
+    const Provider *found = nullptr;
     array_each(provider, providers)
         if (*word &&
             (string_equals(word, provider->name) || string_equals(word, provider->short_name)))
@@ -83,5 +83,5 @@ Error *probe_name_parse(Source *source, const char *text, bool is_partial, Probe
     if (*text || (name->part_count < found->fewest_parts && !is_partial))
         return error_advise(error_new("this probe has too %s parts", *text ? "many" : "few"),
                             "An example is %s%s.", found->name, found->example);
-    return NULL;
+    return nullptr;
 }

@@ -21,7 +21,7 @@ static void apply_settings(Script *script)
 {
     list_each(setting, script->syntax.settings) {
         Error *error = *setting->name == '@'
-                           ? settings_set(&(Settings){0}, "max_map_keys", setting->text)
+                           ? settings_set(&(Settings){}, "max_map_keys", setting->text)
                            : settings_set(&script->options.settings, setting->name, setting->text);
         if (error)
             source_raise(&script->source, setting->span, error);
@@ -39,7 +39,7 @@ static void add_programs(Script *script, Probe *probe, Point *points)
 {
     size_t first = script->programs.count;
     list_each(point, points) {
-        Program *last = script->programs.count > first ? &vector_last(&script->programs) : NULL;
+        Program *last = script->programs.count > first ? &vector_last(&script->programs) : nullptr;
         if (last && last->points->origin->kind == point->origin->kind &&
             last->points->hook == point->hook && can_share_program(script, probe, point))
             last->point_count++;
@@ -73,7 +73,7 @@ bool script_can_do_without(const Script *script, const Probe *probe)
 
 static void find_points(Script *script, Probe *probe)
 {
-    Point *points = NULL, **last = &points;
+    Point *points = nullptr, **last = &points;
     size_t count = script->cookie_count;
     list_each(name, probe->names) {
         Error *error =
@@ -100,7 +100,7 @@ static uint64_t chosen_size(const Script *script, const ScriptMap *map)
 {
     list_each(setting, script->syntax.settings)
         if (string_equals(setting->name, map->name))
-            return strtoull(setting->text, NULL, 10);
+            return strtoull(setting->text, nullptr, 10);
     return script->options.settings.max_map_keys;
 }
 
@@ -127,7 +127,7 @@ static void choose_storage(const Script *script, ScriptMap *map)
                            : 1;
     map->most_keys = (uint32_t)(!map->key->count ? buckets
                                 : chosen         ? chosen
-                                : map->spills    ? FEWEST_KEYS
+                                : map->spills ? FEWEST_KEYS
                                               : MIN(MAX(affordable, FEWEST_KEYS), USUAL_MOST_KEYS));
 }
 

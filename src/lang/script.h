@@ -27,7 +27,7 @@ typedef struct Settings {
 } Settings;
 
 /* Takes a name from a config block, or from the environment. An unknown one gives ENOENT. */
-MUST_USE Error *settings_set(Settings *settings, const char *name, const char *text);
+[[nodiscard]] Error *settings_set(Settings *settings, const char *name, const char *text);
 
 typedef enum Aggregate {
     AGGREGATE_NONE,
@@ -174,8 +174,8 @@ typedef struct Script {
 } Script;
 
 /* It must not be moved afterwards, and must be deinitialised even on failure. */
-MUST_USE Error *script_compile(Script *script, const char *name, const char *text, World *world,
-                               const ScriptOptions *options);
+[[nodiscard]] Error *script_compile(Script *script, const char *name, const char *text,
+                                    World *world, const ScriptOptions *options);
 void script_deinit(Script *script);
 
 /* Whether it may run though some of the probe's names, or all, stand for nothing. */
@@ -188,7 +188,7 @@ void script_note_missing(Script *script, const ProbeName *name, Error *error);
 enum { LOOPS_WATCHED_BY_KERNEL = 0, MOST_TURNS = 1 << 18 };
 
 /* Makes a program again, with loops that stop after so many turns in all. */
-MUST_USE Error *script_limit_loops(Script *script, Program *program, uint32_t most_turns);
+[[nodiscard]] Error *script_limit_loops(Script *script, Program *program, uint32_t most_turns);
 
 /* The instructions, under the parts of the script that they came from. */
 void script_dump(Script *script, FILE *out);

@@ -9,7 +9,7 @@ static Error *choose(const char *name, const char *text, const char *const *choi
 {
     for (*index = 0; choices[*index]; ++*index)
         if (string_equals(text, choices[*index]))
-            return NULL;
+            return nullptr;
     return error_new("%s cannot be '%s'", name, text);
 }
 
@@ -17,20 +17,20 @@ static Error *set_choice(Settings *settings, const char *name, const char *text)
 {
     unsigned index = 0;
     if (strcasecmp(name, "stack_mode") == 0) {
-        TRY(choose(name, text, (const char *const[]){"bpftrace", "perf", "raw", NULL}, &index));
+        TRY(choose(name, text, (const char *const[]){"bpftrace", "perf", "raw", nullptr}, &index));
         settings->stack_style = index;
     } else if (strcasecmp(name, "missing_probes") == 0) {
-        TRY(choose(name, text, (const char *const[]){"error", "warn", "ignore", NULL}, &index));
+        TRY(choose(name, text, (const char *const[]){"error", "warn", "ignore", nullptr}, &index));
         settings->missing_probes = MISSING_FAIL + index;
     } else if (strcasecmp(name, "print_maps_on_exit") == 0) {
-        TRY(choose(name, text, (const char *const[]){"0", "1", "false", "true", NULL}, &index));
+        TRY(choose(name, text, (const char *const[]){"0", "1", "false", "true", nullptr}, &index));
         settings->hides_maps_at_exit = index % 2 == 0;
     } else {
         return error_advise(error_system(ENOENT, "there is no setting '%s'", name),
                             "There are max_strlen, max_map_keys, max_cat_bytes, perf_rb_pages, "
                             "stack_mode, missing_probes and print_maps_on_exit.");
     }
-    return NULL;
+    return nullptr;
 }
 
 Error *settings_set(Settings *settings, const char *name, const char *text)
@@ -57,11 +57,11 @@ Error *settings_set(Settings *settings, const char *name, const char *text)
         bool is_valid = text_parse_number(text, number->value) && *number->value &&
                         *number->value <= number->most;
         return is_valid
-                   ? NULL
+                   ? nullptr
                    : error_new("%s must be from 1 to %s", name, figure_count(number->most).text);
     }
     array_each(other, needless)
         if (strcasecmp(name, *other) == 0)
-            return NULL;
-    return string_starts_with(name, "unstable_") ? NULL : set_choice(settings, name, text);
+            return nullptr;
+    return string_starts_with(name, "unstable_") ? nullptr : set_choice(settings, name, text);
 }

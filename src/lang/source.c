@@ -68,7 +68,7 @@ Error *source_point_at(Source *source, Span span, Error *error)
                    *marked = shown_part(source, span.start, end),
                    *after = shown_part(source, end, last);
     const char *cut = first > line ? "..." : "";
-    AUTO_VECTOR Buffer picture = {0};
+    AUTO_VECTOR Buffer picture = {};
     buffer_format(&picture, "%s%s%s%s\n%*s^", cut, before, marked, after,
                   (int)(strlen(cut) + text_width(before)), "");
     for (size_t column = 1; column < text_width(marked); column++)
@@ -100,7 +100,7 @@ void source_abandon(Source *source, Span span, Error *error)
 void source_begin_failing(Source *source)
 {
     if (source->is_trying)
-        source_pass_on(source, NULL);
+        source_pass_on(source, nullptr);
 }
 
 const char *source_suggestion(Source *source, Spelling *spelling, const char *otherwise)
@@ -117,7 +117,7 @@ Error *source_attempt(Source *source, void (*pass)(void *context), void *context
         pass(context);
     source->escape = outer;
     Error *error = source->error;
-    source->error = NULL;
+    source->error = nullptr;
     return error;
 }
 

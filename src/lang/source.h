@@ -40,15 +40,15 @@ char *source_text(Source *source, Span span);
 const char *source_place(Source *source, Span span);
 
 /* Takes over the error, and gives it the place, the line and a caret. */
-MUST_USE Error *source_point_at(Source *source, Span span, Error *error);
+[[nodiscard]] Error *source_point_at(Source *source, Span span, Error *error);
 
 /* For an error that points somewhere already, or nowhere. */
-_Noreturn void source_pass_on(Source *source, Error *error);
+[[noreturn]] void source_pass_on(Source *source, Error *error);
 
-_Noreturn void source_raise(Source *source, Span span, Error *error);
+[[noreturn]] void source_raise(Source *source, Span span, Error *error);
 
 /* For a failure that was slow to find, and that no later pass can mend. It ends a try too. */
-_Noreturn void source_abandon(Source *source, Span span, Error *error);
+[[noreturn]] void source_abandon(Source *source, Span span, Error *error);
 
 /* Comes before any costly wording of an error, and does not return if nobody will read it. */
 void source_begin_failing(Source *source);
@@ -63,7 +63,7 @@ void source_begin_failing(Source *source);
 const char *source_suggestion(Source *source, Spelling *spelling, const char *otherwise);
 
 /* Runs a pass, and gives the error that it raised. */
-MUST_USE Error *source_attempt(Source *source, void (*pass)(void *context), void *context);
+[[nodiscard]] Error *source_attempt(Source *source, void (*pass)(void *context), void *context);
 
 /* Runs a pass as far as it gets. */
 void source_try(Source *source, void (*pass)(void *context), void *context);

@@ -131,7 +131,7 @@ typedef struct Syntax {
     Setting *settings;
 } Syntax;
 
-#define list_each(item, first) for (__typeof__(*(first)) *item = (first); item; item = item->next)
+#define list_each(item, first) for (typeof(*(first)) *item = (first); item; item = item->next)
 
 /* What BPF would compute, on 64 bits. */
 uint64_t operator_apply(Operator op, uint64_t left, uint64_t right, bool is_signed);

@@ -58,14 +58,14 @@ Operand task_ids_of_current(Lowerer *lowerer)
 {
     Ir *ir = lowerer->scope.ir;
     if (!lowerer->script->world->pid_space_inode)
-        return IR_CALL(ir, get_current_pid_tgid, {0});
-    Operand task = IR_CALL(ir, get_current_task, {0});
+        return IR_CALL(ir, get_current_pid_tgid, {});
+    Operand task = IR_CALL(ir, get_current_task, {});
     Operand process = ir_compute(ir, BPF_LSH, process_id(lowerer, task), ir_constant(32));
     return ir_compute(ir, BPF_OR, process, id_in_own_space(lowerer, task));
 }
 
 Operand task_ids_parent_process(Lowerer *lowerer)
 {
-    Operand task = IR_CALL(lowerer->scope.ir, get_current_task, {0});
+    Operand task = IR_CALL(lowerer->scope.ir, get_current_task, {});
     return process_id(lowerer, read_field(lowerer, task, "task_struct", "real_parent"));
 }

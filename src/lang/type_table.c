@@ -99,7 +99,7 @@ static void complete_from_btf(void *context, Type *record)
                          bit / 8,
                          (uint8_t)(bit % 8),
                          (uint8_t)width,
-                         NULL};
+                         nullptr};
     }
     record->size = type->size;
     record->alignment = (uint32_t)MAX(btf__align_of(btf, (uint32_t)key), 1);
@@ -205,7 +205,7 @@ static Type *sized_integer(const char *name)
             (!*rest || string_equals(rest, "_t")))
             return type_integer((uint32_t)bits / 8, family->is_signed);
     }
-    return NULL;
+    return nullptr;
 }
 
 Type *type_table_named(TypeTable *table, const char *name, bool asks_kernel)
@@ -236,7 +236,7 @@ static bool find_enumerator(TypeTable *table, const char *name, uint64_t *number
 {
     uint64_t key = find_in_btf(table, NAME_OF_CONSTANT, name);
     const struct btf *btf = btf_of(table, key);
-    const struct btf_type *type = key ? btf__type_by_id(btf, (uint32_t)key) : NULL;
+    const struct btf_type *type = key ? btf__type_by_id(btf, (uint32_t)key) : nullptr;
     for (uint32_t i = 0; type && i < btf_vlen(type); i++) {
         if (!string_equals(enumerator_name(btf, type, i), name))
             continue;
@@ -254,7 +254,7 @@ bool type_table_constant(TypeTable *table, const char *name, uint64_t *number)
     if (known)
         *number = known->number;
     else if (header_constant(name, number) || find_enumerator(table, name, number))
-        type_table_define(table, NAME_OF_CONSTANT, name, NULL, *number);
+        type_table_define(table, NAME_OF_CONSTANT, name, nullptr, *number);
     else
         return false;
     return true;

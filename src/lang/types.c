@@ -9,10 +9,7 @@ Type *type_new(Source *source, TypeKind kind, uint32_t size)
     return type;
 }
 
-#define INTEGER(size, sign)                                                                        \
-    {                                                                                              \
-        TYPE_INTEGER, size, size, .is_signed = (sign), .is_complete = true                         \
-    }
+#define INTEGER(size, sign) {TYPE_INTEGER, size, size, .is_signed = (sign), .is_complete = true}
 
 Type *type_integer(uint32_t size, bool is_signed)
 {
@@ -22,14 +19,14 @@ Type *type_integer(uint32_t size, bool is_signed)
     return &integers[is_signed][size > 4 ? 3 : size > 2 ? 2 : size > 1];
 }
 
-Type *type_character(void)
+Type *type_character()
 {
     static Type character = {TYPE_INTEGER,       1, 1, .is_signed = true, .is_character = true,
                              .is_complete = true};
     return &character;
 }
 
-Type *type_void(void)
+Type *type_void()
 {
     static Type nothing = {TYPE_VOID, .alignment = 1, .is_complete = true};
     return &nothing;
@@ -67,7 +64,7 @@ bool type_complete(Type *type)
 {
     if (!type->is_complete && type->origin.complete) {
         TypeOrigin origin = type->origin;
-        type->origin.complete = NULL; /* A record cannot hold itself, whatever its file says. */
+        type->origin.complete = nullptr; /* A record cannot hold itself, whatever its file says. */
         origin.complete(origin.context, type);
     }
     return type->is_complete;
@@ -77,7 +74,7 @@ void type_suggest_fields(Type *record, Spelling *spelling)
 {
     for (const Field *field = record->fields; field; field = field->next) {
         spelling_consider(spelling, field->name);
-        for (const Field *inner = *field->name ? NULL : field->type->fields; inner;
+        for (const Field *inner = *field->name ? nullptr : field->type->fields; inner;
              inner = inner->next)
             spelling_consider(spelling, inner->name);
     }
@@ -86,13 +83,13 @@ void type_suggest_fields(Type *record, Spelling *spelling)
 static Type *merge_tuples(Source *source, Type *known, Type *other)
 {
     if (known->count != other->count)
-        return NULL;
-    Type *merged = NULL; /* Most merges change nothing, and make nothing. */
+        return nullptr;
+    Type *merged = nullptr; /* Most merges change nothing, and make nothing. */
     for (Field *ours = known->fields, *theirs = other->fields; ours;
          ours = ours->next, theirs = theirs->next) {
         Type *member = type_merge(source, ours->type, theirs->type);
         if (!member)
-            return NULL;
+            return nullptr;
         if (!merged && member != ours->type) {
             merged = type_new(source, TYPE_TUPLE, 0);
             for (const Field *earlier = known->fields; earlier != ours; earlier = earlier->next)
@@ -116,7 +113,7 @@ Type *type_merge(Source *source, Type *known, Type *other)
         return fits ? known : type_integer(WORD, known->is_signed || other->is_signed);
     }
     if (known->kind != other->kind)
-        return NULL;
+        return nullptr;
     switch (known->kind) {
     case TYPE_STRING:
     case TYPE_BUFFER:
@@ -124,13 +121,14 @@ Type *type_merge(Source *source, Type *known, Type *other)
     case TYPE_TUPLE:
         return merge_tuples(source, known, other);
     case TYPE_ARRAY:
-        return known->size == other->size && known->count == other->count ? known : NULL;
+        return known->size == other->size && known->count == other->count ? known : nullptr;
     case TYPE_RECORD:
-        return known->size == other->size && string_equals(known->name, other->name) ? known : NULL;
+        return known->size == other->size && string_equals(known->name, other->name) ? known
+                                                                                     : nullptr;
     case TYPE_TIME: /* These two are cut or formatted by their type, when they are printed. */
-        return string_equals(known->name, other->name) ? known : NULL;
+        return string_equals(known->name, other->name) ? known : nullptr;
     case TYPE_USER_STACK:
-        return known->count == other->count ? known : NULL;
+        return known->count == other->count ? known : nullptr;
     default:
         return known;
     }
@@ -138,7 +136,7 @@ Type *type_merge(Source *source, Type *known, Type *other)
 
 bool type_holds(const Type *type, TypeKind kind)
 {
-    for (const Field *member = type->kind == TYPE_TUPLE ? type->fields : NULL; member;
+    for (const Field *member = type->kind == TYPE_TUPLE ? type->fields : nullptr; member;
          member = member->next)
         if (type_holds(member->type, kind))
             return true;
@@ -147,7 +145,7 @@ bool type_holds(const Type *type, TypeKind kind)
 
 static const char *tuple_name(Source *source, const Type *tuple)
 {
-    AUTO_VECTOR Buffer members = {0};
+    AUTO_VECTOR Buffer members = {};
     for (const Field *member = tuple->fields; member; member = member->next)
         BUFFER_PUT(&members, type_name(source, member->type), member->next ? ", " : "");
     return source_format(source, "(%s)", buffer_string(&members));

@@ -64,8 +64,8 @@ struct Type {
 
 Type *type_new(Source *source, TypeKind kind, uint32_t size);
 Type *type_integer(uint32_t size, bool is_signed);
-Type *type_character(void);
-Type *type_void(void);
+Type *type_character();
+Type *type_void();
 Type *type_pointer(Source *source, Type *element);
 Type *type_array(Source *source, Type *element, uint32_t count);
 

@@ -128,8 +128,8 @@ struct World {
 };
 
 /* Splits a probe's name, and knows the short forms. With `is_partial`, parts may be missing. */
-MUST_USE Error *probe_name_parse(Source *source, const char *text, bool is_partial,
-                                 ProbeName *name);
+[[nodiscard]] Error *probe_name_parse(Source *source, const char *text, bool is_partial,
+                                      ProbeName *name);
 const char *probe_kind_name(ProbeKind kind);
 
 static inline bool probe_is_on_return(ProbeKind kind)

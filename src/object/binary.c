@@ -6,7 +6,7 @@ Binary *binary_create(BinaryKind kind, const char *path, int root, const DebugSe
     Binary *binary = NEW(Binary);
     *binary = (Binary){kind,           string_copy(path),
                        root,           search,
-                       file,           problem ? string_copy(problem->message) : NULL,
+                       file,           problem ? string_copy(problem->message) : nullptr,
                        .jit.dump = -1, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (file)
         go_table_init(&binary->go, file);

@@ -42,12 +42,12 @@ static const char *consider(Hunt *hunt, int root, const char *path)
     AUTO_CLOSE int descriptor = root_open_file(root, path, 0);
     if (descriptor < 0)
         return errno == ENOENT ? "not found" : "cannot be opened";
-    ElfFile *file = NULL;
+    ElfFile *file = nullptr;
     error_destroy(elf_file_open(descriptor, &file));
     const char *objection = !file                                ? "not an ELF file"
                             : !matches(hunt, file)               ? "from another build"
                             : worth_of(file) <= hunt->best_worth ? "adds nothing"
-                                                                 : NULL;
+                                                                 : nullptr;
     elf_file_destroy(objection ? file : hunt->best);
     if (objection)
         return objection;
@@ -144,7 +144,7 @@ ElfFile *debug_file_find_shared(const DebugQuery *query, const ElfFile *file)
     const char *name = cursor_string(&link);
     Hunt hunt = {query, cursor_take(&link, link.left), .best_worth = WORTH_SYMBOLS};
     if (!hunt.build_id.size)
-        return NULL;
+        return nullptr;
     AUTO_FREE char *path = string_copy(query->path);
     if (name[0] == '/')
         try_path(&hunt, query->root, "%s", name);
@@ -158,8 +158,8 @@ ElfFile *debug_file_embedded(const ElfFile *binary)
 {
     Bytes packed = elf_file_contents(binary, elf_file_section(binary, ".gnu_debugdata"));
     size_t size = 0;
-    AUTO_FREE uint8_t *image = packed.size ? inflate_xz(packed, &size) : NULL;
-    ElfFile *file = NULL;
+    AUTO_FREE uint8_t *image = packed.size ? inflate_xz(packed, &size) : nullptr;
+    ElfFile *file = nullptr;
     if (image)
         error_destroy(elf_file_copy((Bytes){image, size}, &file));
     return file;

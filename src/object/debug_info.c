@@ -68,8 +68,8 @@ static int by_start(const void *left, const void *right)
 static Scope *scope_child_at(const Scope *scope, uint64_t address)
 {
     size_t rank = vector_rank(&scope->ranges, start, address);
-    const Range *range = rank ? &scope->ranges.items[rank - 1] : NULL;
-    return range && address < range->end ? &scope->children.items[range->child] : NULL;
+    const Range *range = rank ? &scope->ranges.items[rank - 1] : nullptr;
+    return range && address < range->end ? &scope->children.items[range->child] : nullptr;
 }
 
 static bool may_hold_code(int tag, bool with_nested)
@@ -106,7 +106,7 @@ static void scope_list(Scope *scope, Dwarf_Die *root, int wanted_tag)
 
 static const char *string_attribute(Dwarf_Die *die, unsigned name)
 {
-    return dwarf_formstring(dwarf_attr(die, name, &(Dwarf_Attribute){0}));
+    return dwarf_formstring(dwarf_attr(die, name, &(Dwarf_Attribute){}));
 }
 
 /* libdw opens a split unit's file by itself. Let it only if that is a regular file which the
@@ -129,12 +129,12 @@ static bool may_open_split_file(const DebugInfo *info, Dwarf_Die *skeleton)
 static Dwarf_Die unit_root(DebugInfo *info, Scope *unit)
 {
     uint8_t type = 0;
-    Dwarf_Die split = {0};
-    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
+    Dwarf_Die split = {};
+    dwarf_cu_info(unit->die.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
     if (type != DW_UT_skeleton)
         return unit->die;
     if (may_open_split_file(info, &unit->die))
-        dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+        dwarf_cu_info(unit->die.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
     if (!split.addr && !info->lacks_split_unit)
         vector_push(info->problems,
                     string_copy("its split DWARF (.dwo) files are missing, stale or packed in a "
@@ -147,8 +147,8 @@ static Dwarf_Die unit_root(DebugInfo *info, Scope *unit)
 static void put_aside(const DebugInfo *info, Dwarf_Die *unit)
 {
     Dwarf_Off offset = dwarf_dieoffset(unit), end;
-    if (dwarf_next_unit(info->dwarf, offset - dwarf_cuoffset(unit), &end, NULL, NULL, NULL, NULL,
-                        NULL, NULL, NULL) == 0)
+    if (dwarf_next_unit(info->dwarf, offset - dwarf_cuoffset(unit), &end, nullptr, nullptr, nullptr,
+                        nullptr, nullptr, nullptr, nullptr) == 0)
         elf_file_put_aside(info->file, (Bytes){unit->addr, end - offset});
 }
 
@@ -166,7 +166,7 @@ static Scope *function_at(DebugInfo *info, Scope *unit, uint64_t address)
 
 static SourcePlace place_at(const char *file, uint64_t line)
 {
-    return file && line ? (SourcePlace){.file = file, .line = (uint32_t)line} : (SourcePlace){0};
+    return file && line ? (SourcePlace){.file = file, .line = (uint32_t)line} : (SourcePlace){};
 }
 
 static SourcePlace call_place(Scope *unit, Dwarf_Die *call)
@@ -176,9 +176,9 @@ static SourcePlace call_place(Scope *unit, Dwarf_Die *call)
     Dwarf_Files *files;
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &index) != 0 ||
         dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line) != 0 ||
-        dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
-        return (SourcePlace){0};
-    return place_at(dwarf_filesrc(files, index, NULL, NULL), line);
+        dwarf_getsrcfiles(&unit->die, &files, nullptr) != 0)
+        return (SourcePlace){};
+    return place_at(dwarf_filesrc(files, index, nullptr, nullptr), line);
 }
 
 static SourcePlace line_place(Scope *unit, uint64_t address)
@@ -186,8 +186,8 @@ static SourcePlace line_place(Scope *unit, uint64_t address)
     Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
     int line;
     if (!row || dwarf_lineno(row, &line) != 0)
-        return (SourcePlace){0};
-    return place_at(dwarf_linesrc(row, NULL, NULL), (unsigned)line);
+        return (SourcePlace){};
+    return place_at(dwarf_linesrc(row, nullptr, nullptr), (unsigned)line);
 }
 
 static void add_places(DebugInfo *info, Scope *unit, Scope *scope, uint64_t address,
@@ -195,7 +195,7 @@ static void add_places(DebugInfo *info, Scope *unit, Scope *scope, uint64_t addr
 {
     if (scope->state == UNLISTED)
         scope_list(scope, &scope->die, DW_TAG_inlined_subroutine);
-    Scope *call = depth < MOST_DEPTH ? scope_child_at(scope, address) : NULL;
+    Scope *call = depth < MOST_DEPTH ? scope_child_at(scope, address) : nullptr;
     if (call)
         add_places(info, unit, call, address, places, depth + 1);
     SourcePlace place = call ? call_place(unit, &call->die) : line_place(unit, address);
@@ -232,8 +232,8 @@ static void list_other_units(DebugInfo *info)
 {
     info->everything.state = LISTED;
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(info->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+    for (Dwarf_CU *unit = nullptr;
+         dwarf_get_units(info->dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;)
         if (die.addr && !map_get(&info->indexed_units, dwarf_dieoffset(&die)))
             scope_add(&info->everything, &die);
     vector_sort(&info->everything.ranges, by_start);
@@ -246,14 +246,14 @@ static Scope *unit_at(DebugInfo *info, uint64_t address)
     Scope *unit = scope_child_at(&info->everything, address);
     return unit && (unit->die.addr || dwarf_offdie(info->dwarf, unit->die_offset, &unit->die))
                ? unit
-               : NULL;
+               : nullptr;
 }
 
 void debug_info_find(DebugInfo *info, uint64_t elf_address, SourcePlaces *places)
 {
     places->count = 0;
     Scope *unit = unit_at(info, elf_address);
-    Scope *function = unit ? function_at(info, unit, elf_address) : NULL;
+    Scope *function = unit ? function_at(info, unit, elf_address) : nullptr;
     if (function)
         add_places(info, unit, function, elf_address, places, 0);
     else if (unit)
@@ -262,10 +262,10 @@ void debug_info_find(DebugInfo *info, uint64_t elf_address, SourcePlaces *places
 
 static void open_shared_file(DebugInfo *info, const ElfFile *file)
 {
-    AUTO(string_list_deinit) StringList log = {0};
+    AUTO(string_list_deinit) StringList log = {};
     DebugQuery query = {info->binary->search, info->binary->root, info->binary->path, &log};
     info->shared_file = debug_file_find_shared(&query, file);
-    info->shared_dwarf = info->shared_file ? dwarf_file_open(info->shared_file) : NULL;
+    info->shared_dwarf = info->shared_file ? dwarf_file_open(info->shared_file) : nullptr;
     if (info->shared_dwarf)
         dwarf_setalt(info->dwarf, info->shared_dwarf);
     else if (log.count)
@@ -278,14 +278,14 @@ DebugInfo *debug_info_open(Binary *binary, StringList *problems)
 {
     ElfFile *file = binary_debug_file(binary) ? binary->debug_file : binary->file;
     if (!file || !elf_file_section(file, ".debug_info"))
-        return NULL;
+        return nullptr;
     Dwarf *dwarf = dwarf_file_open(file);
     vector_each(section, &file->sections)
         if (!strstr(section->name, "debug_frame") && section->is_damaged)
             vector_push(problems, string_format("%s cannot be decompressed", section->name));
     if (!dwarf) {
         vector_push(problems, string_format("its DWARF cannot be read: %s", dwarf_errmsg(-1)));
-        return NULL;
+        return nullptr;
     }
     DebugInfo *info = NEW(DebugInfo);
     *info = (DebugInfo){binary, problems, file, .dwarf = dwarf};
@@ -296,7 +296,7 @@ DebugInfo *debug_info_open(Binary *binary, StringList *problems)
 
 struct Dwarf *debug_info_dwarf(const DebugInfo *info)
 {
-    return info ? info->dwarf : NULL;
+    return info ? info->dwarf : nullptr;
 }
 
 void debug_info_destroy(DebugInfo *info)

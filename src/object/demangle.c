@@ -69,7 +69,7 @@ char *demangle(const char *symbol, DemangleDetail detail)
     size_t length = mangled_length(symbol);
     AUTO_FREE char *mangled = allocated(strndup(symbol, length));
     Output output;
-    output.text = (Buffer){0};
+    output.text = (Buffer){};
     if (length > LONGEST_SYMBOL || !run_demanglers(mangled, detail, &output))
         output.text.count = length = 0;
     buffer_append_string(&output.text, symbol + length);

@@ -8,7 +8,7 @@ enum { MOST_HOPS = 16 };
 
 static const char *inherited_string(Dwarf_Die *die, unsigned name)
 {
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &(Dwarf_Attribute){0}));
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &(Dwarf_Attribute){}));
 }
 
 /* The entry that stands where the function was declared. */
@@ -51,13 +51,13 @@ static void append_scope(Buffer *text, Dwarf_Die *scope)
 static const char *qualified_name(DieNames *names, Dwarf_Die *declaration, const char *name)
 {
     Dwarf_Die scope;
-    if (!dwarf_diecu(declaration, &scope, NULL, NULL))
+    if (!dwarf_diecu(declaration, &scope, nullptr, nullptr))
         return name;
     int language = dwarf_srclang(&scope);
     if (language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11 ||
         language == DW_LANG_Go)
         return name;
-    AUTO_VECTOR Buffer text = {0};
+    AUTO_VECTOR Buffer text = {};
     for (int hops = 0; hops < MOST_HOPS && step_towards(&scope, declaration); hops++)
         append_scope(&text, &scope);
     buffer_append_string(&text, name);
@@ -72,7 +72,7 @@ const char *die_name(DieNames *names, Dwarf_Die *function)
         return name;
     name = inherited_string(function, DW_AT_name);
     if (!name)
-        return NULL;
+        return nullptr;
     Dwarf_Die declaration = declaration_of(*function);
     uint64_t key = (uintptr_t)declaration.addr;
     if (!map_get(&names->by_declaration, key))

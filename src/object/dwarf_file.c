@@ -24,12 +24,12 @@ static bool is_read_by_libdw(const Section *section)
 static void present_section(ElfFile *file, Section *section, Elf_Scn *handle)
 {
     GElf_Shdr header = section->header;
-    Bytes contents = is_needed(file, section) ? elf_file_contents(file, section) : (Bytes){0};
+    Bytes contents = is_needed(file, section) ? elf_file_contents(file, section) : (Bytes){};
     header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
     if (!contents.size)
         header.sh_type = SHT_NOBITS;
     gelf_update_shdr(handle, &header);
-    Elf_Data *data = contents.size ? elf_getdata(handle, NULL) : NULL;
+    Elf_Data *data = contents.size ? elf_getdata(handle, nullptr) : nullptr;
     if (data) {
         data->d_buf = (void *)contents.data;
         data->d_size = contents.size;
@@ -43,5 +43,5 @@ Dwarf *dwarf_file_open(ElfFile *file)
         if (is_read_by_libdw(section))
             present_section(file, section,
                             elf_getscn(file->elf, (size_t)(section - file->sections.items)));
-    return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    return dwarf_begin_elf(file->elf, DWARF_C_READ, nullptr);
 }

@@ -14,9 +14,8 @@ enum { MOST_BUILD_ID_BYTES = 64, COMPRESSED_WITH_ZSTD = 2 };
 static uintptr_t page_size;
 
 /* A file that shrinks under its mapping raises SIGBUS. Zeros in its place cost only its names. */
-static void replace_vanished_page(int number, siginfo_t *fault, void *context)
+static void replace_vanished_page(int number, siginfo_t *fault, void *)
 {
-    (void)context;
     char *page = (char *)fault->si_addr - (uintptr_t)fault->si_addr % page_size;
     if (fault->si_code != BUS_ADRERR ||
         mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
@@ -26,12 +25,12 @@ static void replace_vanished_page(int number, siginfo_t *fault, void *context)
     }
 }
 
-static void prepare_process(void)
+static void prepare_process()
 {
     elf_version(EV_CURRENT);
     page_size = (uintptr_t)getpagesize();
     struct sigaction action = {.sa_sigaction = replace_vanished_page, .sa_flags = SA_SIGINFO};
-    sigaction(SIGBUS, &action, NULL);
+    sigaction(SIGBUS, &action, nullptr);
 }
 
 static Bytes find_build_id(Bytes notes)
@@ -44,7 +43,7 @@ static Bytes find_build_id(Bytes notes)
         if (type == NT_GNU_BUILD_ID && bytes_start_with(name, BYTES("GNU\0")))
             return bytes_slice(value, 0, MIN(size, MOST_BUILD_ID_BYTES));
     }
-    return (Bytes){0};
+    return (Bytes){};
 }
 
 static void read_sections(ElfFile *file)
@@ -80,8 +79,8 @@ static void *map_image(size_t size, int flags, int descriptor)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_process);
-    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE | flags, descriptor,
-                0);
+    return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE | flags,
+                descriptor, 0);
 }
 
 static Error *adopt_image(void *image, size_t size, ElfFile **result)
@@ -98,7 +97,7 @@ static Error *adopt_image(void *image, size_t size, ElfFile **result)
     read_sections(file);
     read_segments(file);
     *result = file;
-    return NULL;
+    return nullptr;
 }
 
 Error *elf_file_open(int descriptor, ElfFile **file)
@@ -109,7 +108,7 @@ Error *elf_file_open(int descriptor, ElfFile **file)
     size_t size = (size_t)status.st_size;
     TRY(adopt_image(map_image(size, 0, descriptor), size, file));
     (*file)->is_on_disk = true;
-    return NULL;
+    return nullptr;
 }
 
 Error *elf_file_copy(Bytes image, ElfFile **file)
@@ -142,7 +141,7 @@ Section *elf_file_section(const ElfFile *file, const char *name)
             section->header.sh_type != SHT_NOBITS && section->header.sh_size)
             return section;
     }
-    return NULL;
+    return nullptr;
 }
 
 Section *elf_file_section_at(const ElfFile *file, uint64_t elf_address)
@@ -151,7 +150,7 @@ Section *elf_file_section_at(const ElfFile *file, uint64_t elf_address)
         if (section->header.sh_flags & SHF_EXECINSTR &&
             elf_address - section->header.sh_addr < section->header.sh_size)
             return section;
-    return NULL;
+    return nullptr;
 }
 
 const GElf_Phdr *elf_file_segment(const ElfFile *file, uint32_t type)
@@ -159,7 +158,7 @@ const GElf_Phdr *elf_file_segment(const ElfFile *file, uint32_t type)
     vector_each(segment, &file->segments)
         if (segment->p_type == type)
             return segment;
-    return NULL;
+    return nullptr;
 }
 
 static void inflate_section(const ElfFile *file, Section *section, Bytes stored)
@@ -187,7 +186,7 @@ static void inflate_section(const ElfFile *file, Section *section, Bytes stored)
 Bytes elf_file_contents(const ElfFile *file, Section *section)
 {
     if (!section || section->header.sh_type == SHT_NOBITS)
-        return (Bytes){0};
+        return (Bytes){};
     Bytes stored = bytes_slice(file->image, section->header.sh_offset, section->header.sh_size);
     if (!(section->header.sh_flags & SHF_COMPRESSED) &&
         !string_starts_with(section->name, ".zdebug_"))
@@ -214,7 +213,7 @@ Bytes elf_file_bytes_at(const ElfFile *file, uint64_t elf_address)
         if (segment->p_type == PT_LOAD && into < segment->p_filesz)
             return bytes_slice(file->image, segment->p_offset + into, segment->p_filesz - into);
     }
-    return (Bytes){0};
+    return (Bytes){};
 }
 
 uint64_t elf_file_address_of(const ElfFile *file, uint64_t file_offset)
@@ -245,7 +244,7 @@ uint64_t elf_file_code_bias(const ElfFile *file)
     return 0;
 }
 
-char *kernel_build_id(void)
+char *kernel_build_id()
 {
     uint8_t notes[4096];
     AUTO_FCLOSE FILE *file = fopen("/sys/kernel/notes", "re");

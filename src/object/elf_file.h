@@ -29,8 +29,8 @@ typedef struct ElfFile {
 } ElfFile;
 
 /* Neither keeps its argument. */
-MUST_USE Error *elf_file_open(int descriptor, ElfFile **file);
-MUST_USE Error *elf_file_copy(Bytes image, ElfFile **file);
+[[nodiscard]] Error *elf_file_open(int descriptor, ElfFile **file);
+[[nodiscard]] Error *elf_file_copy(Bytes image, ElfFile **file);
 void elf_file_destroy(ElfFile *file);
 
 static inline size_t elf_file_word_size(const ElfFile *file)
@@ -56,10 +56,10 @@ Bytes elf_file_bytes_at(const ElfFile *file, uint64_t elf_address);
 uint64_t elf_file_address_of(const ElfFile *file, uint64_t file_offset);
 
 /* The image that the kernel has mapped into sear itself. */
-MUST_USE Error *elf_file_own_vdso(ElfFile **file);
+[[nodiscard]] Error *elf_file_own_vdso(ElfFile **file);
 
 /* By how much the ELF addresses of its code exceed their file offsets. */
 uint64_t elf_file_code_bias(const ElfFile *file);
 
 /* In hexadecimal, as a new string; empty if there is none. */
-char *kernel_build_id(void);
+char *kernel_build_id();

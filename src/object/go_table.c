@@ -28,7 +28,7 @@ static uint64_t find_text_start(const ElfFile *file, Section *table, const Secti
 void go_table_init(GoTable *table, const ElfFile *file)
 {
     const uint32_t go_1_18 = 0xfffffff0, go_1_20 = 0xfffffff1;
-    *table = (GoTable){0};
+    *table = (GoTable){};
     Section *section = elf_file_section(file, ".gopclntab");
     section = section ? section : elf_file_section(file, ".data.rel.ro.gopclntab");
     Bytes whole = elf_file_contents(file, section);
@@ -102,13 +102,14 @@ bool go_table_find(const GoTable *table, uint64_t elf_address, GoCode *code)
     int32_t frame_size = value_at(table, frame_sizes, offset - start);
     int32_t file = value_at(table, files, offset - start),
             line = value_at(table, lines, offset - start);
-    *code = (GoCode){
-        bytes_string_at(table->names, name),
-        file < 0 ? NULL : bytes_string_at(table->files, word_at(table->units, 4 * (unit + file))),
-        table->text_start + start,
-        (uint32_t)MAX(line, 0),
-        (uint32_t)frame_size,
-        flags & FLAG_TOP_FRAME,
-        flags & FLAG_WRITES_SP};
+    *code =
+        (GoCode){bytes_string_at(table->names, name),
+                 file < 0 ? nullptr
+                          : bytes_string_at(table->files, word_at(table->units, 4 * (unit + file))),
+                 table->text_start + start,
+                 (uint32_t)MAX(line, 0),
+                 (uint32_t)frame_size,
+                 flags & FLAG_TOP_FRAME,
+                 flags & FLAG_WRITES_SP};
     return !record.failed && frame_size >= 0;
 }

@@ -10,7 +10,7 @@ enum { MOST_RATIO = 200, ALWAYS_ALLOWED = 16 << 20, MOST_XZ_BYTES = 256 << 20 };
 static uint8_t *allocate_claimed(Bytes packed, uint64_t size)
 {
     return size && size <= ALWAYS_ALLOWED + (uint64_t)packed.size * MOST_RATIO ? malloc(size)
-                                                                               : NULL;
+                                                                               : nullptr;
 }
 
 static uint8_t *kept_if(bool succeeded, uint8_t *contents)
@@ -18,7 +18,7 @@ static uint8_t *kept_if(bool succeeded, uint8_t *contents)
     if (succeeded)
         return contents;
     free(contents);
-    return NULL;
+    return nullptr;
 }
 
 uint8_t *inflate_zlib(Bytes packed, uint64_t size)
@@ -27,7 +27,7 @@ uint8_t *inflate_zlib(Bytes packed, uint64_t size)
     struct libdeflate_decompressor *zlib = allocated(libdeflate_alloc_decompressor());
     bool succeeded =
         contents && libdeflate_zlib_decompress(zlib, packed.data, packed.size, contents, size,
-                                               NULL) == LIBDEFLATE_SUCCESS;
+                                               nullptr) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(zlib);
     return kept_if(succeeded, contents);
 }
@@ -47,7 +47,7 @@ uint8_t *inflate_xz(Bytes packed, size_t *size)
     uint8_t *contents = malloc(room);
     *size = 0;
     return kept_if(contents &&
-                       lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.data, &read,
+                       lzma_stream_buffer_decode(&memory_limit, 0, nullptr, packed.data, &read,
                                                  packed.size, contents, size, room) == LZMA_OK,
                    contents);
 }

@@ -62,7 +62,7 @@ static const JitEntry *take_newest(const JitTable *table, uint64_t *links)
     for (unsigned level = 1; level < LEVELS; level++)
         newest = links[level] > *newest ? &links[level] : newest;
     if (!*newest)
-        return NULL;
+        return nullptr;
     JitLink link = table->links.items[*newest - 1];
     *newest = link.next;
     return &table->entries.items[link.entry];
@@ -72,7 +72,7 @@ static const JitEntry *take_newest(const JitTable *table, uint64_t *links)
 static const JitEntry *table_find(const JitTable *table, uint64_t address, uint64_t time_ns,
                                   bool *is_ambiguous)
 {
-    const JitEntry *found = NULL, *too_new = NULL, *entry;
+    const JitEntry *found = nullptr, *too_new = nullptr, *entry;
     uint64_t links[LEVELS];
     for (unsigned level = 0; level < LEVELS; level++)
         links[level] = map_get(&table->newest_link, bucket_of(address, level));
@@ -100,7 +100,7 @@ static Bytes read_at(int descriptor, uint64_t offset, size_t size, Buffer *buffe
 
 static uint64_t tail_hash(int descriptor, uint64_t end)
 {
-    AUTO_VECTOR Buffer buffer = {0};
+    AUTO_VECTOR Buffer buffer = {};
     Bytes tail = read_at(descriptor, end - MIN(end, TAIL_SIZE), MIN(end, TAIL_SIZE), &buffer);
     return XXH3_64bits(tail.data, tail.size);
 }
@@ -111,7 +111,7 @@ static void read_map(JitNames *names, int descriptor)
     JitTable *table = &names->map;
     if (tail_hash(descriptor, table->read_size) != names->map_tail_hash)
         table->read_size = 0;
-    AUTO_VECTOR Buffer buffer = {0};
+    AUTO_VECTOR Buffer buffer = {};
     for (size_t used = 1; used && table->read_size < LARGEST_MAP && !table_is_full(table);
          table->read_size += used) {
         Bytes text = read_at(descriptor, table->read_size, READ_SIZE, &buffer);
@@ -136,7 +136,7 @@ static const char *objection_to_map(int descriptor, const JitSource *source)
 {
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0)
-        return errno == ENOENT   ? NULL
+        return errno == ENOENT   ? nullptr
                : errno == EACCES ? "its perf map cannot be read by this user"
                                  : "its perf map is refused: it is a link, or not a regular file";
     TaskStatus now;
@@ -145,7 +145,8 @@ static const char *objection_to_map(int descriptor, const JitSource *source)
         return "its perf map is refused: another user owns it";
     if ((double)status.st_mtim.tv_sec + 2 < source->started)
         return "its perf map is refused: it is older than the process";
-    return status.st_size > LARGEST_MAP ? "its perf map is refused: it is larger than 1 GB" : NULL;
+    return status.st_size > LARGEST_MAP ? "its perf map is refused: it is larger than 1 GB"
+                                        : nullptr;
 }
 
 static void refresh_map(JitNames *names, const JitSource *source)
@@ -179,7 +180,7 @@ static void read_dump_record(JitTable *table, uint32_t kind, uint32_t size, uint
         return;
     }
     const JitEntry *moved =
-        kind == CODE_MOVE ? table_find(table, first, UINT64_MAX, &(bool){0}) : NULL;
+        kind == CODE_MOVE ? table_find(table, first, UINT64_MAX, &(bool){}) : nullptr;
     if (moved)
         table_add(table, second, third, time_ns, moved->name, moved->code_offset);
 }
@@ -187,7 +188,7 @@ static void read_dump_record(JitTable *table, uint32_t kind, uint32_t size, uint
 static void refresh_dump(JitNames *names, int descriptor)
 {
     JitTable *table = &names->dump;
-    AUTO_VECTOR Buffer buffer = {0};
+    AUTO_VECTOR Buffer buffer = {};
     Cursor header = cursor_over(read_at(descriptor, 0, 40, &buffer));
     uint32_t magic = cursor_u32(&header);
     cursor_u32(&header);
@@ -242,14 +243,14 @@ const char *jit_names_find(const JitNames *names, uint64_t address, uint64_t tim
 {
     const JitEntry *entry = table_find(&names->dump, address, time_ns, is_ambiguous);
     entry = entry ? entry : table_find(&names->map, address, time_ns, is_ambiguous);
-    return entry ? entry->name : NULL;
+    return entry ? entry->name : nullptr;
 }
 
 const JitEntry *jit_names_find_dumped(const JitNames *names, uint64_t address, uint64_t time_ns)
 {
     bool is_ambiguous = false;
     const JitEntry *entry = table_find(&names->dump, address, time_ns, &is_ambiguous);
-    return is_ambiguous ? NULL : entry;
+    return is_ambiguous ? nullptr : entry;
 }
 
 Bytes jit_entry_code(const JitEntry *entry, const JitSource *source, Buffer *buffer)

@@ -66,7 +66,7 @@ static void read_up_to(Kallsyms *kallsyms, uint64_t address)
 {
     if (!kallsyms->unread && (kallsyms->unread = fopen(kallsyms->path, "re")))
         setbuffer(kallsyms->unread, arena_allocate(&kallsyms->names, READ_SIZE), READ_SIZE);
-    AUTO_FREE char *line = NULL;
+    AUTO_FREE char *line = nullptr;
     size_t capacity = 0;
     while (!covers(kallsyms, address)) {
         if (!kallsyms->unread || kallsyms->is_hidden ||
@@ -90,6 +90,6 @@ const KernelSymbol *kallsyms_find(Kallsyms *kallsyms, uint64_t address)
     if (!kallsyms->is_complete)
         read_up_to(kallsyms, address);
     size_t rank = vector_rank(&kallsyms->symbols, start, address);
-    const KernelSymbol *symbol = rank ? &kallsyms->symbols.items[rank - 1] : NULL;
-    return symbol && symbol->name && address - symbol->start < LONGEST_FUNCTION ? symbol : NULL;
+    const KernelSymbol *symbol = rank ? &kallsyms->symbols.items[rank - 1] : nullptr;
+    return symbol && symbol->name && address - symbol->start < LONGEST_FUNCTION ? symbol : nullptr;
 }

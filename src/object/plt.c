@@ -38,7 +38,7 @@ static bool find_relocation(const ElfFile *file, const Section *section, uint64_
 
 StubTarget plt_target(const ElfFile *file, const Stub *stub)
 {
-    StubTarget target = {0};
+    StubTarget target = {};
     /* The first is small and holds nearly every slot; the second can be megabytes long. */
     static const char *const tables[] = {".rela.plt", ".rela.dyn"};
     array_each(name, tables) {

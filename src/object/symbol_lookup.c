@@ -2,7 +2,9 @@
 
 #include "kernel/bpf_object.h"
 
-#include "symbol_lookup.bpf.o.h"
+alignas(8) static const uint8_t bpf_image[] = {
+#embed "symbol_lookup.bpf.elf"
+};
 
 struct SymbolLookup {
     struct bpf_object *object;
@@ -11,18 +13,18 @@ struct SymbolLookup {
     KernelSymbol symbol;
 };
 
-SymbolLookup *symbol_lookup_create(void)
+SymbolLookup *symbol_lookup_create()
 {
     struct bpf_object *object =
-        bpf_is_permitted() ? bpf_open_embedded(BYTES(symbol_lookup_bpf_o)) : NULL;
+        bpf_is_permitted() ? bpf_open_embedded(ARRAY_BYTES(bpf_image)) : nullptr;
     if (!object || bpf_object__load(object) != 0) {
         bpf_object__close(object);
-        return NULL;
+        return nullptr;
     }
     const struct bpf_map *answer = bpf_object__find_map_by_name(object, "answer");
     SymbolLookup *lookup = NEW(SymbolLookup);
     *lookup =
-        (SymbolLookup){object, bpf_program__fd(bpf_object__next_program(object, NULL)),
+        (SymbolLookup){object, bpf_program__fd(bpf_object__next_program(object, nullptr)),
                        bpf_map__fd(answer), .answer = NEW_ARRAY(char, bpf_map__value_size(answer))};
     return lookup;
 }
@@ -41,16 +43,16 @@ const KernelSymbol *symbol_lookup_find(SymbolLookup *lookup, uint64_t address)
 {
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof address);
     if (bpf_prog_test_run_opts(lookup->program, &run) != 0 || !run.retval ||
-        bpf_map_lookup_elem(lookup->answer_map, &(uint32_t){0}, lookup->answer) != 0)
-        return NULL;
+        bpf_map_lookup_elem(lookup->answer_map, &(uint32_t){}, lookup->answer) != 0)
+        return nullptr;
     char *rest = lookup->answer;
     const char *name = strsep(&rest, "+");
     if (!rest)
-        return NULL;
+        return nullptr;
     const char *module =
         string_starts_with(name, "bpf_prog_") && strspn(name + 9, "0123456789abcdef") == 16
             ? "[bpf]"
             : strchr(rest, '[');
-    lookup->symbol = (KernelSymbol){address - strtoull(rest, NULL, 16), name, module};
+    lookup->symbol = (KernelSymbol){address - strtoull(rest, nullptr, 16), name, module};
     return &lookup->symbol;
 }

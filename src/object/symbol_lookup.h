@@ -7,7 +7,7 @@
 typedef struct SymbolLookup SymbolLookup;
 
 /* Null without the privilege, or on a kernel before 5.13. */
-SymbolLookup *symbol_lookup_create(void);
+SymbolLookup *symbol_lookup_create();
 void symbol_lookup_destroy(SymbolLookup *lookup);
 
 /* Valid until the next call. Null if no function holds the address. */

@@ -28,16 +28,15 @@ struct SymbolServer {
 static SymbolServer *active; /* The library's callback has no room for it. */
 
 /* While sear records, it holds signals back, and takes them when it has time. */
-static bool is_interrupted(void)
+static bool is_interrupted()
 {
     sigset_t pending;
     sigpending(&pending);
     return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM);
 }
 
-static int watch_progress(debuginfod_client *client, long received, long expected)
+static int watch_progress(debuginfod_client *, long received, long)
 {
-    (void)client, (void)expected;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (received != active->received)
         active->last_progress_ns = now_ns;
@@ -64,7 +63,7 @@ Error *symbol_server_create(const char *urls, SymbolServer **result)
         NS_PER_SECOND * (patience && atoi(patience) > 0 ? atoi(patience) : USUAL_PATIENCE_SECONDS),
         .deadline_ns = clock_ns(CLOCK_MONOTONIC) + MOST_SECONDS * NS_PER_SECOND};
     library.debuginfod_set_progressfn(active->client, watch_progress);
-    return NULL;
+    return nullptr;
 }
 
 void symbol_server_destroy(SymbolServer *client)
@@ -76,7 +75,7 @@ void symbol_server_destroy(SymbolServer *client)
 
 Error *symbol_server_fetch(SymbolServer *client, const char *build_id, char **path)
 {
-    *path = NULL;
+    *path = nullptr;
     client->last_progress_ns = clock_ns(CLOCK_MONOTONIC);
     int result =
         library.debuginfod_find_debuginfo(client->client, (const unsigned char *)build_id, 0, path);
@@ -85,5 +84,5 @@ Error *symbol_server_fetch(SymbolServer *client, const char *build_id, char **pa
         return error_new("gave up on debuginfod, as asked");
     if (result < 0 && client->has_timed_out)
         return error_new("gave up on debuginfod, which is too slow to answer");
-    return result >= 0 || result == -ENOENT ? NULL : error_system(-result, "debuginfod failed");
+    return result >= 0 || result == -ENOENT ? nullptr : error_system(-result, "debuginfod failed");
 }

@@ -6,7 +6,7 @@ enum { MOST_NESTING = 8 };
 SymbolTable symbol_table_of(const ElfFile *file, Section *section)
 {
     if (!section || section->header.sh_link >= file->sections.count)
-        return (SymbolTable){0};
+        return (SymbolTable){};
     return (SymbolTable){elf_file_contents(file, section),
                          elf_file_contents(file, &file->sections.items[section->header.sh_link]),
                          elf_file_word_size(file)};
@@ -35,7 +35,7 @@ static SymbolTable table_from_dynamic_segment(const ElfFile *file)
 {
     const GElf_Phdr *dynamic = elf_file_segment(file, PT_DYNAMIC);
     if (!dynamic)
-        return (SymbolTable){0};
+        return (SymbolTable){};
     size_t word = elf_file_word_size(file);
     uint64_t entries = 0, names = 0;
     Cursor cursor = cursor_over(bytes_slice(file->image, dynamic->p_offset, dynamic->p_filesz));
@@ -45,7 +45,7 @@ static SymbolTable table_from_dynamic_segment(const ElfFile *file)
         names = tag == DT_STRTAB ? value : names;
     }
     if (!entries || names <= entries)
-        return (SymbolTable){0};
+        return (SymbolTable){};
     return (SymbolTable){bytes_slice(elf_file_bytes_at(file, entries), 0, names - entries),
                          elf_file_bytes_at(file, names), word};
 }
@@ -96,7 +96,7 @@ bool symbols_add_file(Symbols *symbols, const ElfFile *file)
               file->sections.count > 1 ? symbol_table_of(file, section)
                                        : table_from_dynamic_segment(file),
               full ? FUNCTIONS_AND_LABELS : FUNCTIONS);
-    return full != NULL;
+    return full != nullptr;
 }
 
 void symbols_add_data(Symbols *symbols, const ElfFile *file)
@@ -129,7 +129,7 @@ void symbols_finish(Symbols *symbols)
     vector_sort(symbols, by_start);
     size_t kept = 0;
     vector_each(symbol, symbols) {
-        Symbol *previous = kept ? &symbols->items[kept - 1] : NULL;
+        Symbol *previous = kept ? &symbols->items[kept - 1] : nullptr;
         if (previous && previous->start == symbol->start) {
             if (is_better_alias(symbol, previous))
                 *previous = *symbol;
@@ -151,5 +151,5 @@ const Symbol *symbols_find(const Symbols *symbols, uint64_t address, uint64_t fu
         if (address < symbol->end && (!symbol->is_label || symbol->start >= function_start))
             return symbol;
     }
-    return NULL;
+    return nullptr;
 }

@@ -7,17 +7,17 @@
 enum { MOST_DEPTH = 64, MOST_DIMENSIONS = 16 };
 
 #define each_child(child, parent)                                                                  \
-    for (Dwarf_Die child, *more_ = dwarf_child(parent, &child) ? NULL : &child; more_;             \
-         more_ = dwarf_siblingof(&child, &child) ? NULL : more_)
+    for (Dwarf_Die child, *more_ = dwarf_child(parent, &child) ? nullptr : &child; more_;          \
+         more_ = dwarf_siblingof(&child, &child) ? nullptr : more_)
 
 static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 {
-    return dwarf_formudata(dwarf_attr(die, name, &(Dwarf_Attribute){0}), number) == 0;
+    return dwarf_formudata(dwarf_attr(die, name, &(Dwarf_Attribute){}), number) == 0;
 }
 
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &(Dwarf_Attribute){0}), type) &&
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &(Dwarf_Attribute){}), type) &&
            dwarf_peel_type(type, type) == 0;
 }
 
@@ -66,7 +66,8 @@ static int by_start(const void *left, const void *right)
 static void list_all_types(Variables *variables, Dwarf *dwarf)
 {
     Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+    for (Dwarf_CU *unit = nullptr;
+         dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &die, nullptr) == 0;)
         if (die.addr)
             list_types(variables, &die, 0);
     vector_sort(&variables->typed, by_start);
@@ -76,7 +77,7 @@ static void list_all_types(Variables *variables, Dwarf *dwarf)
 /* Each steps from a type into its part that holds the offset. */
 static bool enter_array(Dwarf_Die *type, uint64_t *offset, Buffer *path)
 {
-    Dwarf_Word lengths[MOST_DIMENSIONS] = {0};
+    Dwarf_Word lengths[MOST_DIMENSIONS] = {};
     size_t count = 0;
     each_child(range, type)
     {
@@ -159,7 +160,7 @@ const Symbol *variables_find(Variables *variables, Binary *binary, Dwarf *dwarf,
     }
     const Symbol *symbol = symbols_find(&variables->symbols, address, 0);
     if (!symbol)
-        return NULL;
+        return nullptr;
     if (dwarf && !variables->has_types)
         list_all_types(variables, dwarf);
     size_t rank = vector_rank(&variables->typed, start, symbol->start);

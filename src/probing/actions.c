@@ -47,7 +47,7 @@ static void append_joined(Buffer *text, const char *separator, const uint8_t *st
 /* A pipe or a device must not hold up everything else. */
 static void append_file(Session *session, const Action *action, const uint8_t *payload)
 {
-    AUTO_VECTOR Buffer path = {0}, contents = {0};
+    AUTO_VECTOR Buffer path = {}, contents = {};
     value_append_formatted(&session->frames, &path, action->format, action->payload, payload);
     AUTO_CLOSE int file = open(buffer_string(&path), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (file < 0)
@@ -67,7 +67,7 @@ static void append_file(Session *session, const Action *action, const uint8_t *p
 /* Replaces the text from `start` on with a line of JSON that holds it. */
 static void wrap(Buffer *text, size_t start, const char *type, bool is_string)
 {
-    AUTO_VECTOR Buffer data = {0};
+    AUTO_VECTOR Buffer data = {};
     buffer_append(&data, text->items + start, text->count - start);
     text->count = start;
     BUFFER_PUT(text, "{\"type\": \"", type, "\", \"data\": ");
@@ -80,9 +80,9 @@ static void wrap(Buffer *text, size_t start, const char *type, bool is_string)
 
 static void print(Session *session, const Action *action, const uint8_t *payload, size_t size)
 {
-    static const char *const json_types[] = {
-        [ACTION_PRINTF] = "printf", [ACTION_ERRORF] = "errorf", [ACTION_CAT] = "cat",
-        [ACTION_PRINT] = "value",   [ACTION_TIME] = "time",     [ACTION_JOIN] = "join"};
+    static const char *const json_types[] = {[ACTION_PRINTF] = "printf", [ACTION_ERRORF] = "errorf",
+                                             [ACTION_CAT] = "cat",       [ACTION_PRINT] = "value",
+                                             [ACTION_TIME] = "time",     [ACTION_JOIN] = "join"};
     Buffer *text = &session->text;
     buffer_string(text);
     size_t start = text->count;

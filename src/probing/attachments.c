@@ -35,7 +35,7 @@ static Error *load(Job *job, Purpose purpose)
 {
     TRY(loader_load(job->all->loader, job->program, purpose, &job->descriptor));
     vector_push(&job->all->programs, job->descriptor);
-    return NULL;
+    return nullptr;
 }
 
 /* Gives 0 or an errno. */
@@ -76,7 +76,7 @@ static Error *refusal(const Point *point, int number)
     return error;
 }
 
-static int first_cpu(void)
+static int first_cpu()
 {
     uint32_t cpu = 0;
     while (cpu < CPU_SETSIZE && !procfs_is_cpu_online(cpu))
@@ -91,7 +91,7 @@ static void hold_event(Attachments *all, int event)
 {
     if (!all->held)
         all->holder = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "sear", sizeof all->held,
-                                     sizeof event, MOST_HELD, NULL);
+                                     sizeof event, MOST_HELD, nullptr);
     if (all->holder >= 0)
         bpf_map_update_elem(all->holder, &(uint32_t){all->held++}, &event, BPF_ANY);
 }
@@ -102,7 +102,8 @@ static int attach_tracepoint(const Job *job, const Point *point)
     struct perf_event_attr attr = {
         .type = PERF_TYPE_TRACEPOINT, .config = point->id, .disabled = true};
     int event = perf_event_open(&attr, -1, first_cpu(), -1, 0);
-    if (event < 0 || keep_link(job, bpf_link_create(job->descriptor, event, BPF_PERF_EVENT, NULL)))
+    if (event < 0 ||
+        keep_link(job, bpf_link_create(job->descriptor, event, BPF_PERF_EVENT, nullptr)))
         return link_event(job, event, 0);
     hold_event(job->all, event);
     close(event);
@@ -111,7 +112,7 @@ static int attach_tracepoint(const Job *job, const Point *point)
 
 static int attach_counter(const Job *job, const Point *point)
 {
-    AUTO_VECTOR IdList cpus = {0};
+    AUTO_VECTOR IdList cpus = {};
     error_destroy(procfs_present_cpus(&cpus));
     struct perf_event_attr attr = {.type = point->counter_type,
                                    .config = point->id,
@@ -135,7 +136,7 @@ static int attach_breakpoint(const Job *job, const Point *point, uint32_t index)
 {
     bool is_user = point->hook == HOOK_UPROBE;
     const char *unit = is_user ? "uprobe" : "kprobe";
-    AUTO(pmus_deinit) PmuList units = {0};
+    AUTO(pmus_deinit) PmuList units = {};
     if (!pmus_add(&units, PMU_DIRECTORY, unit))
         return EOPNOTSUPP;
     struct perf_event_attr attr = {.type = units.items[0].type,
@@ -172,7 +173,7 @@ static int load_dispatcher(const Job *job, Hook hook, int table)
         hook == HOOK_CALL_EXIT ? bpf_instruction(BPF_LDX | BPF_MEM | BPF_W, 3, 10, -WORD, 0)
                                : bpf_instruction(BPF_LDX | BPF_MEM | BPF_W, 3, 1, WORD, 0),
         load_table,
-        {0},
+        {},
         bpf_instruction(BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_tail_call),
         bpf_instruction(BPF_ALU64 | BPF_MOV | BPF_K, 0, 0, 0, 0),
         bpf_instruction(BPF_JMP | BPF_EXIT, 0, 0, 0, 0),
@@ -192,14 +193,14 @@ static int attach_call(const Job *job, const Point *point)
 {
     Attachments *all = job->all;
     uint32_t call = (uint32_t)point->id;
-    Dispatcher *found = NULL;
+    Dispatcher *found = nullptr;
     vector_each(dispatcher, &all->dispatchers)
         if (!found && dispatcher->hook == point->hook &&
             !id_list_contains(&dispatcher->calls, call))
             found = dispatcher;
     if (!found) {
         int table = bpf_map_create(BPF_MAP_TYPE_PROG_ARRAY, "sear", sizeof call, sizeof(int),
-                                   MOST_CALLS, NULL);
+                                   MOST_CALLS, nullptr);
         vector_push(&all->dispatchers, (Dispatcher){point->hook, .table = table});
         found = &vector_last(&all->dispatchers);
         int program = table < 0 ? -1 : load_dispatcher(job, point->hook, table);
@@ -226,7 +227,7 @@ static int attach_point(const Job *job, const Point *point, uint32_t index)
     case HOOK_RAW_TRACEPOINT:
     case HOOK_TRAMPOLINE:
         return keep_link(
-            job, bpf_raw_tracepoint_open(point->hook == HOOK_TRAMPOLINE ? NULL : point->function,
+            job, bpf_raw_tracepoint_open(point->hook == HOOK_TRAMPOLINE ? nullptr : point->function,
                                          job->descriptor));
     case HOOK_CALL_ENTRY:
     case HOOK_CALL_EXIT:
@@ -331,7 +332,7 @@ static Error *attach_program(Attachments *all, Program *program, Outcome *outcom
     Point *point = program->points;
     if (try_together(&job)) {
         outcome->count += program->point_count;
-        return NULL;
+        return nullptr;
     }
     Error *error = load(&job, purpose_of(point));
     /* A function that cannot have a trampoline is refused this early. */
@@ -339,7 +340,7 @@ static Error *attach_program(Attachments *all, Program *program, Outcome *outcom
         has_wildcard(point->origin->parts[point->origin->part_count - 1])) {
         note_failure(outcome, point, refusal(point, error->number));
         error_destroy(error);
-        return NULL;
+        return nullptr;
     }
     TRY(error);
     for (uint32_t i = 0; i < program->point_count; i++, point = point->next) {
@@ -353,7 +354,7 @@ static Error *attach_program(Attachments *all, Program *program, Outcome *outcom
         if (number)
             note_failure(outcome, point, refusal(point, number));
     }
-    return NULL;
+    return nullptr;
 }
 
 /* The kernel calls these in the reverse of the order that they were attached in. */
@@ -368,9 +369,9 @@ static Error *judge(Attachments *all, Outcome *outcome)
     Script *script = all->loader->script;
     MissingProbes missing = script->options.settings.missing_probes;
     Error *error = outcome->first_error;
-    outcome->first_error = NULL;
+    outcome->first_error = nullptr;
     if (!error)
-        return NULL;
+        return nullptr;
     const ProbeName *name = outcome->first_failure->origin;
     if (missing == MISSING_FAIL || !all->count ||
         (!outcome->count && !script_can_do_without(script, outcome->probe)))
@@ -378,7 +379,7 @@ static Error *judge(Attachments *all, Outcome *outcome)
     if (outcome->failures > 1)
         error = error_prefix(error, "%zu points are left out; the first", outcome->failures);
     script_note_missing(script, name, error);
-    return NULL;
+    return nullptr;
 }
 
 static size_t probe_index(const Script *script, const Program *program)
@@ -393,8 +394,8 @@ Error *attachments_add_all(Attachments *attachments)
 {
     Script *script = attachments->loader->script;
     size_t count = script->programs.count;
-    AUTO_VECTOR VECTOR(Outcome) outcomes = {0};
-    Error *error = NULL;
+    AUTO_VECTOR VECTOR(Outcome) outcomes = {};
+    Error *error = nullptr;
     for (size_t step = 0; step < 2 * count && !error; step++) {
         Program *program = &script->programs.items[step < count ? step : 2 * count - 1 - step];
         size_t index = probe_index(script, program);
@@ -427,14 +428,14 @@ Error *attachments_run(const Attachments *attachments, ProbeKind kind)
         if (bpf_prog_test_run_opts(*program, &run) != 0)
             return error_system(errno, "cannot run %s", probe_kind_name(kind));
     }
-    return NULL;
+    return nullptr;
 }
 
 uint64_t attachments_missed(const Attachments *attachments)
 {
     uint64_t total = 0;
     vector_each(program, &attachments->programs) {
-        struct bpf_prog_info info = {0};
+        struct bpf_prog_info info = {};
         if (bpf_obj_get_info_by_fd(*program, &info, &(uint32_t){sizeof info}) == 0)
             total += info.recursion_misses;
     }
@@ -451,13 +452,13 @@ static void *close_some(void *context)
     Closing *closing = context;
     for (size_t at; (at = atomic_fetch_add(&closing->next, 1)) < closing->links->count;)
         close(closing->links->items[at]);
-    return NULL;
+    return nullptr;
 }
 
 /* Each waits for RCU, and waits that overlap share their grace periods. */
 static void close_side_by_side(BpfLinks *links)
 {
-    pthread_t threads[MOST_CLOSING_THREADS] = {0};
+    pthread_t threads[MOST_CLOSING_THREADS] = {};
     Closing closing = {links, 0};
     for (size_t i = 0; i + 1 < links->count && i < LENGTH(threads); i++)
         error_destroy(thread_start(&threads[i], "sear-close", close_some, &closing));

@@ -25,13 +25,13 @@ typedef struct Attachments {
 } Attachments;
 
 /* Several on one event run in the order of the script. */
-MUST_USE Error *attachments_add_all(Attachments *attachments);
+[[nodiscard]] Error *attachments_add_all(Attachments *attachments);
 
 /* Starts the timers and counters. */
 void attachments_start(const Attachments *attachments);
 
 /* Runs each BEGIN, or each END. */
-MUST_USE Error *attachments_run(const Attachments *attachments, ProbeKind kind);
+[[nodiscard]] Error *attachments_run(const Attachments *attachments, ProbeKind kind);
 
 /* The times that a program was passed over because it was running already. */
 uint64_t attachments_missed(const Attachments *attachments);

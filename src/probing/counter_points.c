@@ -47,7 +47,7 @@ Error *find_timers(Search *search)
         point->counter_type = PERF_TYPE_SOFTWARE;
         point->id = PERF_COUNT_SW_CPU_CLOCK;
         point->period = period_ns;
-        return NULL;
+        return nullptr;
     }
     return error_advise(error_new("this needs a unit, and a number above 0"),
                         "The units are hz, s, ms and us, as in %s:hz:99.", name->provider);
@@ -116,5 +116,5 @@ Error *find_counters(Search *search)
         job.pattern = string_equals(job.pattern, (*other)[0]) ? (*other)[1] : job.pattern;
     search->spelling.word = job.pattern;
     event_names_each((EventVisitor){consider_counter, &job});
-    return NULL;
+    return nullptr;
 }

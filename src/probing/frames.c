@@ -10,10 +10,10 @@
 
 void frames_init(Frames *frames, UserStacks *user, const DebugSearch *search, bool wants_lines)
 {
-    *frames = (Frames){
-        user, .kernel = binary_create(BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, search, NULL, NULL)};
+    *frames = (Frames){user, .kernel = binary_create(BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, search,
+                                                     nullptr, nullptr)};
     frames->kernel->kallsyms_path = string_copy(RUNNING_KALLSYMS);
-    frames->kernel->build_id = wants_lines ? kernel_build_id() : NULL;
+    frames->kernel->build_id = wants_lines ? kernel_build_id() : nullptr;
     profile_init(&frames->profile);
     namer_init(&frames->namer, &frames->profile);
     frames->namer.skips_lines = !wants_lines;
@@ -112,7 +112,7 @@ static const char *name_of(Frames *frames, FunctionId function)
 
 uint64_t frames_unify_symbol(Frames *frames, const Type *type, uint64_t word)
 {
-    AUTO_VECTOR IdList ids = {0};
+    AUTO_VECTOR IdList ids = {};
     frames_of(frames, type, word, &ids);
     FunctionId function = ids.count ? function_of(frames, ids.items[0]) : 0;
     if (!frames->profile.functions.items[function].symbol)
@@ -157,7 +157,7 @@ static void append_frame(Frames *frames, FrameId frame, bool is_caller, bool has
 
 void frames_append_symbol(Frames *frames, const Type *type, uint64_t word, Buffer *text)
 {
-    AUTO_VECTOR IdList ids = {0};
+    AUTO_VECTOR IdList ids = {};
     frames_of(frames, type, word, &ids);
     if (ids.count)
         append_frame(frames, ids.items[0], false, false, text);
@@ -167,7 +167,7 @@ void frames_append_symbol(Frames *frames, const Type *type, uint64_t word, Buffe
 
 void frames_append_stack(Frames *frames, const Type *type, uint64_t word, int indent, Buffer *text)
 {
-    AUTO_VECTOR IdList ids = {0};
+    AUTO_VECTOR IdList ids = {};
     StackEnd end = frames_of(frames, type, word, &ids);
     if (ids.count || stack_end_is_incomplete(end))
         vector_push(text, '\n');

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#define FIRST_PID_SPACE 0xeffffffcU
+constexpr uint32_t FIRST_PID_SPACE = 0xeffffffc;
 
 enum { MOST_ARGUMENTS = 256 };
 
@@ -45,7 +45,7 @@ const char *search_part(const Search *search, size_t from_end)
 static Error *find_ends(Search *search)
 {
     search_add(search, HOOK_NONE, "%s", "");
-    return NULL;
+    return nullptr;
 }
 
 static Error *find_points(World *world, Source *source, const ProbeName *name, unsigned uses,
@@ -93,19 +93,19 @@ static const struct btf *kernel_types(World *world, size_t index)
         add_types(host, btf__load_vmlinux_btf());
     host->has_tried_kernel = true;
     if (index && host->kernel_types.count && !host->has_tried_modules) {
-        AUTO(string_list_deinit) StringList paths = {0};
+        AUTO(string_list_deinit) StringList paths = {};
         procfs_list(&paths, "/sys/kernel/btf/*");
         vector_each(path, &paths)
             if (!string_ends_with(*path, "/vmlinux"))
                 add_types(host, btf__parse_raw_split(*path, host->kernel_types.items[0]));
         host->has_tried_modules = true;
     }
-    return index < host->kernel_types.count ? host->kernel_types.items[index] : NULL;
+    return index < host->kernel_types.count ? host->kernel_types.items[index] : nullptr;
 }
 
 static Type *program_type(World *world, Source *source, const char *name, bool is_union)
 {
-    Type *found = NULL;
+    Type *found = nullptr;
     vector_each(file, &((Host *)world)->files)
         found = found ? found : program_types_record(*file, source, name, is_union);
     return found;
@@ -116,9 +116,9 @@ static Error *kernel_address(World *world, const char *symbol, uint64_t *address
     Host *host = (Host *)world;
     uint64_t key = name_key(symbol, 0);
     if ((*address = map_get(&host->kernel_addresses, key)))
-        return NULL;
+        return nullptr;
     AUTO_FCLOSE FILE *list = fopen(RUNNING_KALLSYMS, "re");
-    AUTO_FREE char *line = NULL;
+    AUTO_FREE char *line = nullptr;
     for (size_t capacity = 0; list && getline(&line, &capacity, list) > 0;) {
         char *rest;
         *address = strtoull(line, &rest, 16);
@@ -129,7 +129,7 @@ static Error *kernel_address(World *world, const char *symbol, uint64_t *address
             return error_advise(error_new("the kernel's addresses are hidden"),
                                 "To show them, run:  sudo sysctl kernel.kptr_restrict=1");
         map_put(&host->kernel_addresses, key, *address);
-        return NULL;
+        return nullptr;
     }
     return error_new("the kernel has no symbol '%s'", symbol);
 }
@@ -143,31 +143,30 @@ static Error *elf_address(World *world, const char *path, const char *symbol, ui
     return probed_file_symbol(*file, symbol, address, size);
 }
 
-static Error *cgroup_id(World *world, const char *path, uint64_t *id)
+static Error *cgroup_id(World *, const char *path, uint64_t *id)
 {
-    (void)world;
     struct stat status;
     if (stat(path, &status) != 0)
         return error_system(errno, "cannot look at the cgroup %s", path);
     *id = status.st_ino;
-    return NULL;
+    return nullptr;
 }
 
 void host_init(Host *host)
 {
-    libbpf_set_print(NULL);
-    host->world =
-        (World){arch_native(),
-                libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, NULL) > 0,
-                libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_task_pt_regs, NULL) > 0 &&
-                    access("/sys/kernel/btf/vmlinux", F_OK) == 0,
-                (uint32_t)MAX(libbpf_num_possible_cpus(), 1),
-                .find_points = find_points,
-                .kernel_types = kernel_types,
-                .program_type = program_type,
-                .kernel_address = kernel_address,
-                .elf_address = elf_address,
-                .cgroup_id = cgroup_id};
+    libbpf_set_print(nullptr);
+    host->world = (World){
+        arch_native(),
+        libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_get_attach_cookie, nullptr) > 0,
+        libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_task_pt_regs, nullptr) > 0 &&
+            access("/sys/kernel/btf/vmlinux", F_OK) == 0,
+        (uint32_t)MAX(libbpf_num_possible_cpus(), 1),
+        .find_points = find_points,
+        .kernel_types = kernel_types,
+        .program_type = program_type,
+        .kernel_address = kernel_address,
+        .elf_address = elf_address,
+        .cgroup_id = cgroup_id};
     struct stat space;
     if (stat("/proc/self/ns/pid", &space) == 0 && space.st_ino != FIRST_PID_SPACE)
         host->world.pid_space_inode = space.st_ino;

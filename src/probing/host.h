@@ -65,20 +65,21 @@ static inline bool matches(const char *pattern, const char *name)
     return has_wildcard(pattern) ? fnmatch(pattern, name, 0) == 0 : string_equals(pattern, name);
 }
 
-MUST_USE Error *find_tracepoints(Search *search);
-MUST_USE Error *find_raw_tracepoints(Search *search);
-MUST_USE Error *find_kprobes(Search *search);
-MUST_USE Error *find_trampolines(Search *search);
-MUST_USE Error *find_timers(Search *search);
-MUST_USE Error *find_counters(Search *search);
-MUST_USE Error *find_uprobes(Search *search);
-MUST_USE Error *find_usdt(Search *search);
+[[nodiscard]] Error *find_tracepoints(Search *search);
+[[nodiscard]] Error *find_raw_tracepoints(Search *search);
+[[nodiscard]] Error *find_kprobes(Search *search);
+[[nodiscard]] Error *find_trampolines(Search *search);
+[[nodiscard]] Error *find_timers(Search *search);
+[[nodiscard]] Error *find_counters(Search *search);
+[[nodiscard]] Error *find_uprobes(Search *search);
+[[nodiscard]] Error *find_usdt(Search *search);
 
 /* Calls `visit` with each file that a probe's path means. */
-MUST_USE Error *search_files(Search *search, const char *path,
-                             Error *(*visit)(Search *search, ProbedFile *file, const char *shown));
-MUST_USE Error *probed_file_symbol(ProbedFile *file, const char *name, uint64_t *address,
-                                   uint64_t *size);
+[[nodiscard]] Error *search_files(Search *search, const char *path,
+                                  Error *(*visit)(Search *search, ProbedFile *file,
+                                                  const char *shown));
+[[nodiscard]] Error *probed_file_symbol(ProbedFile *file, const char *name, uint64_t *address,
+                                        uint64_t *size);
 
 /* False if no code or data of the file is loaded there. */
 bool probed_file_offset(const ProbedFile *file, uint64_t elf_address, uint64_t *offset);

@@ -45,7 +45,7 @@ static bool can_have_trampoline(const struct btf_type *prototype)
 static Error *require_types(Search *search, const struct btf **btf)
 {
     *btf = search->host->world.kernel_types(&search->host->world, 0);
-    return *btf ? NULL
+    return *btf ? nullptr
                 : error_new("%s needs the kernel's BTF, and it has none", search->name->provider);
 }
 
@@ -78,15 +78,15 @@ Error *find_trampolines(Search *search)
         if (btf_is_func(btf__type_by_id(btf, id)))
             spelling_consider(&search->spelling,
                               btf__name_by_offset(btf, btf__type_by_id(btf, id)->name_off));
-    return NULL;
+    return nullptr;
 }
 
 static Error *find_kprobes_matching(Search *search, const char *module, const char *pattern)
 {
-    AUTO_FCLOSE FILE *list = NULL;
+    AUTO_FCLOSE FILE *list = nullptr;
     TRY(tracefs_open("available_filter_functions", &list));
-    AUTO(string_pool_deinit) StringPool seen = {0};
-    AUTO_FREE char *line = NULL;
+    AUTO(string_pool_deinit) StringPool seen = {};
+    AUTO_FREE char *line = nullptr;
     for (size_t capacity = 0; getline(&line, &capacity, list) > 0;) {
         char *rest = line;
         const char *name = strsep(&rest, " \n"), *owner = "vmlinux";
@@ -99,7 +99,7 @@ static Error *find_kprobes_matching(Search *search, const char *module, const ch
         Point *point = search_add(search, HOOK_KPROBE, "%s", name);
         point->function = strchr(point->name, ':') + 1;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Scripts that time block I/O probe a pair of functions that most kernels now inline. A tracepoint
@@ -113,14 +113,14 @@ static Error *find_stand_in(Search *search, const char *name)
         if (!string_equals(name, (*row)[0]) || !strstr(search->source->text, stand_ins[0][0]) ||
             !strstr(search->source->text, stand_ins[1][0]) || search->name->kind != PROBE_KPROBE)
             continue;
-        Point *others = NULL;
+        Point *others = nullptr;
         Search trial = {search->host, search->source, search->name, .last = &others};
         TRY(find_kprobes_matching(&trial, "*",
                                   source_format(search->source, "*%s", name + strlen("__"))));
-        AUTO(tracefs_events_deinit) TracefsEvents events = {0};
+        AUTO(tracefs_events_deinit) TracefsEvents events = {};
         TRY(tracefs_find("block", (*row)[1], &events));
         if (others)
-            return NULL;
+            return nullptr;
         Point *point = search_add(search, HOOK_RAW_TRACEPOINT, "%s", name);
         point->function = (*row)[events.count ? 1 : 2];
         point->remark = source_format(
@@ -128,7 +128,7 @@ static Error *find_stand_in(Search *search, const char *name)
             point->function);
         search_add_argument(search, point, (Argument){"", ARGUMENT_IN_CONTEXT, .size = WORD});
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Whether one function is there shows when it is attached to: listing them all is slow. */
@@ -141,7 +141,7 @@ Error *find_kprobes(Search *search)
         return find_kprobes_matching(search, module, name);
     TRY(find_stand_in(search, name));
     if (search->count)
-        return NULL;
+        return nullptr;
     Point *point = search_add(search, HOOK_KPROBE, "%s", name);
     size_t length = strcspn(name, "+");
     point->function = source_format(search->source, "%.*s", (int)length, name);
@@ -150,7 +150,7 @@ Error *find_kprobes(Search *search)
         point->offset = strtoull(name + length + 1, &rest, 0);
     if (*rest || (point->offset && search->name->kind == PROBE_KRETPROBE))
         return error_new("an offset is a number, and is only for a kprobe");
-    return NULL;
+    return nullptr;
 }
 
 /* The function that calls a tracepoint's probes has its parameters, after one of its own. */
@@ -169,7 +169,7 @@ static void describe_raw_arguments(Search *search, Point *point)
 
 Error *find_raw_tracepoints(Search *search)
 {
-    AUTO(tracefs_events_deinit) TracefsEvents events = {0};
+    AUTO(tracefs_events_deinit) TracefsEvents events = {};
     if (!strchr(search_part(search, 0), '/'))
         TRY(tracefs_find("*", search_part(search, 0), &events));
     vector_each(event, &events) {
@@ -181,5 +181,5 @@ Error *find_raw_tracepoints(Search *search)
         if (search->uses & USES_ARGS)
             describe_raw_arguments(search, point);
     }
-    return NULL;
+    return nullptr;
 }

@@ -99,7 +99,7 @@ static Error *create_script_map(Loader *loader, const ScriptMap *map)
                                       map->value_size, map->most_keys, 0);
     vector_push(&loader->maps, descriptor);
     if (descriptor >= 0 || map->storage == STORAGE_USER_SPACE)
-        return NULL;
+        return nullptr;
     Error *error = error_system(errno, "cannot make %s, with room for %s keys of %u bytes",
                                 map->name, figure_count(map->most_keys).text, map->key_size);
     if (map->key_size > 512)
@@ -122,12 +122,12 @@ Error *loader_init(Loader *loader, Script *script, const struct bpf_object *copi
     }
     vector_each(map, &script->maps)
         TRY(create_script_map(loader, *map));
-    void *globals = mmap(NULL, loader->globals_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+    void *globals = mmap(nullptr, loader->globals_size, PROT_READ | PROT_WRITE, MAP_SHARED,
                          loader->maps.items[MAP_OF_GLOBALS], 0);
     if (globals == MAP_FAILED)
         return error_system(errno, "cannot share memory with BPF");
     loader->globals = globals;
-    return NULL;
+    return nullptr;
 }
 
 void loader_deinit(Loader *loader)
@@ -157,14 +157,15 @@ static void image_deinit(Image *image)
 static Error *load_function_types(Loader *loader)
 {
     if (loader->function_types)
-        return NULL;
+        return nullptr;
     uint32_t size;
-    const void *raw = loader->copier ? btf__raw_data(bpf_object__btf(loader->copier), &size) : NULL;
+    const void *raw =
+        loader->copier ? btf__raw_data(bpf_object__btf(loader->copier), &size) : nullptr;
     struct btf *btf = loader->function_types =
         allocated(raw ? btf__new(raw, size) : btf__new_empty());
     int prototype = btf__add_func_proto(btf, btf__add_int(btf, "int", sizeof(int), BTF_INT_SIGNED));
     btf__add_func(btf, "sear", BTF_FUNC_STATIC, prototype);
-    return btf__load_into_kernel(btf) == 0 ? NULL
+    return btf__load_into_kernel(btf) == 0 ? nullptr
                                            : error_system(errno, "the kernel refuses sear's BTF");
 }
 
@@ -187,7 +188,7 @@ static Error *append_copier(const Loader *loader, Image *image)
                                  .func_info = (uintptr_t)functions};
     if (bpf_obj_get_info_by_fd(bpf_program__fd(template), &info, &(uint32_t){sizeof info}) != 0)
         return error_system(errno, "cannot look at the program that copies stacks");
-    AUTO_VECTOR IdList starts = {0};
+    AUTO_VECTOR IdList starts = {};
     for (uint32_t at = 0; at < count; at++)
         if (code[at].code == (BPF_JMP | BPF_CALL) && code[at].src_reg == BPF_PSEUDO_CALL &&
             !id_list_contains(&starts, at + 1 + (uint32_t)code[at].imm))
@@ -201,7 +202,7 @@ static Error *append_copier(const Loader *loader, Image *image)
                                                               functions[i + 1].type_id});
     for (uint32_t at = starts.items[0]; at < count; at++)
         vector_push(&image->code, code[at]);
-    return NULL;
+    return nullptr;
 }
 
 static Error *link_image(Loader *loader, const Program *program, Image *image)
@@ -212,20 +213,20 @@ static Error *link_image(Loader *loader, const Program *program, Image *image)
             vector_last(&image->code).imm = loader->maps.items[instruction->imm];
     }
     if (!program->callbacks.count && !program->calls_copier)
-        return NULL;
+        return nullptr;
     TRY(load_function_types(loader));
     uint32_t any_function = btf__type_cnt(loader->function_types) - 1;
     vector_push(&image->functions, (struct bpf_func_info){0, any_function});
     vector_each(start, &program->callbacks)
         vector_push(&image->functions, (struct bpf_func_info){*start, any_function});
-    return program->calls_copier ? append_copier(loader, image) : NULL;
+    return program->calls_copier ? append_copier(loader, image) : nullptr;
 }
 
 /* `log` may be null. */
 static int load_image(const Loader *loader, const Image *image, Purpose purpose, char *log)
 {
     LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = purpose.attach_type,
-                .attach_btf_id = purpose.btf_id, .log_level = log != NULL, .log_buf = log,
+                .attach_btf_id = purpose.btf_id, .log_level = log != nullptr, .log_buf = log,
                 .log_size = log ? LOG_SIZE : 0);
     if (image->functions.count) {
         options.prog_btf_fd = (uint32_t)btf__fd(loader->function_types);
@@ -239,7 +240,7 @@ static int load_image(const Loader *loader, const Image *image, Purpose purpose,
 
 int loader_load_plain(enum bpf_prog_type type, const struct bpf_insn *code, size_t count)
 {
-    return bpf_prog_load(type, "sear", LICENCE, code, count, NULL);
+    return bpf_prog_load(type, "sear", LICENCE, code, count, nullptr);
 }
 
 /* The verifier's last words, at the part of the script whose instruction it last looked at. */
@@ -252,7 +253,7 @@ static Error *explain_refusal(Loader *loader, const Program *program, const Imag
     const char *reason = strerror(number);
     bool has_begun = strstr(log, ": ("); /* Maps are counted before any instruction is shown. */
     for (char *rest = log, *line; (line = strsep(&rest, "\n"));) {
-        size_t index = strtoul(line, NULL, 10);
+        size_t index = strtoul(line, nullptr, 10);
         if (isdigit((unsigned char)*line) && index < program->spans.count)
             span = program->spans.items[index];
         else if (*line && !isdigit((unsigned char)*line) && !string_starts_with(line, "processed "))
@@ -284,10 +285,10 @@ Error *loader_load(Loader *loader, Program *program, Purpose purpose, int *descr
 {
     static const uint32_t turn_limits[] = {MOST_TURNS, 1 << 11, 1 << 8, 1 << 5};
     for (size_t attempt = 0;; attempt++) {
-        AUTO(image_deinit) Image image = {0};
+        AUTO(image_deinit) Image image = {};
         TRY(link_image(loader, program, &image));
-        if ((*descriptor = load_image(loader, &image, purpose, NULL)) >= 0)
-            return NULL;
+        if ((*descriptor = load_image(loader, &image, purpose, nullptr)) >= 0)
+            return nullptr;
         if (!program->has_loops || attempt == LENGTH(turn_limits))
             return explain_refusal(loader, program, &image, purpose, errno);
         TRY(script_limit_loops(loader->script, program, turn_limits[attempt]));

@@ -15,7 +15,7 @@ typedef struct Loader {
 } Loader;
 
 /* Makes the maps. On failure it must still be deinitialised. */
-MUST_USE Error *loader_init(Loader *loader, Script *script, const struct bpf_object *copier);
+[[nodiscard]] Error *loader_init(Loader *loader, Script *script, const struct bpf_object *copier);
 void loader_deinit(Loader *loader);
 
 /* What the kernel must be told of where a program will be attached. */
@@ -24,7 +24,8 @@ typedef struct Purpose {
     uint32_t attach_type, btf_id;
 } Purpose;
 
-MUST_USE Error *loader_load(Loader *loader, Program *program, Purpose purpose, int *descriptor);
+[[nodiscard]] Error *loader_load(Loader *loader, Program *program, Purpose purpose,
+                                 int *descriptor);
 
 /* For a program of sear's own making. A descriptor, or -1 with errno set. */
 int loader_load_plain(enum bpf_prog_type type, const struct bpf_insn *code, size_t count);

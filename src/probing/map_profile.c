@@ -32,7 +32,7 @@ static StackEnd add_stacks(Frames *frames, const MapRows *table, size_t row, Typ
 
 static ThreadId thread_of(Frames *frames, const MapRows *table, size_t row)
 {
-    AUTO_VECTOR Buffer name = {0};
+    AUTO_VECTOR Buffer name = {};
     list_each(part, table->map->key->fields) {
         if (is_stack(part->type))
             continue;
@@ -50,7 +50,7 @@ void map_profile_add(Frames *frames, const MapRows *table)
     SampledEvent event = {profile_intern(profile, table->map->name), UNIT_EVENTS,
                           .flags = EVENT_IS_SUMMED};
     uint16_t index = profile_event(profile, event);
-    AUTO_VECTOR IdList ids = {0};
+    AUTO_VECTOR IdList ids = {};
     for (size_t row = 0; row < table->is_present.count; row++) {
         Sample sample = {.period = map_rows_number(table, row), .cpu = UNKNOWN_ID, .event = index};
         if ((int64_t)sample.period <= 0)

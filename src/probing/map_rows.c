@@ -18,7 +18,7 @@ void map_rows_deinit(MapRows *table)
     vector_free(&table->values);
     vector_free(&table->is_present);
     free(table->index.slots);
-    table->index = (InternIndex){0};
+    table->index = (InternIndex){};
 }
 
 static void merge(const ScriptMap *map, uint8_t *into, const uint8_t *value)
@@ -90,7 +90,7 @@ static void rewrite(Frames *frames, const Type *type, uint8_t *data, Rewriter *r
         uint64_t word = rewriter(frames, type, word_at(data));
         memcpy(data, &word, WORD);
     }
-    list_each(member, type->kind == TYPE_TUPLE ? type->fields : NULL)
+    list_each(member, type->kind == TYPE_TUPLE ? type->fields : nullptr)
         rewrite(frames, member->type, data + member->offset, rewriter);
 }
 
@@ -126,14 +126,14 @@ static void visit_kernel_entries(MapStore *store, const ScriptMap *map, bool cle
     uint32_t room = (uint32_t)MIN(MAX(BATCH_SIZE / (map->key_size + values_size), FEWEST_IN_BATCH),
                                   map->most_keys);
     AUTO_FREE uint8_t *keys = NEW_ARRAY(uint8_t, room * map->key_size),
-                      *values = NEW_ARRAY(uint8_t, room * values_size);
+                      *values = NEW_ARRAY(uint8_t, room *values_size);
     uint32_t position;
     for (bool is_first = true, has_more = map->storage != STORAGE_USER_SPACE; has_more;
          is_first = false) {
         uint32_t count = room;
         int failure = (clears ? bpf_map_lookup_and_delete_batch : bpf_map_lookup_batch)(
-            descriptor_of(store, map), is_first ? NULL : &position, &position, keys, values, &count,
-            NULL);
+            descriptor_of(store, map), is_first ? nullptr : &position, &position, keys, values,
+            &count, nullptr);
         has_more = !failure;
         count = !failure || errno == ENOENT ? count : 0;
         for (uint32_t i = 0; i < count; i++)
@@ -141,10 +141,9 @@ static void visit_kernel_entries(MapStore *store, const ScriptMap *map, bool cle
     }
 }
 
-static void delete_if_same(MapStore *store, const ScriptMap *map, uint8_t *key, uint8_t *values,
+static void delete_if_same(MapStore *store, const ScriptMap *map, uint8_t *key, uint8_t *,
                            void *wanted)
 {
-    (void)values;
     if (memcmp(key, wanted, map->key->size) == 0)
         bpf_map_delete_elem(descriptor_of(store, map), key);
 }
@@ -191,11 +190,11 @@ static void read_counter(MapStore *store, const ScriptMap *map, bool clears, Map
 {
     MapState *state = map_store_state(store, map);
     AUTO_FREE uint64_t *counts = NEW_ARRAY(uint64_t, store->cpu_count);
-    bpf_map_lookup_elem(descriptor_of(store, map), &(uint32_t){0}, counts);
+    bpf_map_lookup_elem(descriptor_of(store, map), &(uint32_t){}, counts);
     uint64_t total = -state->baseline;
     for (size_t cpu = 0; cpu < store->cpu_count; cpu++)
         total += counts[cpu];
-    put(table, (const uint8_t *)&(uint64_t){0}, (const uint8_t *)&total, false);
+    put(table, (const uint8_t *)&(uint64_t){}, (const uint8_t *)&total, false);
     state->baseline += clears ? total : 0;
 }
 
@@ -224,10 +223,8 @@ void map_store_clear(MapStore *store, const ScriptMap *map)
     map_rows_deinit(&rows);
 }
 
-static void zero_entry(MapStore *store, const ScriptMap *map, uint8_t *key, uint8_t *values,
-                       void *context)
+static void zero_entry(MapStore *store, const ScriptMap *map, uint8_t *key, uint8_t *values, void *)
 {
-    (void)context;
     memset(values, 0, map->value_size * copies_of(store, map));
     bpf_map_update_elem(descriptor_of(store, map), key, values, BPF_EXIST);
 }
@@ -238,7 +235,7 @@ void map_store_zero(MapStore *store, const ScriptMap *map)
         map_store_clear(store, map);
         return;
     }
-    visit_kernel_entries(store, map, false, zero_entry, NULL);
+    visit_kernel_entries(store, map, false, zero_entry, nullptr);
     vector_each(byte, &map_store_state(store, map)->own.values)
         *byte = 0;
 }

@@ -4,7 +4,9 @@
 
 #include <inttypes.h>
 
-enum { LABEL_WIDTH = 16, COUNT_WIDTH = 8, BAR_WIDTH = 52 };
+constexpr int LABEL_WIDTH = 16;
+constexpr int COUNT_WIDTH = 8;
+constexpr int BAR_WIDTH = 52;
 
 /* One key: a row of the table, or for a histogram a run of them. */
 typedef struct Entry {
@@ -44,7 +46,7 @@ static int compare_values(const Type *type, const uint8_t *left, const uint8_t *
         return type->is_signed ? COMPARE((int64_t)word_at(left), (int64_t)word_at(right))
                                : COMPARE(word_at(left), word_at(right));
     int order = type->kind == TYPE_TUPLE ? 0 : memcmp(left, right, type->size);
-    list_each(member, type->kind == TYPE_TUPLE ? type->fields : NULL)
+    list_each(member, type->kind == TYPE_TUPLE ? type->fields : nullptr)
         order = order ? order
                       : compare_values(member->type, left + member->offset, right + member->offset);
     return order;
@@ -214,7 +216,7 @@ static void append_as_json(const Printing *printing, const Entry *entries, size_
 {
     const ScriptMap *map = printing->table->map;
     Buffer *text = printing->text;
-    AUTO_VECTOR Buffer key = {0};
+    AUTO_VECTOR Buffer key = {};
     buffer_format(text, "{\"type\": \"%s\", \"data\": {\"%s\": %s",
                   map_is_histogram(map)             ? "hist"
                   : map->aggregate >= AGGREGATE_AVG ? "stats"

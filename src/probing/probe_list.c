@@ -70,14 +70,14 @@ static Error *gather(ProbeList *list, ProbeName *name, const char *filter)
         name->parts[name->part_count++] = "*";
     /* With the kernel's stack in use, a tracepoint is left as tracefs describes it. */
     unsigned uses = USES_KERNEL_STACK | (list->shows_arguments ? USES_ARGS : 0);
-    Point *points = NULL;
+    Point *points = nullptr;
     World *world = &list->host->world;
     TRY(world->find_points(world, &list->source, name, uses, &points));
     list_each(point, points)
         if (!filter || matches(filter, point->name) ||
             matches(filter, strrchr(point->name, ':') + 1))
             vector_push(&list->points, point);
-    return NULL;
+    return nullptr;
 }
 
 static Error *gather_all_kinds(ProbeList *list)
@@ -85,7 +85,7 @@ static Error *gather_all_kinds(ProbeList *list)
     static const ProbeKind kinds[] = {PROBE_TRACEPOINT, PROBE_RAW_TRACEPOINT, PROBE_KPROBE,
                                       PROBE_FENTRY,     PROBE_SOFTWARE,       PROBE_HARDWARE,
                                       PROBE_USDT};
-    Error *first_error = NULL;
+    Error *first_error = nullptr;
     array_each(kind, kinds) {
         ProbeName *name = SOURCE_NEW(&list->source, ProbeName);
         *name = (ProbeName){*kind, .provider = probe_kind_name(*kind)};
@@ -98,7 +98,7 @@ static Error *gather_all_kinds(ProbeList *list)
     if (first_error && !list->points.count)
         return first_error;
     error_destroy(first_error);
-    return list->points.count ? NULL : error_new("no probe matches '%s'", list->pattern);
+    return list->points.count ? nullptr : error_new("no probe matches '%s'", list->pattern);
 }
 
 static int by_name(const void *left, const void *right)
@@ -108,10 +108,10 @@ static int by_name(const void *left, const void *right)
 
 static Error *print_probes(ProbeList *list)
 {
-    ProbeName name = {0};
+    ProbeName name = {};
     Error *unparsed = probe_name_parse(&list->source, list->pattern, true, &name);
     error_destroy(unparsed);
-    TRY(unparsed ? gather_all_kinds(list) : gather(list, &name, NULL));
+    TRY(unparsed ? gather_all_kinds(list) : gather(list, &name, nullptr));
     vector_sort(&list->points, by_name);
     vector_each(point, &list->points) {
         if (point > list->points.items && by_name(point, point - 1) == 0)
@@ -119,12 +119,12 @@ static Error *print_probes(ProbeList *list)
         AUTO_FREE char *shown = text_printable((*point)->name);
         fprintf(list->out, "%s\n", shown);
         size_t index = 0;
-        list_each(argument, list->shows_arguments ? (*point)->arguments : NULL)
+        list_each(argument, list->shows_arguments ? (*point)->arguments : nullptr)
             print_argument(list, argument, index++);
         if (list->shows_arguments && (*point)->result)
             print_argument(list, (*point)->result, 0);
     }
-    return NULL;
+    return nullptr;
 }
 
 Error *probe_list_print(Host *host, const char *pattern, bool shows_arguments, FILE *out)

@@ -4,7 +4,8 @@
 #include "lang/script.h"
 #include "probing/host.h"
 
-MUST_USE Error *probe_list_print(Host *host, const char *pattern, bool shows_arguments, FILE *out);
+[[nodiscard]] Error *probe_list_print(Host *host, const char *pattern, bool shows_arguments,
+                                      FILE *out);
 
 /* The points that a script would attach to. */
 void probe_list_print_script(const Script *script, FILE *out);

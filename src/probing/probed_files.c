@@ -26,7 +26,7 @@ char *host_find_program(const char *name)
             return path;
         free(path);
     }
-    return strchr(name, '/') ? string_copy(name) : NULL;
+    return strchr(name, '/') ? string_copy(name) : nullptr;
 }
 
 /* libssl, ssl and libssl.so.3 all mean libssl.so.3. */
@@ -54,7 +54,7 @@ static void add_mapped_path(void *context, const ProcfsMapping *mapping)
 
 static void list_libraries(StringList *paths, const char *name)
 {
-    Dl_info own = {0};
+    Dl_info own = {};
     dladdr(stdout, &own);
     const char *setting = getenv("LD_LIBRARY_PATH"), *libc = own.dli_fname ? own.dli_fname : "/";
     AUTO_FREE char *directories =
@@ -73,7 +73,7 @@ static void list_libraries(StringList *paths, const char *name)
 /* As a new string, or null. */
 static char *find_by_name(const Host *host, const char *name)
 {
-    AUTO(string_list_deinit) StringList mapped = {0}, libraries = {0};
+    AUTO(string_list_deinit) StringList mapped = {}, libraries = {};
     if (host->pid)
         procfs_mappings(host->pid, add_mapped_path, &mapped);
     vector_each(path, &mapped)
@@ -86,7 +86,7 @@ static char *find_by_name(const Host *host, const char *name)
     vector_each(path, &libraries)
         if (is_library_called(*path, name) && strstr(basename(*path), ".so"))
             return string_copy(*path);
-    return is_regular(name, R_OK) ? string_copy(name) : NULL;
+    return is_regular(name, R_OK) ? string_copy(name) : nullptr;
 }
 
 /* With -p, a path means what it would to that process, which may be in a container. */
@@ -107,10 +107,10 @@ static int open_for(const Host *host, const char *path)
 static Error *open_file(Search *search, const char *path, ProbedFile **result)
 {
     Host *host = search->host;
-    AUTO_FREE char *real = realpath(path, NULL);
+    AUTO_FREE char *real = realpath(path, nullptr);
     vector_each(known, &host->files)
         if (string_equals((*result = *known)->binary->path, real ? real : path))
-            return NULL;
+            return nullptr;
     int descriptor = open_for(host, path);
     if (descriptor < 0)
         return error_system(errno, "cannot open %s", path);
@@ -126,29 +126,29 @@ static Error *open_file(Search *search, const char *path, ProbedFile **result)
     }
     *result = NEW(ProbedFile);
     **result = (ProbedFile){
-        binary_create(BINARY_FILE, real ? real : path, OWN_ROOT, host->search, elf, NULL),
-        source_format(search->source, "/proc/self/fd/%d", descriptor), descriptor, NULL};
+        binary_create(BINARY_FILE, real ? real : path, OWN_ROOT, host->search, elf, nullptr),
+        source_format(search->source, "/proc/self/fd/%d", descriptor), descriptor, nullptr};
     vector_push(&host->files, *result);
-    return NULL;
+    return nullptr;
 }
 
 /* Among many, what is no program is passed over. */
 static Error *visit_all(Search *search, const StringList *paths, FileVisitor *visit)
 {
     vector_each(path, paths) {
-        ProbedFile *file = NULL;
+        ProbedFile *file = nullptr;
         Error *error = open_file(search, *path, &file);
         if (!error)
             TRY(visit(search, file, *path));
         error_destroy(error);
     }
-    return NULL;
+    return nullptr;
 }
 
 Error *search_files(Search *search, const char *path, FileVisitor *visit)
 {
     const Host *host = search->host;
-    AUTO(string_list_deinit) StringList paths = {0};
+    AUTO(string_list_deinit) StringList paths = {};
     if (string_equals(path, "*") && !host->pid && !host->command)
         return error_new("this needs the path of a program, or else -p or -c");
     if (string_equals(path, "*") && host->pid)
@@ -165,7 +165,7 @@ Error *search_files(Search *search, const char *path, FileVisitor *visit)
         error->number = ENOENT;
         return error_advise(error, "Give its path.");
     }
-    ProbedFile *file = NULL;
+    ProbedFile *file = nullptr;
     TRY(open_file(search, found, &file));
     return visit(search, file, found);
 }
@@ -181,7 +181,7 @@ bool probed_file_offset(const ProbedFile *file, uint64_t elf_address, uint64_t *
 static bool find_symbol(const ElfFile *elf, const char *section, const char *name, GElf_Sym *symbol)
 {
     SymbolTable table =
-        elf ? symbol_table_of(elf, elf_file_section(elf, section)) : (SymbolTable){0};
+        elf ? symbol_table_of(elf, elf_file_section(elf, section)) : (SymbolTable){};
     for (size_t index = 0; table.entries.size && symbol_table_get(&table, index, symbol); index++) {
         const char *own = bytes_string_at(table.names, symbol->st_name);
         if (symbol->st_shndx != SHN_UNDEF && own && string_equals(own, name))
@@ -200,5 +200,5 @@ Error *probed_file_symbol(ProbedFile *file, const char *name, uint64_t *address,
         return error_new("%s has no symbol '%s'", binary->path, name);
     *address = symbol.st_value;
     *size = symbol.st_size;
-    return NULL;
+    return nullptr;
 }

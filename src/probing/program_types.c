@@ -20,7 +20,7 @@ static ProgramTypes *types_of(ProbedFile *file, Source *source)
     if (!file->types) {
         file->types = NEW(ProgramTypes);
         ElfFile *elf = file->binary->file;
-        file->types->dwarf = elf_file_section(elf, ".debug_info") ? dwarf_file_open(elf) : NULL;
+        file->types->dwarf = elf_file_section(elf, ".debug_info") ? dwarf_file_open(elf) : nullptr;
         file->types->source = source;
     }
     return file->types;
@@ -57,8 +57,8 @@ static bool type_die_of(Dwarf_Die *die, Dwarf_Die *type)
 }
 
 #define die_each_child(child, parent)                                                              \
-    for (Dwarf_Die child, *more_ = dwarf_child(parent, &child) ? NULL : &child; more_;             \
-         more_ = dwarf_siblingof(&child, &child) ? NULL : &child)
+    for (Dwarf_Die child, *more_ = dwarf_child(parent, &child) ? nullptr : &child; more_;          \
+         more_ = dwarf_siblingof(&child, &child) ? nullptr : &child)
 
 static Type *type_of(ProgramTypes *types, Dwarf_Die *owner, unsigned depth);
 
@@ -83,7 +83,7 @@ static void complete_record(void *context, Type *record)
             bit += (uint64_t)type->size * 8 - number_of(&member, DW_AT_bit_offset) - width;
         *last = SOURCE_NEW(types->source, Field);
         **last = (Field){name_of(&member), type,           (uint32_t)(bit / 8 % INT32_MAX),
-                         bit % 8,          (uint8_t)width, NULL};
+                         bit % 8,          (uint8_t)width, nullptr};
         last = &(*last)->next;
     }
     record->size = (uint32_t)MIN(number_of(&die, DW_AT_byte_size), INT32_MAX);
@@ -152,9 +152,9 @@ static Type *type_of(ProgramTypes *types, Dwarf_Die *owner, unsigned depth)
 Type *program_types_record(ProbedFile *file, Source *source, const char *name, bool is_union)
 {
     ProgramTypes *types = types_of(file, source);
-    Dwarf_CU *unit = NULL;
-    for (Dwarf_Die top;
-         types->dwarf && dwarf_get_units(types->dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;) {
+    Dwarf_CU *unit = nullptr;
+    for (Dwarf_Die top; types->dwarf && dwarf_get_units(types->dwarf, unit, &unit, nullptr, nullptr,
+                                                        &top, nullptr) == 0;) {
         die_each_child(die, &top) {
             int tag = dwarf_tag(&die);
             if ((is_union ? tag == DW_TAG_union_type
@@ -163,7 +163,7 @@ Type *program_types_record(ProbedFile *file, Source *source, const char *name, b
                 return record_of(types, &die);
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 typedef struct FunctionSearch {
@@ -180,8 +180,9 @@ static int consider_function(Dwarf_Die *function, void *context)
 
 static bool find_function(Dwarf *dwarf, FunctionSearch *job)
 {
-    Dwarf_CU *unit = NULL;
-    for (Dwarf_Die top; dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &top, NULL) == 0;)
+    Dwarf_CU *unit = nullptr;
+    for (Dwarf_Die top;
+         dwarf && dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &top, nullptr) == 0;)
         if (dwarf_haspc(&top, job->address) > 0 &&
             dwarf_getfuncs(&top, consider_function, job, 0) > 0)
             return true;
@@ -199,7 +200,7 @@ static bool is_floating(Dwarf_Die *owner)
 static bool may_be_returned_in_memory(Dwarf_Die *function, const Type *result)
 {
     Dwarf_Die unit;
-    int language = dwarf_srclang(dwarf_diecu(function, &unit, NULL, NULL));
+    int language = dwarf_srclang(dwarf_diecu(function, &unit, nullptr, nullptr));
     return result->kind == TYPE_RECORD && result->size <= 2 * WORD && language != DW_LANG_C89 &&
            language != DW_LANG_C && language != DW_LANG_C99 && language != DW_LANG_C11;
 }

@@ -50,7 +50,7 @@ static bool act_on_records(Session *session)
     if (session->user_stacks)
         user_stacks_catch_up(session->user_stacks);
     Buffer records = session->arrived;
-    session->arrived = (Buffer){0};
+    session->arrived = (Buffer){};
     for (uint8_t *at = records.items; at < records.items + records.count;
          at += WORD + word_at(at)) {
         session_act(session, &session->script->actions.items[word_at(at + WORD)], at + 2 * WORD,
@@ -83,7 +83,7 @@ static Error *prepare_user_stacks(Session *session)
         pid ? 0 : options->child, {&pid, pid != 0, 1}, .is_everything = !pid && !options->child};
     return is_needed
                ? user_stacks_create(&target, options->search, are_stored, &session->user_stacks)
-               : NULL;
+               : nullptr;
 }
 
 static void announce(Session *session)
@@ -104,10 +104,12 @@ Error *session_start(Session *session, Script *script, const SessionOptions *opt
                          .overflow_shown = NEW_ARRAY(uint64_t, script->maps.count)};
     TRY(prepare_user_stacks(session));
     TRY(loader_init(&session->loader, script,
-                    session->user_stacks ? user_stacks_copier(session->user_stacks) : NULL));
-    frames_init(&session->frames, session->user_stacks, options->search, options->profile != NULL);
+                    session->user_stacks ? user_stacks_copier(session->user_stacks) : nullptr));
+    frames_init(&session->frames, session->user_stacks, options->search,
+                options->profile != nullptr);
     map_store_init(&session->store, &session->loader, &session->frames);
-    if (!(session->ring = ring_buffer__new(session_doorbell(session), take_record, session, NULL)))
+    if (!(session->ring =
+              ring_buffer__new(session_doorbell(session), take_record, session, nullptr)))
         return error_system(errno, "cannot map BPF's ring");
     Globals *globals = session->loader.globals;
     *globals = (Globals){.is_stopped = true, .child_pid = options->child, .most_turns = MOST_TURNS};
@@ -118,7 +120,7 @@ Error *session_start(Session *session, Script *script, const SessionOptions *opt
     announce(session);
     __atomic_store_n(&globals->is_stopped, globals->has_exited, __ATOMIC_RELEASE);
     attachments_start(&session->attachments);
-    return NULL;
+    return nullptr;
 }
 
 int session_doorbell(const Session *session)
@@ -141,7 +143,7 @@ static int by_name(const void *left, const void *right)
 
 static void print_maps(Session *session, bool is_last)
 {
-    AUTO_VECTOR VECTOR(ScriptMap *) maps = {0};
+    AUTO_VECTOR VECTOR(ScriptMap *) maps = {};
     vector_each(map, &session->script->maps)
         vector_push(&maps, *map);
     vector_sort(&maps, by_name);
@@ -194,7 +196,7 @@ Error *session_finish(Session *session)
     TRY(attachments_run(&session->attachments, PROBE_END));
     while (act_on_records(session)) {
     }
-    uint64_t lost = session_updates_lost(session, NULL);
+    uint64_t lost = session_updates_lost(session, nullptr);
     if (!session->options.is_json)
         buffer_append_string(&session->text, "\n\n");
     else if (lost)
@@ -205,7 +207,7 @@ Error *session_finish(Session *session)
     if (session->options.profile)
         TRY(write_profile(session));
     return session->write_failure ? error_system(session->write_failure, "cannot write the output")
-                                  : NULL;
+                                  : nullptr;
 }
 
 static Figure counted(uint64_t count, const char *noun)

@@ -31,7 +31,7 @@ typedef struct Session {
 
 /* Attaches, and runs BEGIN. Whatever it prints comes after the probes are live. It must not be
  * moved afterwards, and must be deinitialised even on failure. */
-MUST_USE Error *session_start(Session *session, Script *script, const SessionOptions *options);
+[[nodiscard]] Error *session_start(Session *session, Script *script, const SessionOptions *options);
 void session_deinit(Session *session);
 
 /* Becomes readable when there are records. */
@@ -43,7 +43,7 @@ bool session_serve(Session *session);
 void session_print_maps(Session *session);
 
 /* Stops the probes, runs END, and prints the maps. */
-MUST_USE Error *session_finish(Session *session);
+[[nodiscard]] Error *session_finish(Session *session);
 
 /* Appends a line for each kind of thing that has been lost so far. */
 void session_losses(const Session *session, StringList *lines);

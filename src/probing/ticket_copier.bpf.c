@@ -64,7 +64,7 @@ __noinline long sear_ticket(__u64 ids, __u64 address, __u64 wants_stack)
     __u32 zero = 0;
     __u64 *count = bpf_map_lookup_elem(&issued, &zero);
     StackRing *ring = own_ring();
-    CopyHead *head = ring && count ? copy_begin(ring, saved_register(task, SP_INDEX)) : NULL;
+    CopyHead *head = ring && count ? copy_begin(ring, saved_register(task, SP_INDEX)) : nullptr;
     if (!head)
         return TICKET_LOST;
     TicketRecord *record = next_page_slot(ring, head);

@@ -97,17 +97,17 @@ static void add_tracepoint(Search *search, const TracefsEvent *event)
 Error *find_tracepoints(Search *search)
 {
     const char *system = search_part(search, 1), *name = search_part(search, 0);
-    AUTO(tracefs_events_deinit) TracefsEvents events = {0};
+    AUTO(tracefs_events_deinit) TracefsEvents events = {};
     if (!strchr(system, '/') && !strchr(name, '/'))
         TRY(tracefs_find(system, name, &events));
     vector_each(event, &events)
         if (!string_starts_with(event->name, "ftrace:"))
             add_tracepoint(search, event);
     if (events.count)
-        return NULL;
+        return nullptr;
     search->spelling.word = source_format(search->source, "%s:%s", system, name);
     TRY(tracefs_find("*", "*", &events));
     vector_each(event, &events)
         spelling_consider(&search->spelling, event->name);
-    return NULL;
+    return nullptr;
 }

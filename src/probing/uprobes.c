@@ -38,7 +38,7 @@ static void note_functions(const ElfFile *elf, Map *types)
 static void add_matches(Search *search, const ElfFile *elf, const char *pattern, Map *types,
                         Symbols *found)
 {
-    AUTO_VECTOR Symbols all = {0};
+    AUTO_VECTOR Symbols all = {};
     if (!elf)
         return;
     symbols_add_file(&all, elf);
@@ -55,20 +55,21 @@ static void add_matches(Search *search, const ElfFile *elf, const char *pattern,
 static Error *check_boundary(const Host *host, const ElfFile *elf, uint64_t start, uint64_t address)
 {
     if (address == start)
-        return NULL;
+        return nullptr;
     Decoder *decoder;
     TRY(decoder_create(host->world.arch, false, &decoder));
     for (Bytes code; start < address && (code = elf_file_bytes_at(elf, start)).size;)
         start += decoder->decode(decoder, code, start).size;
     decoder->destroy(decoder);
-    return start == address ? NULL : error_new("no instruction starts at %#jx", (uintmax_t)address);
+    return start == address ? nullptr
+                            : error_new("no instruction starts at %#jx", (uintmax_t)address);
 }
 
 static bool is_go(const Binary *binary, uint64_t address)
 {
     GoCode code;
     return binary->go.function_count ? go_table_find(&binary->go, address, &code)
-                                     : elf_file_section(binary->file, ".go.buildinfo") != NULL;
+                                     : elf_file_section(binary->file, ".go.buildinfo") != nullptr;
 }
 
 static Error *add_uprobe(Search *search, ProbedFile *file, const char *shown, const Symbol *symbol,
@@ -86,7 +87,7 @@ static Error *add_uprobe(Search *search, ProbedFile *file, const char *shown, co
         /* These are not called, so what is on top of the stack is no return address. */
         if (offset || address == binary->file->header.e_entry || strstr(symbol->name, ".cold"))
             return has_wildcard(search_part(search, 0))
-                       ? NULL
+                       ? nullptr
                        : error_new("a uretprobe must be at the start of a function that is called");
     }
     if (!probed_file_offset(file, address, &file_offset) || (offset && address >= symbol->end))
@@ -102,7 +103,7 @@ static Error *add_uprobe(Search *search, ProbedFile *file, const char *shown, co
     point->elf_address = address;
     if (search->uses & USES_ARGS && search->name->kind == PROBE_UPROBE && !offset)
         program_types_add_arguments(search, file, point);
-    return NULL;
+    return nullptr;
 }
 
 static Error *add_at_address(Search *search, ProbedFile *file, const char *shown, uint64_t address)
@@ -125,8 +126,8 @@ static Error *find_in_file(Search *search, ProbedFile *file, const char *shown)
     else
         offset = 0;
     Binary *binary = file->binary;
-    AUTO_VECTOR Symbols found = {0};
-    AUTO(map_deinit) Map types = {0};
+    AUTO_VECTOR Symbols found = {};
+    AUTO(map_deinit) Map types = {};
     add_matches(search, binary->file, pattern, &types, &found);
     if (!found.count && !elf_file_section(binary->file, ".symtab"))
         add_matches(search, binary_debug_file(binary), pattern, &types, &found);
@@ -142,7 +143,7 @@ static Error *find_in_file(Search *search, ProbedFile *file, const char *shown)
                               "calls are not seen; probe the versions, as '__%s_*'",
                               pattern, pattern);
     }
-    return NULL;
+    return nullptr;
 }
 
 Error *find_uprobes(Search *search)
@@ -152,5 +153,5 @@ Error *find_uprobes(Search *search)
     /* glibc 2.34 emptied these into libc. */
     bool has_moved = string_equals(path, "libpthread") || string_equals(path, "libdl") ||
                      string_equals(path, "librt");
-    return !search->count && has_moved ? search_files(search, "libc", find_in_file) : NULL;
+    return !search->count && has_moved ? search_files(search, "libc", find_in_file) : nullptr;
 }

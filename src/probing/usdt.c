@@ -25,7 +25,7 @@ static bool parse_displacement(const Place *place, char *text, Argument *argumen
     for (char *term; (term = strsep(&text, "+"));) {
         char *rest;
         uint64_t number = (uint64_t)strtoll(term + (*term == '#'), &rest, 0), size;
-        Error *error = *rest ? probed_file_symbol(place->file, term, &number, &size) : NULL;
+        Error *error = *rest ? probed_file_symbol(place->file, term, &number, &size) : nullptr;
         error_destroy(error);
         if (error)
             return false;
@@ -137,7 +137,7 @@ static Error *find_in_file(Search *search, ProbedFile *file, const char *shown)
         if (type == NOTE_STAPSDT)
             add_note(search, file, shown, description);
     }
-    return NULL;
+    return nullptr;
 }
 
 Error *find_usdt(Search *search)

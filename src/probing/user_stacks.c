@@ -9,11 +9,13 @@
 #include "probing/ticket_record.h"
 #include "resolve/resolver.h"
 
-#include "ticket_copier.bpf.o.h"
-
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+
+alignas(8) static const uint8_t bpf_image[] = {
+#embed "ticket_copier.bpf.elf"
+};
 
 /* A uprobe can fill 8 MB with stacks in a millisecond. */
 enum { LARGEST_RING = 32 << 20, ALL_RINGS = 256 << 20 };
@@ -77,7 +79,7 @@ static void send_copy(void *sink, const void *first_page, StackCopy stack)
 static uint64_t collect(SideSource *source, EventSink sink)
 {
     UserStacks *stacks = (UserStacks *)source;
-    eventfd_read(stacks->nudge, &(eventfd_t){0});
+    eventfd_read(stacks->nudge, &(eventfd_t){});
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     stack_rings_collect(&stacks->rings, send_copy, &sink);
     event_sink_send(sink, &(Event){EVENT_LOST, .time_ns = now_ns});
@@ -173,25 +175,23 @@ static void *unwind(void *context)
     const UserStacks *stacks = context;
     while (capture_deliver(stacks->capture)) {
     }
-    return NULL;
+    return nullptr;
 }
 
-static void adopt_nothing(SideSource *source, uint32_t id, Adoption how)
+static void adopt_nothing(SideSource *, uint32_t, Adoption)
 {
-    (void)source, (void)id, (void)how;
 }
 
-static void do_nothing(SideSource *source)
+static void do_nothing(SideSource *)
 {
-    (void)source;
 }
 
 static Error *start(UserStacks *stacks)
 {
-    AUTO_VECTOR IdList cpus = {0};
+    AUTO_VECTOR IdList cpus = {};
     TRY(procfs_present_cpus(&cpus));
     TRY(error_advise(
-        error_prefix(stack_rings_init(&stacks->rings, bpf_open_embedded(BYTES(ticket_copier_bpf_o)),
+        error_prefix(stack_rings_init(&stacks->rings, bpf_open_embedded(ARRAY_BYTES(bpf_image)),
                                       &cpus, MIN(LARGEST_RING, ALL_RINGS / cpus.count)),
                      "cannot copy user stacks"),
         "ustack and usym need Linux 5.15, with BTF."));
@@ -200,7 +200,7 @@ static Error *start(UserStacks *stacks)
         if (epoll_ctl(stacks->source.doorbell, EPOLL_CTL_ADD, *bell,
                       &(struct epoll_event){.events = EPOLLIN}) != 0)
             return error_system(errno, "cannot wait for user stacks");
-    AUTO(string_list_deinit) StringList notices = {0};
+    AUTO(string_list_deinit) StringList notices = {};
     TRY(capture_create(&stacks->options, &notices, &stacks->capture));
     capture_start(stacks->capture, (EventSink){accept_event, stacks});
     return thread_start(&stacks->thread, "sear-unwind", unwind, stacks);
@@ -211,7 +211,7 @@ Error *user_stacks_create(const Target *target, const DebugSearch *search, bool 
 {
     UserStacks *stacks = NEW(UserStacks);
     *stacks = (UserStacks){
-        {adopt_nothing, do_nothing, NULL, collect, .doorbell = epoll_create1(EPOLL_CLOEXEC)},
+        {adopt_nothing, do_nothing, nullptr, collect, .doorbell = epoll_create1(EPOLL_CLOEXEC)},
         .nudge = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .options = {{target->child, .is_everything = target->is_everything},
                     .ring_size = TASK_RING_SIZE,
@@ -317,7 +317,7 @@ uint64_t user_stacks_identify(UserStacks *stacks, uint64_t ticket, uint32_t dept
     uint32_t stack = stack_of(stacks, ticket);
     stacks->lost += stack == TICKET_LOST;
     if (depth && stack > TICKET_LOST) {
-        AUTO_VECTOR SiteList sites = {0};
+        AUTO_VECTOR SiteList sites = {};
         StackEnd end = add_sites(stacks, stack, depth, &sites);
         stack = chain(stacks, sites.items, sites.count, end);
     }

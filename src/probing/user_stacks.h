@@ -15,8 +15,8 @@ typedef struct UserStacks UserStacks;
 
 /* Mappings are followed in the target from now on; any other process's are looked up when it is
  * first seen. The target's lists are copied. `keeps_tickets` is for scripts that store stacks. */
-MUST_USE Error *user_stacks_create(const Target *target, const DebugSearch *search,
-                                   bool keeps_tickets, UserStacks **stacks);
+[[nodiscard]] Error *user_stacks_create(const Target *target, const DebugSearch *search,
+                                        bool keeps_tickets, UserStacks **stacks);
 void user_stacks_destroy(UserStacks *stacks);
 
 /* It has the program sear_template. */

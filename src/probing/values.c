@@ -37,7 +37,7 @@ void value_append_json_string(Buffer *text, Bytes string)
 {
     json_t *value = json_stringn(string.size ? (const char *)string.data : "", string.size);
     if (!value) { /* The script itself wrote bytes that are not UTF-8. */
-        AUTO_VECTOR Buffer mended = {0};
+        AUTO_VECTOR Buffer mended = {};
         value_append_untrusted(&mended, string.data, string.size);
         value = json_string(buffer_string(&mended));
     }
@@ -55,7 +55,7 @@ void value_append_time(Buffer *text, const char *format, uint64_t boottime_ns)
         measured_ns = now_ns;
     }
     struct timespec time = timespec_of(boot_ns + boottime_ns);
-    AUTO_VECTOR Buffer pattern = {0};
+    AUTO_VECTOR Buffer pattern = {};
     for (; *format; format++) {
         if (string_starts_with(format, "%f"))
             buffer_format(&pattern, "%06ld", time.tv_nsec / 1000);
@@ -65,7 +65,7 @@ void value_append_time(Buffer *text, const char *format, uint64_t boottime_ns)
     }
     size_t room = 64 * (pattern.count + 1);
     text->count += strftime((char *)vector_reserve(text, room), room, buffer_string(&pattern),
-                            localtime_r(&time.tv_sec, &(struct tm){0}));
+                            localtime_r(&time.tv_sec, &(struct tm){}));
 }
 
 /* `conversion` is printf's r, R or H. */
@@ -215,7 +215,7 @@ static void append_value(Printer *printer, const Type *type, const uint8_t *data
     } else if (type->kind == TYPE_POINTER && manner == AS_KEY) {
         buffer_format(text, "0x%" PRIx64, word_at(data));
     } else if (type_is_number(type)) {
-        append_integer(text, integer_at(type, data, NULL), type->is_signed);
+        append_integer(text, integer_at(type, data, nullptr), type->is_signed);
     } else if (type->kind == TYPE_TUPLE) {
         vector_push(text, is_json ? '[' : '(');
         list_each(member, type->fields) {
@@ -236,7 +236,7 @@ static void append_value(Printer *printer, const Type *type, const uint8_t *data
         append_fields(printer, type, data, depth, 0);
         buffer_append_string(text, " }");
     } else if (is_json) {
-        AUTO_VECTOR Buffer plain = {0};
+        AUTO_VECTOR Buffer plain = {};
         append_as_text(printer->frames, &plain, type, data, AS_VALUE);
         value_append_json_string(text, buffer_bytes(&plain));
     } else {
@@ -272,7 +272,8 @@ static void fit(Buffer *text, size_t start, const FormatPiece *piece)
 static void append_number(Buffer *text, const FormatPiece *piece, uint64_t word)
 {
     bool is_signed = piece->conversion == 'd' || piece->conversion == 'i';
-    uint64_t value = integer_at(type_integer(piece->size, is_signed), (const uint8_t *)&word, NULL);
+    uint64_t value =
+        integer_at(type_integer(piece->size, is_signed), (const uint8_t *)&word, nullptr);
     size_t start = text->count;
     if (piece->conversion == 'c') {
         if ((uint8_t)word)

@@ -112,7 +112,7 @@ static unsigned part_of(const Profile *profile, StringId name, uint8_t *parts)
 
 static Access access_of(const Profile *profile, const Sample *sample, uint8_t *parts)
 {
-    uint64_t values[OTHER_PART + 1] = {0};
+    uint64_t values[OTHER_PART + 1] = {};
     for (LabelId id = sample->labels; id; id = profile->labels.items[id].previous) {
         const Label *label = &profile->labels.items[id];
         unsigned part = part_of(profile, label->name, parts);
@@ -154,7 +154,7 @@ Error *access_list_init(AccessList *list, const Profile *profile, const IdList *
     if (is_measured && list->is_estimated)
         return error_advise(error_new("some of its accesses are measured and some are estimated"),
                             "Pick one kind with --event.");
-    return NULL;
+    return nullptr;
 }
 
 void access_list_deinit(AccessList *list)

@@ -65,8 +65,8 @@ typedef struct AccessList {
 } AccessList;
 
 /* Of the samples with these indexes, those that are accesses of one of the `kinds`. */
-MUST_USE Error *access_list_init(AccessList *list, const Profile *profile, const IdList *samples,
-                                 unsigned kinds);
+[[nodiscard]] Error *access_list_init(AccessList *list, const Profile *profile,
+                                      const IdList *samples, unsigned kinds);
 void access_list_deinit(AccessList *list);
 
 /* Between a `kind` and the value of LABEL_SOURCE. */

@@ -16,7 +16,7 @@ static StringId import_strings(Importer *importer, StringId id)
     static uint32_t import_##table(Importer *importer, uint32_t id)                                \
     {                                                                                              \
         if (id && !importer->table[id]) {                                                          \
-            __typeof__(*importer->from->table.items) row = importer->from->table.items[id];        \
+            typeof(*importer->from->table.items) row = importer->from->table.items[id];            \
             __VA_ARGS__;                                                                           \
             importer->table[id] = intern(&importer->into->table, row);                             \
         }                                                                                          \
@@ -32,7 +32,7 @@ static StringId import_strings(Importer *importer, StringId id)
              at = importer->from->table.items[at].link)                                            \
             vector_push(pending, at);                                                              \
         for (; pending->count; pending->count--) {                                                 \
-            __typeof__(*importer->from->table.items) row =                                         \
+            typeof(*importer->from->table.items) row =                                             \
                 importer->from->table.items[vector_last(pending)];                                 \
             row.link = importer->table[row.link];                                                  \
             __VA_ARGS__;                                                                           \
@@ -84,7 +84,7 @@ void importer_add_sample(Importer *importer, const Sample *sample)
 
 static void add_notes(Importer *importer)
 {
-    AUTO(map_deinit) Map known = {0};
+    AUTO(map_deinit) Map known = {};
     vector_each(note, &importer->into->notes)
         map_put(&known, XXH3_64bits(note, sizeof *note), true);
     vector_each(note, &importer->from->notes) {
@@ -99,7 +99,7 @@ static void add_notes(Importer *importer)
 
 static void add_code(Importer *importer)
 {
-    AUTO(map_deinit) Map known = {0};
+    AUTO(map_deinit) Map known = {};
     vector_each(code, &importer->into->code)
         map_put(&known, XXH3_64bits(code, sizeof *code), true);
     vector_each(code, &importer->from->code) {

@@ -40,7 +40,7 @@ Error *profile_merge(Profile *merged, const Profile *other, const char *run)
                              merged->events.items[added->event].decimal_places);
     }
     importer_finish(&importer);
-    return fits ? NULL
+    return fits ? nullptr
                 : error_new(
                       "cannot merge %s: a weight is too large to keep with the others' fractions",
                       run);

@@ -53,7 +53,7 @@ static bool is_final(const Profile *profile, const Function *function)
 static void separate_overloads(Names *names)
 {
     const Profile *profile = names->profile;
-    AUTO(map_deinit) Map first_symbol = {0}, overloaded = {0};
+    AUTO(map_deinit) Map first_symbol = {}, overloaded = {};
     for (FunctionId id = 1; id < profile->functions.count; id++) {
         const Function *function = &profile->functions.items[id];
         StringId symbol = is_final(profile, function) ? 0 : function->symbol;

@@ -4,13 +4,13 @@
 
 void profile_init(Profile *profile)
 {
-    *profile = (Profile){0};
+    *profile = (Profile){};
     profile_intern(profile, "");
-    vector_push(&profile->modules, (Module){0});
-    vector_push(&profile->functions, (Function){0});
-    vector_push(&profile->locations, (Location){0});
-    vector_push(&profile->frames, (Frame){0});
-    vector_push(&profile->threads, (Thread){0});
+    vector_push(&profile->modules, (Module){});
+    vector_push(&profile->functions, (Function){});
+    vector_push(&profile->locations, (Location){});
+    vector_push(&profile->frames, (Frame){});
+    vector_push(&profile->threads, (Thread){});
     profile_clear_chains(profile);
 }
 
@@ -39,9 +39,9 @@ void profile_clear_chains(Profile *profile)
     intern_index_clear(&profile->labels.index);
     intern_index_clear(&profile->branches.index);
     profile->stacks.count = profile->labels.count = profile->branches.count = 0;
-    vector_push(&profile->stacks, (Stack){0});
-    vector_push(&profile->labels, (Label){0});
-    vector_push(&profile->branches, (Branch){0});
+    vector_push(&profile->stacks, (Stack){});
+    vector_push(&profile->labels, (Label){});
+    vector_push(&profile->branches, (Branch){});
 }
 
 uint16_t profile_event(Profile *profile, SampledEvent event)
@@ -85,7 +85,7 @@ const Label *profile_find_label(const Profile *profile, LabelId last, const char
     for (; last; last = profile->labels.items[last].previous)
         if (string_equals(profile_string(profile, profile->labels.items[last].name), name))
             return &profile->labels.items[last];
-    return NULL;
+    return nullptr;
 }
 
 void profile_keep_code(Profile *profile, FunctionId function, uint64_t start, Bytes code)
@@ -107,7 +107,7 @@ static size_t end_of_run(const Sample *samples, size_t at, size_t count)
 void profile_sort_samples(Profile *profile)
 {
     size_t count = profile->samples.count;
-    AUTO_FREE Sample *spare = NULL;
+    AUTO_FREE Sample *spare = nullptr;
     while (end_of_run(profile->samples.items, 0, count) < count) {
         Sample *from = profile->samples.items, *to = spare ? spare : NEW_ARRAY(Sample, count);
         for (size_t out = 0; out < count;) {

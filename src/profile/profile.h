@@ -53,7 +53,7 @@ typedef struct Stack {
     FrameId frame;
 } Stack;
 
-#define UNKNOWN_ID UINT32_MAX
+constexpr uint32_t UNKNOWN_ID = UINT32_MAX;
 
 /* A thread that renames itself is a new row. */
 typedef struct Thread {
@@ -232,7 +232,7 @@ static inline double event_value(const SampledEvent *event, uint64_t period)
 static inline bool period_widen(uint64_t *period, unsigned from, unsigned to)
 {
     for (; from < MIN(to, MOST_DECIMAL_PLACES); from++)
-        if (__builtin_mul_overflow(*period, 10, period))
+        if (ckd_mul(period, *period, 10))
             return false;
     return true;
 }

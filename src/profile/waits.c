@@ -15,14 +15,14 @@ const char *wait_frame_name(const Profile *profile, FrameId frame)
     const Function *function = profile_function_at(profile, profile->frames.items[frame].location);
     return profile->modules.items[function->module].kind == BINARY_WAIT
                ? profile_string(profile, function->symbol)
-               : NULL;
+               : nullptr;
 }
 
 WaitClass wait_class_named(const char *name)
 {
     WaitClass class = 0;
     while (class < WAIT_CLASS_COUNT && strcasecmp(name, wait_class_names[class]) != 0)
-        class ++;
+        class++;
     return class;
 }
 

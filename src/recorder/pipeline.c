@@ -67,7 +67,7 @@ static void send_parcel(Pipeline *pipeline)
 {
     Parcel *parcel = NEW(Parcel);
     *parcel = pipeline->filling;
-    pipeline->filling = (Parcel){0};
+    pipeline->filling = (Parcel){};
     parcel->lost = pipeline->resolver.lost;
     parcel->throttles = pipeline->resolver.throttles;
     atomic_fetch_add(&pipeline->backlog_size, parcel->size);
@@ -88,8 +88,9 @@ void pipeline_hand_over(Pipeline *pipeline)
 static void publish_status(Pipeline *pipeline)
 {
     pthread_mutex_lock(&pipeline->status_lock);
-    pipeline->status = (PipelineStatus){pipeline->trust, pipeline->profile.totals,
-                                        pipeline->writer.file_size, pipeline->write_error != NULL};
+    pipeline->status =
+        (PipelineStatus){pipeline->trust, pipeline->profile.totals, pipeline->writer.file_size,
+                         pipeline->write_error != nullptr};
     /* Those samples are gone, so which of them gained a name cannot be counted. */
     if (pipeline->profile.renames.count)
         pipeline->status.trust.unnamed = 0;
@@ -104,7 +105,8 @@ static void take_trace(Pipeline *pipeline, const Trace *trace)
     /* A call with no length is only said to be under way. */
     if (diversion->accept ? diversion->wants_stacks : !trace->call_name || trace->sample.period)
         builder_accept(&pipeline->builder, trace);
-    const Sample *sample = profile->samples.count > count ? &vector_last(&profile->samples) : NULL;
+    const Sample *sample =
+        profile->samples.count > count ? &vector_last(&profile->samples) : nullptr;
     if (sample)
         trust_add(&pipeline->trust, profile, sample);
     if (diversion->accept)
@@ -170,7 +172,7 @@ static void *write_samples(void *context)
         publish_status(pipeline);
         pthread_mutex_unlock(&pipeline->profile_lock);
     }
-    return NULL;
+    return nullptr;
 }
 
 const Profile *pipeline_borrow(Pipeline *pipeline)
@@ -178,7 +180,7 @@ const Profile *pipeline_borrow(Pipeline *pipeline)
     struct timespec deadline =
         timespec_of(clock_ns(CLOCK_REALTIME) + BORROWING_PATIENCE_MS * NS_PER_MS);
     return pthread_mutex_timedlock(&pipeline->profile_lock, &deadline) == 0 ? &pipeline->profile
-                                                                            : NULL;
+                                                                            : nullptr;
 }
 
 void pipeline_give_back(Pipeline *pipeline)
@@ -209,14 +211,14 @@ void pipeline_divert(Pipeline *pipeline, Diversion diversion)
 Error *pipeline_keep_accesses(Pipeline *pipeline, unsigned skipped, bool estimates)
 {
     pipeline->resolver.skipped_accesses = skipped;
-    return estimates ? stalls_init(&pipeline->resolver.stalls, arch_native()) : NULL;
+    return estimates ? stalls_init(&pipeline->resolver.stalls, arch_native()) : nullptr;
 }
 
 Pipeline *pipeline_create(const DebugSearch *search, OutputFile *file)
 {
     Pipeline *pipeline = NEW(Pipeline);
-    pthread_mutex_init(&pipeline->status_lock, NULL);
-    pthread_mutex_init(&pipeline->profile_lock, NULL);
+    pthread_mutex_init(&pipeline->status_lock, nullptr);
+    pthread_mutex_init(&pipeline->profile_lock, nullptr);
     channel_init(&pipeline->parcels);
     resolver_init(&pipeline->resolver, arch_native(), search, (TraceSink){pack_trace, pipeline});
     profile_init(&pipeline->profile);
@@ -269,7 +271,7 @@ Error *pipeline_finish(Pipeline *pipeline)
     write_chunk(pipeline);
     publish_status(pipeline);
     Error *error = pipeline->write_error;
-    pipeline->write_error = NULL;
+    pipeline->write_error = nullptr;
     return error;
 }
 

@@ -44,7 +44,7 @@ void pipeline_add_event(Pipeline *pipeline, SampledEvent event, const Tracepoint
 void pipeline_keep_code(Pipeline *pipeline);
 
 /* Before the start: drops accesses of the `skipped` kind, and estimates them for timer samples. */
-MUST_USE Error *pipeline_keep_accesses(Pipeline *pipeline, unsigned skipped, bool estimates);
+[[nodiscard]] Error *pipeline_keep_accesses(Pipeline *pipeline, unsigned skipped, bool estimates);
 
 /* Before the start: has it show interpreters' frames, with or without their own native ones. */
 void pipeline_show_scripts(Pipeline *pipeline, struct Interpreters *interpreters,
@@ -54,7 +54,7 @@ void pipeline_show_scripts(Pipeline *pipeline, struct Interpreters *interpreters
 void pipeline_divert(Pipeline *pipeline, Diversion diversion);
 
 /* Writes the head of the file, and starts the second stage. */
-MUST_USE Error *pipeline_start(Pipeline *pipeline);
+[[nodiscard]] Error *pipeline_start(Pipeline *pipeline);
 
 EventSink pipeline_sink(Pipeline *pipeline);
 
@@ -65,7 +65,7 @@ void pipeline_hand_over(Pipeline *pipeline);
 void pipeline_stop(Pipeline *pipeline);
 
 /* Writes the last chunk. Gives the first write that failed. */
-MUST_USE Error *pipeline_finish(Pipeline *pipeline);
+[[nodiscard]] Error *pipeline_finish(Pipeline *pipeline);
 
 /* May be called at any time. */
 PipelineStatus pipeline_status(Pipeline *pipeline);

@@ -12,7 +12,7 @@ static void add_timed_event(Pipeline *pipeline, const char *name, uint32_t flags
     pipeline_add_event(pipeline,
                        (SampledEvent){profile_intern(pipeline_profile(pipeline), name),
                                       UNIT_NANOSECONDS, .flags = flags},
-                       NULL);
+                       nullptr);
 }
 
 static void describe_events(Pipeline *pipeline, const Plan *plan)
@@ -77,7 +77,7 @@ Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *s
         add_timed_event(recorder->pipeline, "syscalls", 0);
     pipeline_divert(recorder->pipeline, options->diversion);
     describe_origin(pipeline_profile(recorder->pipeline), capture_plan(recorder->capture), subject);
-    return options->capture.accesses ? keep_accesses(recorder, notices) : NULL;
+    return options->capture.accesses ? keep_accesses(recorder, notices) : nullptr;
 }
 
 static void *feed(void *context)
@@ -89,7 +89,7 @@ static void *feed(void *context)
     EventFilter *filter = recorder->options->filter;
     if (filter)
         filter->end(filter->sink.context);
-    return NULL;
+    return nullptr;
 }
 
 Error *recorder_start(Recorder *recorder)
@@ -117,7 +117,7 @@ Error *recorder_stop(Recorder *recorder, StringList *notices)
     Profile *profile = pipeline_profile(recorder->pipeline);
     /* Downloads wait until now, so that a slow server cannot cost a sample. */
     const DebugSearch *search = &recorder->options->search;
-    Error *error = search->uses_debuginfod ? rename_modules(profile, search, notices) : NULL;
+    Error *error = search->uses_debuginfod ? rename_modules(profile, search, notices) : nullptr;
     if (error)
         vector_push(notices, string_copy(error->message));
     error_destroy(error);

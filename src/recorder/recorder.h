@@ -31,14 +31,14 @@ typedef struct Recorder {
 /* Everything that can refuse, refuses here. `options` and `file` must outlive the recorder.
  * The file is null for a recording that is only watched, through recorder/window.h.
  * `subject` says what is being recorded, to be stored. */
-MUST_USE Error *recorder_init(Recorder *recorder, RecorderOptions *options, const char *subject,
-                              OutputFile *file, StringList *notices);
+[[nodiscard]] Error *recorder_init(Recorder *recorder, RecorderOptions *options,
+                                   const char *subject, OutputFile *file, StringList *notices);
 void recorder_deinit(Recorder *recorder);
 
-MUST_USE Error *recorder_start(Recorder *recorder);
+[[nodiscard]] Error *recorder_start(Recorder *recorder);
 
 /* Stops sampling, and waits until every sample has been named. */
 void recorder_halt(Recorder *recorder);
 
 /* Finishes the file. Gives the first write that failed. */
-MUST_USE Error *recorder_stop(Recorder *recorder, StringList *notices);
+[[nodiscard]] Error *recorder_stop(Recorder *recorder, StringList *notices);

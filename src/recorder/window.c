@@ -2,7 +2,7 @@
 
 #include "profile/importer.h"
 
-enum { MOST_SAMPLES = 200000 };
+constexpr int MOST_SAMPLES = 200000;
 
 bool window_advance(Profile *window, Pipeline *pipeline, double kept_share)
 {

@@ -36,7 +36,7 @@ void address_space_copy(AddressSpace *space, const AddressSpace *original)
 void address_space_deinit(AddressSpace *space)
 {
     vector_free(&space->mappings);
-    space->recent = (Mapping){0};
+    space->recent = (Mapping){};
 }
 
 const Mapping *address_space_find(const AddressSpace *space, uint64_t process_address)
@@ -44,7 +44,7 @@ const Mapping *address_space_find(const AddressSpace *space, uint64_t process_ad
     size_t rank = vector_rank(&space->mappings, start, process_address);
     return rank && process_address < space->mappings.items[rank - 1].end
                ? &space->mappings.items[rank - 1]
-               : NULL;
+               : nullptr;
 }
 
 Site *address_space_locate(void *context, uint64_t process_address)
@@ -54,7 +54,7 @@ Site *address_space_locate(void *context, uint64_t process_address)
     if (process_address - mapping->start >= mapping->end - mapping->start) {
         const Mapping *found = address_space_find(space, process_address);
         if (!found)
-            return NULL;
+            return nullptr;
         *mapping = *found;
     }
     return code_map_site(mapping->code, process_address - mapping->start + mapping->file_offset);

@@ -59,7 +59,7 @@ static StackId stack_of(Builder *builder, RecentStack *recent, const Trace *trac
     for (size_t inner = trace->depth - shared; inner-- > 0;) {
         Site *site = trace->sites[inner];
         stack = extend(builder, stack, site, sample);
-        vector_push(&recent->frames, (RecentFrame){is_generated(site) ? NULL : site, stack});
+        vector_push(&recent->frames, (RecentFrame){is_generated(site) ? nullptr : site, stack});
     }
     return stack;
 }

@@ -58,8 +58,9 @@ static Binary *open_kernel_image(const CodeFinder *finder, const Profile *profil
                                  const char *build_id)
 {
     const char *release = profile_note(profile, "kernel");
-    AUTO(string_list_deinit) StringList places = {0};
-    AUTO_FREE char *given = finder->kernel_image ? realpath(finder->kernel_image, NULL) : NULL;
+    AUTO(string_list_deinit) StringList places = {};
+    AUTO_FREE char *given =
+        finder->kernel_image ? realpath(finder->kernel_image, nullptr) : nullptr;
     vector_push(&places, string_copy(given ? given : "/vmlinux"));
     vector_push(&places, string_format("/usr/lib/debug/boot/vmlinux-%s", release));
     vector_push(&places, string_format("/usr/lib/debug/lib/modules/%s/vmlinux", release));
@@ -98,10 +99,10 @@ static uint64_t end_of(Binary *binary, uint64_t start)
     for (GoCode go; go_table_find(&binary->go, end, &go) && go.start == start &&
                     end - start < LONGEST_FUNCTION;)
         end += GO_ALIGNMENT;
-    AUTO(cfi_deinit) Cfi cfi = {0};
+    AUTO(cfi_deinit) Cfi cfi = {};
     cfi_init_eh_frame(&cfi, binary->file);
     Fde fde;
-    return end > start ? end : cfi_find(&cfi, start, &fde, &(uint64_t){0}) ? fde.end : 0;
+    return end > start ? end : cfi_find(&cfi, start, &fde, &(uint64_t){}) ? fde.end : 0;
 }
 
 Bytes code_in_file(Binary *binary, uint64_t start, uint64_t reach)
@@ -134,7 +135,7 @@ static void read_from_kernel(CodeFinder *finder, const Profile *profile, const F
 void code_finder_keep(CodeFinder *finder, Profile *profile, FunctionId id, Binary *binary)
 {
     Function function = profile->functions.items[id];
-    AUTO_VECTOR Buffer code = {0};
+    AUTO_VECTOR Buffer code = {};
     if (binary->kind == BINARY_KERNEL)
         read_from_kernel(finder, profile, &function, &code);
     else if (binary->file && function.start)
@@ -159,7 +160,7 @@ static Error *add_kept_regions(const Profile *profile, FunctionId function, Func
             code->regions.items[i - 1].bytes.count)
             return error_new(
                 "it was compiled again at the same address, so its samples cannot be placed");
-    return NULL;
+    return nullptr;
 }
 
 /* The kernel is put somewhere else at each boot. */
@@ -221,13 +222,13 @@ Error *code_finder_find(CodeFinder *finder, const Profile *profile, FunctionId i
         function->start && !(module->flags & (MODULE_HAS_FINAL_NAMES | MODULE_HAS_FILE_OFFSETS));
     const OpenFile *file = has_addresses || module->flags & MODULE_HAS_FILE_OFFSETS
                                ? file_of(finder, profile, module)
-                               : NULL;
+                               : nullptr;
     if (has_addresses)
         use_file(file, profile, function, code);
     CodeRegion region = {.start = function->start};
     if (!code->regions.count && has_addresses && module->kind == BINARY_KERNEL)
         read_from_kernel(finder, profile, function, &region.bytes);
-    code->kallsyms = region.bytes.count ? &finder->kallsyms : NULL;
+    code->kallsyms = region.bytes.count ? &finder->kallsyms : nullptr;
     if (!code->regions.count && !region.bytes.count && code->binary) {
         read_from_file(code->binary, function->start - code->shift, reach - code->shift,
                        &region.bytes);
@@ -241,5 +242,5 @@ Error *code_finder_find(CodeFinder *finder, const Profile *profile, FunctionId i
         vector_free(&region.bytes);
     if (!code->regions.count)
         return explain_absence(module, file);
-    return code->arch ? NULL : error_new("sear cannot decode its instruction set");
+    return code->arch ? nullptr : error_new("sear cannot decode its instruction set");
 }

@@ -35,8 +35,8 @@ void code_finder_deinit(CodeFinder *finder);
 
 /* `reach` is the highest address that was sampled, for code whose end nothing states.
  * The result borrows from the finder, and must be deinitialised even on failure. */
-MUST_USE Error *code_finder_find(CodeFinder *finder, const Profile *profile, FunctionId function,
-                                 uint64_t reach, FunctionCode *code);
+[[nodiscard]] Error *code_finder_find(CodeFinder *finder, const Profile *profile,
+                                      FunctionId function, uint64_t reach, FunctionCode *code);
 void function_code_deinit(FunctionCode *code);
 
 /* The bytes of the function at an ELF address, as far as `reach` at least. */

@@ -33,25 +33,25 @@ static CodeMap *add(CodeSet *set, BinaryKind kind, const char *path, int root, E
 
 void code_set_init(CodeSet *set, const DebugSearch *search)
 {
-    *set = (CodeSet){.search = search, .started = (double)time(NULL)};
-    set->kernel = add(set, BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, NULL, NULL);
+    *set = (CodeSet){.search = search, .started = (double)time(nullptr)};
+    set->kernel = add(set, BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, nullptr, nullptr);
     set->kernel->binary->kallsyms_path = string_copy(RUNNING_KALLSYMS);
     set->kernel->binary->build_id = kernel_build_id();
-    set->unknown = add(set, BINARY_UNKNOWN, "[unknown]", OWN_ROOT, NULL, NULL);
+    set->unknown = add(set, BINARY_UNKNOWN, "[unknown]", OWN_ROOT, nullptr, nullptr);
 }
 
 void code_set_use_recorded(CodeSet *set, RecordedFiles *recorded)
 {
     set->recorded = recorded;
-    set->kernel = add(set, BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, NULL, NULL);
-    set->other_kernel_code = add(set, BINARY_KERNEL, "[unknown]", OWN_ROOT, NULL, NULL);
+    set->kernel = add(set, BINARY_KERNEL, KERNEL_NAME, OWN_ROOT, nullptr, nullptr);
+    set->other_kernel_code = add(set, BINARY_KERNEL, "[unknown]", OWN_ROOT, nullptr, nullptr);
     set->other_kernel_code->binary->kernel = set->kernel->binary;
 }
 
 CodeMap *code_set_add_kernel_part(CodeSet *set, const MappingEvent *mapping)
 {
     if (!set->recorded)
-        return NULL;
+        return nullptr;
     CodeMap *code = adopt(set, recorded_files_open_kernel(set->recorded, mapping));
     if (string_equals(code->binary->path, KERNEL_NAME)) {
         set->kernel = code;
@@ -75,7 +75,7 @@ CodeMap *code_set_add_anonymous(CodeSet *set, const Event *event)
 {
     if (set->recorded) {
         AUTO_FREE char *path = string_format("/tmp/perf-%u.map", event->pid);
-        CodeMap *code = add(set, BINARY_ANONYMOUS, path, OWN_ROOT, NULL, NULL);
+        CodeMap *code = add(set, BINARY_ANONYMOUS, path, OWN_ROOT, nullptr, nullptr);
         code->binary->jit = (JitSource){
             0, event->pid, geteuid(), 0, set->recorded->is_from_this_host ? OWN_ROOT : -1, -1};
         return code;
@@ -86,7 +86,7 @@ CodeMap *code_set_add_anonymous(CodeSet *set, const Event *event)
     double started = procfs_start_time(event->pid);
     int root = root_set_of_task(&set->roots, event->tid);
     AUTO_FREE char *path = string_format("/tmp/perf-%u.map", status.inner_pid);
-    CodeMap *code = add(set, BINARY_ANONYMOUS, path, root, NULL, NULL);
+    CodeMap *code = add(set, BINARY_ANONYMOUS, path, root, nullptr, nullptr);
     code->binary->jit = (JitSource){event->pid,
                                     status.inner_pid,
                                     status.uid,
@@ -101,7 +101,7 @@ CodeMap *code_set_add_kernel_function(CodeSet *set, const MappingEvent *function
     const char *name = function->path;
     CodeMap *code = add(set, BINARY_KERNEL,
                         string_starts_with(name, "bpf_") ? "[bpf]" : set->kernel->binary->path,
-                        OWN_ROOT, NULL, NULL);
+                        OWN_ROOT, nullptr, nullptr);
     vector_push(&code->binary->symbols,
                 (Symbol){function->start, function->end,
                          .name = arena_string(&code->memory, name, strlen(name))});
@@ -112,7 +112,7 @@ static CodeMap *copy_vdso(CodeSet *set, pid_t pid, uint64_t address, size_t size
 {
     AUTO_FREE uint8_t *image = NEW_ARRAY(uint8_t, size);
     struct iovec here = {image, size}, there = {(void *)(uintptr_t)address, size};
-    ElfFile *file = NULL;
+    ElfFile *file = nullptr;
     Error *problem = process_vm_readv(pid, &here, 1, &there, 1, 0) > 0
                          ? elf_file_copy((Bytes){image, size}, &file)
                          : error_system(errno, "cannot copy it");
@@ -127,7 +127,7 @@ static CodeMap *vdso_for(CodeSet *set, const Event *event)
     if (mapping->start <= UINT32_MAX)
         return copy_vdso(set, (pid_t)event->tid, mapping->start, size);
     if (!set->vdso) {
-        ElfFile *file = NULL;
+        ElfFile *file = nullptr;
         Error *problem = elf_file_own_vdso(&file);
         set->vdso = add(set, BINARY_VDSO, "[vdso]", OWN_ROOT, file, problem);
     }
@@ -188,7 +188,7 @@ void code_set_open_jitdump(CodeSet *set, const Event *event, CodeMap *anonymous_
         source->dump = root_open_file(OWN_ROOT, event->mapping.path, 0);
     else if (source->dump < 0)
         source->dump =
-            open_mapped_file(event, root_set_of_task(&set->roots, event->tid), &(struct stat){0});
+            open_mapped_file(event, root_set_of_task(&set->roots, event->tid), &(struct stat){});
 }
 
 /* cp keeps the inode and replaces what is in it. */
@@ -232,7 +232,7 @@ CodeMap *code_set_for_mapping(CodeSet *set, const Event *event)
         return vdso_for(set, event);
     if (is_scratch_memory(mapping->path) && !is_vdso &&
         !(set->recorded && is_named_by_recording(set, mapping->path)))
-        return NULL;
+        return nullptr;
     uint64_t identity[] = {mapping->device, mapping->inode, mapping->generation,
                            XXH3_64bits(mapping->build_id.data, mapping->build_id.size),
                            XXH3_64bits(mapping->path, strlen(mapping->path))};
@@ -246,13 +246,13 @@ CodeMap *code_set_for_mapping(CodeSet *set, const Event *event)
         return known->code;
 
     int root = root_set_of_task(&set->roots, event->tid);
-    ElfFile *file = NULL;
-    struct stat status = {0};
+    ElfFile *file = nullptr;
+    struct stat status = {};
     Error *problem = open_binary(event, root, &status, &file);
     /* Some JITs write their code through a second mapping of a memfd. */
     if (problem && (known || string_starts_with(mapping->path, "/memfd:"))) {
         error_destroy(problem);
-        return known ? known->code : NULL;
+        return known ? known->code : nullptr;
     }
     if (!known)
         map_put_pointer(&set->files, key, known = NEW(KnownFile));
@@ -262,7 +262,7 @@ CodeMap *code_set_for_mapping(CodeSet *set, const Event *event)
 
 static void forget_unused_files(CodeSet *set)
 {
-    Map kept = {0};
+    Map kept = {};
     map_each(entry, &set->files) {
         if (((KnownFile *)entry->pointer)->code->is_in_use)
             map_put_pointer(&kept, entry->key, entry->pointer);
@@ -276,7 +276,7 @@ static void forget_unused_files(CodeSet *set)
 void code_set_take_unused(CodeSet *set, CodeMaps *unused, IdList *directories)
 {
     forget_unused_files(set);
-    AUTO(map_deinit) Map needed = {0};
+    AUTO(map_deinit) Map needed = {};
     size_t kept = 0;
     vector_each(entry, &set->all) {
         CodeMap *code = *entry;

@@ -53,12 +53,12 @@ DataPlace data_space_locate(const Process *process, uint64_t address)
 {
     if ((int64_t)address < 0)
         return (DataPlace){"[kernel]", .file = 0};
-    DataPlace place = {0};
+    DataPlace place = {};
     const Mapping *data = address_space_find(&process->data, address);
     if (data && data->object->file)
         return (DataPlace){data->object->name, .file = data->object->file,
                            .file_offset = address - data->start + data->file_offset};
-    place.object = data ? data->object->name : NULL;
+    place.object = data ? data->object->name : nullptr;
     size_t next = vector_rank(&process->space.mappings, start, address);
     for (size_t i = next - MIN(next, 1); i <= next && i < process->space.mappings.count; i++)
         if (place_in_binary(process, &process->space.mappings.items[i], address, &place))

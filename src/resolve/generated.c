@@ -102,7 +102,7 @@ void generated_keep_code(Generated *generated, Profile *profile, const Site *sit
     if (!entry || map_get(&runtime->kept, key))
         return;
     map_put(&runtime->kept, key, true);
-    AUTO_VECTOR Buffer code = {0};
+    AUTO_VECTOR Buffer code = {};
     profile_keep_code(profile, function, entry->start,
                       jit_entry_code(entry, runtime->source, &code));
 }
@@ -112,7 +112,7 @@ static void rename_nameless(Runtime *runtime, Profile *profile)
     size_t kept = 0;
     vector_each(nameless, &runtime->nameless) {
         uint64_t address = profile->frames.items[nameless->frame].address;
-        const char *name = jit_names_find(&runtime->names, address, nameless->time_ns, &(bool){0});
+        const char *name = jit_names_find(&runtime->names, address, nameless->time_ns, &(bool){});
         if (name)
             profile_rename(profile, nameless->frame, location_of(runtime, profile, name));
         else

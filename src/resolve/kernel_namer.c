@@ -4,7 +4,7 @@ void kernel_namer_deinit(KernelNamer *namer)
 {
     kallsyms_deinit(&namer->list);
     symbol_lookup_destroy(namer->lookup);
-    *namer = (KernelNamer){0};
+    *namer = (KernelNamer){};
 }
 
 static ModuleId module_of(const KernelNamer *namer, Profile *profile, const Binary *binary,
@@ -33,12 +33,12 @@ static void set_up(KernelNamer *namer, Profile *profile, const Binary *kernel)
     if (is_running && !namer->list.is_hidden)
         namer->lookup = symbol_lookup_create();
     const char *problem =
-        kernel->symbols.count ? NULL
+        kernel->symbols.count ? nullptr
         : namer->list.is_hidden
             ? "its addresses are hidden; sudo sysctl kernel.kptr_restrict=0 shows them"
         : !kernel->kallsyms_path
             ? "it is not the running kernel; to name it, unpack `perf archive`'s file in ~/.debug"
-            : NULL;
+            : nullptr;
     if (problem)
         profile_add_note(profile, module_of(namer, profile, kernel, kernel->path), NOTE_PROBLEM,
                          problem);
@@ -48,7 +48,7 @@ static bool find_symbol(KernelNamer *namer, const Site *site, KernelSymbol *symb
 {
     const Symbol *own = symbols_find(&site->binary->symbols, site->address, 0);
     if (own) {
-        *symbol = (KernelSymbol){site->binary->kernel ? own->start : 0, own->name, NULL};
+        *symbol = (KernelSymbol){site->binary->kernel ? own->start : 0, own->name, nullptr};
         return true;
     }
     uint64_t address = site->address + namer->shift;
@@ -66,7 +66,7 @@ FrameId kernel_namer_frame(KernelNamer *namer, Profile *profile, const Site *sit
     const Binary *kernel = site->binary->kernel ? site->binary->kernel : site->binary;
     if (kernel != namer->kernel)
         set_up(namer, profile, kernel);
-    KernelSymbol symbol = {0};
+    KernelSymbol symbol = {};
     bool is_hidden = !find_symbol(namer, site, &symbol) && namer->list.is_hidden;
     ModuleId module =
         module_of(namer, profile, site->binary, symbol.module ? symbol.module : site->binary->path);

@@ -12,7 +12,7 @@
 /* A bit for each word, from the stack pointer up. */
 typedef unsigned __int128 SlotSet;
 enum { SLOT_SET_SIZE = 128 };
-#define ALL_SLOTS (~(SlotSet)0)
+constexpr SlotSet ALL_SLOTS = ~(SlotSet)0;
 
 /* A zeroed one is ready. */
 typedef struct LiveSlots {

@@ -45,7 +45,7 @@ void namer_deinit(Namer *namer)
 static ModuleId add_module(Profile *profile, const Binary *binary, bool has_lines)
 {
     const ElfFile *file = binary->file;
-    AUTO_FREE char *own_id = file ? hex_text(file->build_id) : NULL;
+    AUTO_FREE char *own_id = file ? hex_text(file->build_id) : nullptr;
     StringId path = profile_intern(profile, binary->path);
     uint32_t flags = (binary->has_full_symbols ? MODULE_HAS_SYMBOLS : 0) |
                      (has_lines ? MODULE_HAS_LINES : 0) | (file ? 0 : MODULE_HAS_FILE_OFFSETS);
@@ -61,11 +61,11 @@ static NamedModule *module_of(Namer *namer, Binary *binary)
         return module;
     map_put_pointer(&namer->modules, (uintptr_t)binary, module = NEW(NamedModule));
     binary_symbols(binary);
-    module->debug_info = namer->skips_lines ? NULL : debug_info_open(binary, &module->problems);
+    module->debug_info = namer->skips_lines ? nullptr : debug_info_open(binary, &module->problems);
     if (binary->problem)
         vector_push(&module->problems, string_copy(binary->problem));
     size_t known = namer->profile->modules.count;
-    module->id = add_module(namer->profile, binary, module->debug_info != NULL);
+    module->id = add_module(namer->profile, binary, module->debug_info != nullptr);
     if (!module->debug_info && module->id == known) {
         vector_each(line, &binary->search_log)
             profile_add_note(namer->profile, module->id, NOTE_SEARCHED, *line);
@@ -96,7 +96,7 @@ static Function function_at(Profile *profile, const Site *site, ModuleId module)
     if (file && plt_stub_at(file, site->address, &stub)) {
         StubTarget target = plt_target(file, &stub);
         const Symbol *resolver = symbols_find(symbols, target.resolver, 0);
-        const char *name = target.name ? target.name : resolver ? resolver->name : NULL;
+        const char *name = target.name ? target.name : resolver ? resolver->name : nullptr;
         return (Function){stub.start, name ? intern_symbol(profile, name, "@plt") : 0, module};
     }
     GoCode go;
@@ -125,7 +125,7 @@ LocationId namer_location(Namer *namer, const Site *site)
     if (!places->count && go_table_find(&site->binary->go, site->address, &go))
         vector_push(places, (SourcePlace){go.function, go.file, go.line});
     if (!places->count)
-        vector_push(places, (SourcePlace){0});
+        vector_push(places, (SourcePlace){});
 
     Function function = function_at(profile, site, module->id);
     if (!function.symbol)
@@ -155,7 +155,7 @@ FrameId namer_frame(Namer *namer, const Site *site)
 LabelId namer_data_labels(Namer *namer, Binary *binary, uint64_t elf_address, LabelId previous)
 {
     NamedModule *module = module_of(namer, binary);
-    AUTO_VECTOR Buffer path = {0};
+    AUTO_VECTOR Buffer path = {};
     const Symbol *symbol = variables_find(&module->variables, binary,
                                           debug_info_dwarf(module->debug_info), elf_address, &path);
     if (!symbol)

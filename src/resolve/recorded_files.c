@@ -19,7 +19,7 @@ RecordedFile *recorded_files_get(RecordedFiles *files, const char *path)
     uint64_t key = XXH3_64bits(path, strlen(path));
     if (!map_get(&files->by_path, key))
         map_put_pointer(&files->by_path, key,
-                        arena_copy(&files->memory, &(RecordedFile){0}, sizeof(RecordedFile)));
+                        arena_copy(&files->memory, &(RecordedFile){}, sizeof(RecordedFile)));
     return map_get_pointer(&files->by_path, key);
 }
 
@@ -56,7 +56,7 @@ static ElfFile *try_file(const RecordedFiles *files, const MappingEvent *mapping
                          const char *path, bool *has_seen_another)
 {
     AUTO_CLOSE int descriptor = root_open_file(OWN_ROOT, path, 0);
-    ElfFile *file = NULL;
+    ElfFile *file = nullptr;
     if (descriptor >= 0)
         error_destroy(elf_file_open(descriptor, &file));
     if (!file || (build_id.size ? is_same_build(build_id, file->build_id)
@@ -64,13 +64,13 @@ static ElfFile *try_file(const RecordedFiles *files, const MappingEvent *mapping
         return file;
     *has_seen_another = true;
     elf_file_destroy(file);
-    return NULL;
+    return nullptr;
 }
 
 static ElfFile *find_file(const RecordedFiles *files, const MappingEvent *mapping, Bytes build_id,
                           const DebugSearch *search, bool *has_seen_another)
 {
-    AUTO(string_list_deinit) StringList places = {0};
+    AUTO(string_list_deinit) StringList places = {};
     if (mapping->path[0] == '/')
         vector_push(&places, string_copy(mapping->path));
     vector_each(directory, &search->directories) {
@@ -81,7 +81,7 @@ static ElfFile *find_file(const RecordedFiles *files, const MappingEvent *mappin
     array_each(name, cached_names)
         if (build_id.size)
             vector_push(&places, in_perfs_cache(build_id, *name));
-    ElfFile *file = NULL;
+    ElfFile *file = nullptr;
     for (size_t i = 0; i < places.count && !file; i++)
         file = try_file(files, mapping, build_id, places.items[i], has_seen_another);
     if (file || !string_equals(mapping->path, "[vdso]"))
@@ -90,7 +90,7 @@ static ElfFile *find_file(const RecordedFiles *files, const MappingEvent *mappin
     if (file && is_same_build(build_id, file->build_id))
         return file;
     elf_file_destroy(file);
-    return NULL;
+    return nullptr;
 }
 
 static Binary *with_recorded_facts(Binary *binary, const RecordedFile *recorded, Bytes build_id)
@@ -114,7 +114,7 @@ Binary *recorded_files_open(RecordedFiles *files, const MappingEvent *mapping,
     ElfFile *file = find_file(files, mapping, build_id, search, &has_seen_another);
     Error *problem =
         file || recorded->symbols.count
-            ? NULL
+            ? nullptr
             : error_new(
                   "%s; to name it, give --symfs DIR or unpack `perf archive`'s file in ~/.debug",
                   has_seen_another ? "the file of that name here is not the one that was recorded"
@@ -141,8 +141,9 @@ Binary *recorded_files_open_kernel(RecordedFiles *files, const MappingEvent *map
     bool is_module = strstr(mapping->path, ".ko") ||
                      (mapping->path[0] == '[' && !string_starts_with(mapping->path, KERNEL_NAME));
     AUTO_FREE char *name = is_module ? module_name(mapping->path) : string_copy(KERNEL_NAME);
-    Binary *binary = with_recorded_facts(
-        binary_create(BINARY_KERNEL, name, OWN_ROOT, NULL, NULL, NULL), recorded, build_id);
+    Binary *binary =
+        with_recorded_facts(binary_create(BINARY_KERNEL, name, OWN_ROOT, nullptr, nullptr, nullptr),
+                            recorded, build_id);
     if (is_module)
         return binary;
     /* perf gives the address of one symbol, since the kernel is put somewhere else at each boot. */

@@ -19,15 +19,15 @@ static const Function *real_function(const Profile *profile, FrameId frame)
 
 static ElfFile *download(Renaming *renaming, const DebugQuery *query, const char *build_id)
 {
-    AUTO_FREE char *path = NULL;
+    AUTO_FREE char *path = nullptr;
     Error *error = symbol_server_fetch(renaming->server, build_id, &path);
     if (error) {
         vector_push(renaming->notices, string_copy(error->message));
         error_destroy(error);
         symbol_server_destroy(renaming->server);
-        renaming->server = NULL;
+        renaming->server = nullptr;
     }
-    ElfFile *file = path ? debug_file_check(query, path, build_id) : NULL;
+    ElfFile *file = path ? debug_file_check(query, path, build_id) : nullptr;
     if (path && !file) {
         vector_push(renaming->notices,
                     string_format("debuginfod sent the wrong file for %s", query->path));
@@ -58,7 +58,7 @@ static void rename_frames(Profile *profile, const IdList *frames, Binary *binary
 static void rename_module(Renaming *renaming, Module module, const IdList *frames)
 {
     const char *build_id = profile_string(renaming->profile, module.build_id);
-    AUTO(string_list_deinit) StringList log = {0};
+    AUTO(string_list_deinit) StringList log = {};
     DebugQuery query = {renaming->search, OWN_ROOT, profile_string(renaming->profile, module.path),
                         &log};
     ElfFile *file = debug_file_find_by_id(&query, build_id);
@@ -66,14 +66,15 @@ static void rename_module(Renaming *renaming, Module module, const IdList *frame
         file = download(renaming, &query, build_id);
     if (!file)
         return;
-    Binary *binary = binary_create(BINARY_FILE, query.path, OWN_ROOT, renaming->search, file, NULL);
+    Binary *binary =
+        binary_create(BINARY_FILE, query.path, OWN_ROOT, renaming->search, file, nullptr);
     rename_frames(renaming->profile, frames, binary);
     binary_destroy(binary);
 }
 
 Error *rename_modules(Profile *profile, const DebugSearch *search, StringList *notices)
 {
-    Renaming renaming = {profile, search, NULL, notices};
+    Renaming renaming = {profile, search, nullptr, notices};
     if (search->uses_debuginfod)
         TRY(symbol_server_create(search->debuginfod_urls, &renaming.server));
     size_t count = profile->modules.count;
@@ -88,5 +89,5 @@ Error *rename_modules(Profile *profile, const DebugSearch *search, StringList *n
         vector_free(&frames[id]);
     }
     symbol_server_destroy(renaming.server);
-    return NULL;
+    return nullptr;
 }

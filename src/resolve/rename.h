@@ -5,4 +5,5 @@
 #include "profile/profile.h"
 
 /* Searches for each module that lacks source lines. What went wrong is added to `notices`. */
-MUST_USE Error *rename_modules(Profile *profile, const DebugSearch *search, StringList *notices);
+[[nodiscard]] Error *rename_modules(Profile *profile, const DebugSearch *search,
+                                    StringList *notices);

@@ -125,7 +125,7 @@ static StackEnd add_walked_frames(Resolver *resolver, Process *process, const Sa
             is_first = true;
         }
         uint64_t address = next_in_chain(&chain, is_first);
-        Site *site = !address    ? NULL
+        Site *site = !address    ? nullptr
                      : in_kernel ? kernel_site(resolver, address)
                                  : address_space_locate(&process->space, address);
         if (!site)
@@ -178,13 +178,14 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const E
                  &stack,
                  process->space.mappings.count ? vector_last(&process->space.mappings).end - 1 : 0,
                  false,
-                 process->script.engine ? &resolver->scripts.registers : NULL,
+                 process->script.engine ? &resolver->scripts.registers : nullptr,
                  &resolver->trails[event->tid % LENGTH(resolver->trails)]};
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */
-    Site *exact =
-        sample->in_kernel || !sample->ip ? NULL : address_space_locate(&process->space, sample->ip);
+    Site *exact = sample->in_kernel || !sample->ip
+                      ? nullptr
+                      : address_space_locate(&process->space, sample->ip);
     if (exact && resolver->sites.count > kernel_depth &&
         exact != resolver->sites.items[kernel_depth] &&
         !(resolver->sites.items[kernel_depth]->rule &&
@@ -260,20 +261,20 @@ static void add_access(Resolver *resolver, Process *process, const SampleEvent *
     unsigned kind = access_kind_of_source(access.source) & ~(unsigned)ACCESS_LOCKS;
     if (kind ? kind == resolver->skipped_accesses : !access.address && !access.weight)
         return;
-    DataPlace place = access.address ? data_space_locate(process, access.address) : (DataPlace){0};
+    DataPlace place = access.address ? data_space_locate(process, access.address) : (DataPlace){};
     trace->data_binary = place.binary;
     trace->data_elf_address = place.elf_address;
     /* Labels form a chain, so those that seldom differ come first. */
     const FieldValue values[] = {
-        {LABEL_SOURCE, VALUE_ADDRESS, access.source, NULL},
-        {LABEL_SIZE, VALUE_UNSIGNED, access.size, NULL},
-        {LABEL_PASSING, VALUE_UNSIGNED, access.is_passing, NULL},
+        {LABEL_SOURCE, VALUE_ADDRESS, access.source, nullptr},
+        {LABEL_SIZE, VALUE_UNSIGNED, access.size, nullptr},
+        {LABEL_PASSING, VALUE_UNSIGNED, access.is_passing, nullptr},
         {LABEL_OBJECT, VALUE_TEXT, 0, place.object},
-        {LABEL_FILE, VALUE_ADDRESS, place.file, NULL},
-        {LABEL_LATENCY, VALUE_UNSIGNED, access.weight, NULL},
-        {LABEL_ADDRESS, VALUE_ADDRESS, access.address, NULL},
-        {LABEL_FILE_OFFSET, VALUE_ADDRESS, place.file_offset, NULL},
-        {LABEL_PHYSICAL_ADDRESS, VALUE_ADDRESS, access.physical_address, NULL}};
+        {LABEL_FILE, VALUE_ADDRESS, place.file, nullptr},
+        {LABEL_LATENCY, VALUE_UNSIGNED, access.weight, nullptr},
+        {LABEL_ADDRESS, VALUE_ADDRESS, access.address, nullptr},
+        {LABEL_FILE_OFFSET, VALUE_ADDRESS, place.file_offset, nullptr},
+        {LABEL_PHYSICAL_ADDRESS, VALUE_ADDRESS, access.physical_address, nullptr}};
     array_each(value, values)
         if (value->number || value->text)
             vector_push(&resolver->fields, *value);
@@ -314,7 +315,7 @@ static void resolve_sample(Resolver *resolver, const Event *event)
                    .pid = event->pid,
                    .tid = tid,
                    .call_name = sample->call_name,
-                   .call = sample->call_name ? sample->raw : (Bytes){0},
+                   .call = sample->call_name ? sample->raw : (Bytes){},
                    .wait = sample->wait};
     const char *name = name_of(task, tid, sample);
     memcpy(trace.thread_name, name, strlen(name));
@@ -324,7 +325,7 @@ static void resolve_sample(Resolver *resolver, const Event *event)
     trace.sample.end = add_user_frames(resolver, task->process, event, &trace.sample);
     add_branches(resolver, task->process, sample, &trace);
     add_fields(resolver, task->process, sample, &trace);
-    ScriptThread thread = {0};
+    ScriptThread thread = {};
     if (resolver->scripts.registers.count)
         thread = scripts_weave(&resolver->scripts, task->process, event, &resolver->sites,
                                &trace.sample);

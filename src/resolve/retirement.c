@@ -24,7 +24,7 @@ static void retire_sites(Resolver *resolver, Retired *retired)
 
 static void mark_mapped_code(const Tasks *tasks)
 {
-    AUTO(map_deinit) Map seen = {0};
+    AUTO(map_deinit) Map seen = {};
     map_each(entry, &tasks->by_tid) {
         const Process *process = ((const Task *)entry->pointer)->process;
         if (map_get(&seen, (uintptr_t)process))

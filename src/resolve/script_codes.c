@@ -60,7 +60,7 @@ static Binary *file_named(ScriptCodes *codes, int root, const char *path)
     uint64_t key = XXH3_64bits_withSeed(path, strlen(path), (uint64_t)root);
     if (!map_get(&codes->files, key))
         map_put_pointer(&codes->files, key,
-                        binary_create(BINARY_SCRIPT, path, root, NULL, NULL, NULL));
+                        binary_create(BINARY_SCRIPT, path, root, nullptr, nullptr, nullptr));
     return map_get_pointer(&codes->files, key);
 }
 
@@ -94,7 +94,7 @@ static void learn(ScriptCodes *codes, const Engine *engine, const ScriptCode *de
 {
     if (!map_get(&codes->loaded, described->key)) {
         const char *name = buffer_string(&codes->texts[TEXT_NAME]);
-        LoadedCode code = {NULL, described->bytecode, described->bytecode_size};
+        LoadedCode code = {nullptr, described->bytecode, described->bytecode_size};
         if (!*name || (!engine->is_shim(name, buffer_string(&codes->texts[TEXT_FILE])) &&
                        !(code.function = function_described(codes, engine, described->first_line))))
             return;
@@ -131,7 +131,7 @@ static void take_frame(Decoding *work, const ScriptFrame *frame)
 
 static void take_record(Decoding *work, ScriptRecord record, Bytes body)
 {
-    ScriptValue value = {0};
+    ScriptValue value = {};
     if (body.size)
         memcpy(&value, body.data, MIN(body.size, sizeof value));
     Reading *reading = work->reading;
@@ -169,7 +169,7 @@ void script_codes_read(ScriptCodes *codes, const Engine *engine, StackCopy recor
                        Reading *reading)
 {
     reading->frames.count = 0;
-    reading->thread = (ScriptThread){0};
+    reading->thread = (ScriptThread){};
     reading->end = SCRIPT_BROKEN;
     Decoding work = {codes, engine, .reading = reading};
     for (uint32_t i = 0; i < records.count; i++) {

@@ -41,8 +41,8 @@ void script_history_add(ScriptHistory *history, const Event *event, const Readin
     if (history->calls.count > MOST_CALLS)
         script_history_deinit(history);
     if (!history->calls.count) {
-        vector_push(&history->calls, (CallKey){0});
-        vector_push(&history->news, (CallNews){0});
+        vector_push(&history->calls, (CallKey){});
+        vector_push(&history->news, (CallNews){});
     }
     uint32_t call = 0, offset = 0;
     size_t known = history->calls.count, first = first_live_frame(&reading->frames);
@@ -88,7 +88,7 @@ static Holding pointing_near(const Loop *loop, uint64_t place)
 static unsigned evidence(Search *search, const Loop *loop, const CallKey *call)
 {
     search->checks++;
-    Holding code = pointing_into(loop, call->code, &(uint64_t){0});
+    Holding code = pointing_into(loop, call->code, &(uint64_t){});
     Holding frame = code ? loop_holding(loop, call->address) : HELD_NOWHERE;
     return frame ? frame + code : 0;
 }

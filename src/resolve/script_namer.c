@@ -41,7 +41,7 @@ static const char *qualified_name(ScriptNamer *namer, const ScriptSite *line)
         map_put_pointer(&namer->files, key, read_names(namer, line));
     const char *name =
         map_get_pointer(map_get_pointer(&namer->files, key), line->site.function_start);
-    const char *dot = name ? strrchr(name, '.') : NULL;
+    const char *dot = name ? strrchr(name, '.') : nullptr;
     return dot && string_equals(dot + 1, line->function) ? name : line->function;
 }
 

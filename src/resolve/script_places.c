@@ -55,7 +55,7 @@ void native_stack_find_loops(NativeStack *stack)
 void native_stack_find_live_words(NativeStack *stack, LiveSlots *slots)
 {
     vector_each(loop, &stack->loops) {
-        const Site *callee = loop->native ? stack->sites[loop->native - 1] : NULL;
+        const Site *callee = loop->native ? stack->sites[loop->native - 1] : nullptr;
         if (callee && !(callee->rule && callee->rule->is_signal_frame))
             loop->live = live_slots_after(slots, stack->sites[loop->native],
                                           &stack->registers[loop->native]);

@@ -42,13 +42,13 @@ static const Engine *engine_in(Scripts *scripts, CodeMap *code)
     if (!engine) {
         map_put_pointer(&scripts->engines, (uintptr_t)code, engine = NEW(Engine));
         array_each(recognise, recognisers) {
-            Error *error = engine->binary ? NULL : (*recognise)(code, engine);
+            Error *error = engine->binary ? nullptr : (*recognise)(code, engine);
             if (error)
                 vector_push(&scripts->warnings, string_copy(error->message));
             error_destroy(error);
         }
     }
-    return engine->binary ? engine : NULL;
+    return engine->binary ? engine : nullptr;
 }
 
 void scripts_forget_code(Scripts *scripts, const CodeMap *code)
@@ -182,7 +182,7 @@ ScriptThread scripts_weave(Scripts *scripts, Process *process, const Event *even
         return scripts->reading.thread;
     }
     if (!scripts->stack.loops.count)
-        return (ScriptThread){0};
+        return (ScriptThread){};
     uint8_t flags = weave_from_history(scripts, event, sites);
     sample->flags |= flags;
     /* Its parent may have gone before BPF could be told of it, or BPF may have forgotten. */
@@ -191,5 +191,5 @@ ScriptThread scripts_weave(Scripts *scripts, Process *process, const Event *even
         script->announced_ns = event->time_ns;
         announce(scripts, process, false);
     }
-    return (ScriptThread){0};
+    return (ScriptThread){};
 }

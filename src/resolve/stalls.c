@@ -48,7 +48,7 @@ void stalls_deinit(Stalls *stalls)
 static Step *step_ending_at(const Steps *steps, uint64_t address)
 {
     size_t rank = vector_rank(steps, end, address);
-    return rank && steps->items[rank - 1].end == address ? &steps->items[rank - 1] : NULL;
+    return rank && steps->items[rank - 1].end == address ? &steps->items[rank - 1] : nullptr;
 }
 
 static bool is_same_place(const MemoryOperand *left, const MemoryOperand *right)
@@ -73,7 +73,7 @@ static bool is_soon_written(const Steps *steps, const Step *load)
 
 static void decode_function(Decoder *decoder, Bytes code, uint64_t start, Steps *steps)
 {
-    AUTO_VECTOR VECTOR(uint64_t) targets = {0};
+    AUTO_VECTOR VECTOR(uint64_t) targets = {};
     for (size_t at = 0; at < code.size;) {
         Instruction it = decoder->decode(decoder, bytes_slice(code, at, SIZE_MAX), start + at);
         at += it.size;
@@ -101,9 +101,9 @@ static const Step *last_access(const Steps *steps, const Step *last)
         if (step->ends_block || step->is_followed_by_target)
             break;
         if (step->operand.access)
-            return operand_registers(&step->operand) & overwritten ? NULL : step;
+            return operand_registers(&step->operand) & overwritten ? nullptr : step;
     }
-    return NULL;
+    return nullptr;
 }
 
 static void list_landings(const Steps *steps, Landings *landings)
@@ -129,7 +129,7 @@ static const Landings *landings_of(Stalls *stalls, const Site *site)
     Landings *landings = map_get_pointer(&stalls->functions, key);
     if (!landings) {
         map_put_pointer(&stalls->functions, key, landings = NEW(Landings));
-        AUTO_VECTOR Steps steps = {0};
+        AUTO_VECTOR Steps steps = {};
         decode_function(stalls->decoder, code_in_file(site->binary, start, site->address), start,
                         &steps);
         list_landings(&steps, landings);

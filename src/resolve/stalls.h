@@ -22,7 +22,7 @@ typedef struct Stalls {
     Map functions; /* by binary and start */
 } Stalls;
 
-MUST_USE Error *stalls_init(Stalls *stalls, const Arch *arch);
+[[nodiscard]] Error *stalls_init(Stalls *stalls, const Arch *arch);
 void stalls_deinit(Stalls *stalls);
 
 /* Before a binary that it has seen is destroyed. */

@@ -71,8 +71,8 @@ static void apply_name(Tasks *tasks, const Event *event)
     task->has_exited = false; /* A thread that execs takes the id of the main one, now dead. */
     if (event->name.is_exec) {
         unmap_all(tasks, task->process);
-        task->process->anonymous_code = NULL;
-        task->process->script = (ScriptProcess){0};
+        task->process->anonymous_code = nullptr;
+        task->process->script = (ScriptProcess){};
         task->process->is_in_exec = true;
     }
 }
@@ -100,7 +100,7 @@ void tasks_apply(Tasks *tasks, const Event *event)
 
 void tasks_deinit(Tasks *tasks)
 {
-    AUTO_VECTOR IdList tids = {0};
+    AUTO_VECTOR IdList tids = {};
     map_each(entry, &tasks->by_tid)
         vector_push(&tids, (uint32_t)entry->key);
     vector_each(tid, &tids)

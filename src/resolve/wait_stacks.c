@@ -30,7 +30,7 @@ static const char *kernel_name(const Profile *profile, FrameId frame)
     const Function *function = profile_function_at(profile, profile->frames.items[frame].location);
     return profile->modules.items[function->module].kind == BINARY_KERNEL
                ? profile_string(profile, function->symbol)
-               : NULL;
+               : nullptr;
 }
 
 /* Whatever an interrupt happened to land on has nothing to do with the wake-up. */
@@ -50,17 +50,17 @@ void wait_stacks_add_waker(WaitStacks *stacks, Profile *profile, const Trace *tr
 {
     IdList *frames = NEW(IdList);
     vector_push(frames, wait_frame(profile, WAKER_MARK));
-    const char *waker = NULL;
+    const char *waker = nullptr;
     for (; stack && !waker; stack = profile->stacks.items[stack].caller) {
         FrameId frame = profile->stacks.items[stack].frame;
         const char *name = kernel_name(profile, frame);
         if (name && string_equals(name, "try_to_wake_up"))
             frames->count = 1; /* What came before was sear's own probe. */
         vector_push(frames, frame);
-        waker = !name                             ? NULL
+        waker = !name                             ? nullptr
                 : enters_interrupt(name)          ? INTERRUPT_MARK
                 : string_equals(name, "[kernel]") ? "[not known without kernel names]"
-                                                  : NULL;
+                                                  : nullptr;
     }
     if (!waker && stack_end_is_incomplete(trace->sample.end))
         vector_push(frames, wait_frame(profile, INCOMPLETE_MARK));
@@ -80,7 +80,7 @@ static uint64_t roughly(uint64_t ns)
 
 static LabelId labels_of(Profile *profile, const Wait *wait, uint64_t weight_ns)
 {
-    static const char *const clippings[] = {NULL, "start", "end", "both"};
+    static const char *const clippings[] = {nullptr, "start", "end", "both"};
     LabelId last = 0;
     if (wait->class == WAIT_FOR_CPU && *wait->other_name) {
         AUTO_FREE char *holder = string_format("%s (%u)", wait->other_name, wait->other_pid);

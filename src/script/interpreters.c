@@ -24,7 +24,7 @@ struct Interpreters {
     bool has_ended;
 };
 
-Interpreters *interpreters_create(void)
+Interpreters *interpreters_create()
 {
     Interpreters *all = NEW(Interpreters);
     *all = (Interpreters){.known_codes = NEW_ARRAY(uint64_t, KNOWN_CODE_SLOTS),
@@ -82,7 +82,7 @@ void interpreters_announce(Interpreters *all, uint32_t pid, const Interpreter *i
 
 void interpreters_withdraw(Interpreters *all, uint32_t pid)
 {
-    replace(all, pid, NULL);
+    replace(all, pid, nullptr);
 }
 
 static void set_known(Interpreters *all, size_t slot, uint64_t key)
@@ -125,15 +125,15 @@ StackPiece interpreters_read(Interpreters *all, Outside **outside, uint32_t pid,
                              uint64_t sp)
 {
     if (!all)
-        return (StackPiece){0};
+        return (StackPiece){};
     pthread_mutex_lock(&all->lock);
     const Interpreter *found = map_get_pointer(&all->by_pid, pid);
-    Interpreter interpreter = found ? *found : (Interpreter){0};
+    Interpreter interpreter = found ? *found : (Interpreter){};
     pthread_mutex_unlock(&all->lock);
     if (!found)
-        return (StackPiece){0};
+        return (StackPiece){};
     *outside = *outside ? *outside : outside_create();
-    Buffer records = {0};
+    Buffer records = {};
     int refusal = outside_read(
         *outside, &(OutsideRead){&interpreter, all->known_codes, tid, sp, pid}, &records);
     if (refusal)

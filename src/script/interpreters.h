@@ -8,7 +8,7 @@
 
 typedef struct Interpreters Interpreters;
 
-Interpreters *interpreters_create(void);
+Interpreters *interpreters_create();
 void interpreters_destroy(Interpreters *all);
 
 /* Before anything is announced. The object is loaded, has capture/stack_copy.bpf.h in it, and must

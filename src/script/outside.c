@@ -40,7 +40,7 @@ struct Outside {
     uint8_t memory[CHUNK_COUNT][CHUNK_SIZE];
 };
 
-Outside *outside_create(void)
+Outside *outside_create()
 {
     return NEW(Outside);
 }
@@ -78,7 +78,7 @@ static const uint8_t *chunk_at(Outside *outside, uint64_t address)
     if (chunk->address != address || chunk->filled_in != outside->read_count)
         fetch(outside, &address, 1);
     if (chunk->address != address || chunk->filled_in != outside->read_count)
-        return NULL;
+        return nullptr;
     if (chunk->used_in != outside->read_count && outside->trail->count < MOST_PREFETCHED)
         outside->trail->chunks[outside->trail->count++] = address;
     chunk->used_in = outside->read_count;
@@ -106,7 +106,7 @@ static int append(Buffer *records, uint32_t kind_and_width, const void *bytes, s
                            (uint32_t)size};
     buffer_append(records, &record, sizeof record);
     buffer_append(records, bytes, size);
-    buffer_append(records, &(uint64_t){0}, -size % 8);
+    buffer_append(records, &(uint64_t){}, -size % 8);
     return true;
 }
 

@@ -14,7 +14,7 @@ typedef struct OutsideRead {
 /* What one thread of sear keeps from read to read. */
 typedef struct Outside Outside;
 
-Outside *outside_create(void);
+Outside *outside_create();
 void outside_destroy(Outside *outside);
 
 /* Appends the records of script/record.h. Gives 0, or the errno of a refusal. */

@@ -20,20 +20,20 @@ static const Version versions[] = {
     {10, {python_line_in_3_10, python_qualify}, false,
      {.at = {32, 352,  0, 8, 0,      8, 16, 176, 24,       24, 32, 96, 0,        112, 104, 120, 40, 48,     48},
       .instruction_unit = 2, .wide_text_extra = 24}},
-    {11, {python_line_since_3_11, NULL}, false,
+    {11, {python_line_since_3_11, nullptr}, false,
      {.at = {40, 360,  0, 16, 0,     8, 16, 152, 56,       48, 32, 56, 0,        128, 112, 136, 72, 184,    48},
       .has_c_frames = true, .c_frame_current = 8, .c_frame_previous = 16, .frame_is_entry = 68,
       .frame_stack_top = 64, .wide_text_extra = 24}},
-    {12, {python_line_since_3_11, NULL}, false,
+    {12, {python_line_since_3_11, nullptr}, false,
      {.at = {40, 0,    0, 72, 384,   8, 16, 136, 56,       8, 0, 56, 70,         128, 112, 136, 68, 192,    40},
       .has_c_frames = true, .frame_stack_top = 64, .wide_text_extra = 16}},
-    {13, {python_line_since_3_11, NULL}, true,
+    {13, {python_line_since_3_11, nullptr}, true,
      {.at = {40, 0,    64, 72, 112,  168, 176, 192, 184,   232, 240, 248, 264,   296, 280, 304, 312, 344,   560},
       .frame_stack_top = 64, .wide_text_extra = 16}},
-    {14, {python_line_since_3_11, NULL}, true,
+    {14, {python_line_since_3_11, nullptr}, true,
      {.at = {40, 0,    64, 72, 120,  192, 200, 216, 208,   256, 264, 272, 288,   336, 320, 344, 352, 384,   640},
       .wide_text_extra = 16}},
-    {15, {python_line_since_3_11, NULL}, true,
+    {15, {python_line_since_3_11, nullptr}, true,
      {.at = {40, 0,    64, 72, 120,  192, 200, 240, 208,   320, 328, 336, 352,   400, 384, 408, 416, 448,   736},
       .has_base_frame = true, .wide_text_extra = 16}},
 };
@@ -45,7 +45,7 @@ typedef struct Exports {
 
 static Exports find_exports(const ElfFile *file)
 {
-    Exports found = {0};
+    Exports found = {};
     const struct {
         const char *name;
         GElf_Sym *symbol;
@@ -90,7 +90,7 @@ static Error *use_debug_offsets(Bytes stated, PythonOffsets *at)
     array_each(offset, offsets)
         *offset = *offset ? (uint16_t)word_at(stated, *offset) : 0;
     memcpy(at, offsets, sizeof offsets);
-    return NULL;
+    return nullptr;
 }
 
 static int by_value(const void *left, const void *right)
@@ -106,7 +106,7 @@ static uint64_t find_cold_part(CodeMap *code, const GElf_Sym *loop)
     const ElfFile *file = code->binary->file;
     const Section *text = elf_file_section_at(file, loop->st_value);
     Bytes bytes = bytes_slice(elf_file_bytes_at(file, loop->st_value), 0, loop->st_size);
-    AUTO_VECTOR VECTOR(uint64_t) targets = {0};
+    AUTO_VECTOR VECTOR(uint64_t) targets = {};
     for (size_t at = 0; text && code->arch == &arch_x86_64 && at + JUMP_SIZE <= bytes.size; at++) {
         if (bytes.data[at] != 0x0f || bytes.data[at + 1] >> 4 != 8)
             continue;
@@ -147,7 +147,7 @@ static Error *find_version(const ElfFile *file, const Exports *exports, const Ve
         return error_new("it is a 32-bit build");
     for (*version = versions; *version < versions + LENGTH(versions); ++*version)
         if ((*version)->minor == minor && exports->runtime.st_value && exports->loop.st_value)
-            return NULL;
+            return nullptr;
     AUTO_FREE char *name = minor ? string_format("3.%u", minor) : string_copy("older");
     return error_new("sear knows CPython 3.%u to 3.%u, and it is %s", versions[0].minor,
                      versions[LENGTH(versions) - 1].minor, name);
@@ -156,16 +156,16 @@ static Error *find_version(const ElfFile *file, const Exports *exports, const Ve
 Error *python_recognise(CodeMap *code, Engine *engine)
 {
     const ElfFile *file = code->binary->file;
-    bool is_named = strcasestr(basename(code->binary->path), "python") != NULL;
+    bool is_named = strcasestr(basename(code->binary->path), "python") != nullptr;
     /* Searching every library's symbols would slow the start of every recording. */
     if (!is_named && !elf_file_segment(file, PT_INTERP) && file->header.e_type != ET_EXEC)
-        return NULL;
+        return nullptr;
     Exports exports = find_exports(file);
     if (!exports.code_type.st_value || (!exports.loop.st_value && !is_named))
-        return NULL;
-    const Version *version = NULL;
+        return nullptr;
+    const Version *version = nullptr;
     Error *error = find_version(file, &exports, &version);
-    PythonLayout layout = error ? (PythonLayout){0} : version->layout;
+    PythonLayout layout = error ? (PythonLayout){} : version->layout;
     if (!error && version->has_debug_offsets)
         error = use_debug_offsets(elf_file_bytes_at(file, exports.runtime.st_value), &layout.at);
     if (error)
@@ -182,5 +182,5 @@ Error *python_recognise(CodeMap *code, Engine *engine)
                        .relocate = relocate,
                        .dialect = &version->dialect,
                        .is_shim = is_shim};
-    return NULL;
+    return nullptr;
 }

@@ -73,14 +73,15 @@ static const char *define(Scanner *scanner, size_t indent, Arena *memory)
         scanner->scopes.count--;
     bool is_function = take_if(text, BYTES("def ")) || take_if(text, BYTES("async def "));
     if (!is_function && !take_if(text, BYTES("class ")))
-        return NULL;
+        return nullptr;
     Buffer *name = &scanner->name;
     name->count = scanner->scopes.count ? vector_last(&scanner->scopes).prefix_length : 0;
     for (skip_blanks(text);
          text->left && (isalnum(*text->at) || *text->at == '_' || *text->at > 127);)
         vector_push(name, cursor_u8(text));
-    const char *whole =
-        name->count < LONGEST_NAME ? arena_string(memory, buffer_string(name), name->count) : NULL;
+    const char *whole = name->count < LONGEST_NAME
+                            ? arena_string(memory, buffer_string(name), name->count)
+                            : nullptr;
     buffer_append_string(name, is_function ? ".<locals>." : ".");
     vector_push(&scanner->scopes, (Scope){indent, name->count});
     return whole;

@@ -9,7 +9,7 @@
 
 #include "script/python_layout.h"
 
-#define SCRIPT_PIECE_ADDRESS (1ULL << 63)
+constexpr __u64 SCRIPT_PIECE_ADDRESS = 1ULL << 63;
 
 enum {
     MOST_SCRIPT_STEPS = 2048,

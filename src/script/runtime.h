@@ -32,4 +32,4 @@ typedef struct Engine {
  * frames cannot be read. */
 typedef Error *Recogniser(CodeMap *code, Engine *engine);
 
-MUST_USE Recogniser python_recognise;
+[[nodiscard]] Recogniser python_recognise;

@@ -21,7 +21,7 @@ static void append_hex(Buffer *text, uint64_t value)
 {
     buffer_append(text, "0x", value ? 2 : 0);
     for (int shift = value ? (63 - __builtin_clzll(value)) & ~3 : 0; shift >= 0; shift -= 4)
-        vector_push(text, (uint8_t) "0123456789abcdef"[value >> shift & 15]);
+        vector_push(text, (uint8_t)"0123456789abcdef"[value >> shift & 15]);
 }
 
 /* With C's escapes, so that the end of a string cannot be faked. */
@@ -117,7 +117,7 @@ static void append_socket_address(Buffer *text, Bytes bytes)
         struct sockaddr_storage any;
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
-    } address = {0};
+    } address = {};
     memcpy(&address, bytes.data, MIN(bytes.size, sizeof address));
     sa_family_t family = address.any.ss_family;
     buffer_append_string(text, "{ .family: ");
@@ -174,7 +174,7 @@ static bool append_contents(Buffer *text, const Kind *kind, size_t index, Cursor
 
 static void append_number(Buffer *text, const Kind *kind, uint64_t value)
 {
-    const char *signal = kind->shape == SHAPE_SIGNAL ? sigabbrev_np((int)value) : NULL;
+    const char *signal = kind->shape == SHAPE_SIGNAL ? sigabbrev_np((int)value) : nullptr;
     if (signal)
         buffer_append_string(text, signal);
     else if (kind->shape == SHAPE_INT || kind->shape == SHAPE_FILE || kind->shape == SHAPE_SIGNAL)
@@ -215,7 +215,7 @@ bool argument_append(Buffer *text, const Signature *signature, size_t index, con
 }
 
 /* A program never sees these: its call is started again, or fails with EINTR. */
-static const char *const restarts[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", NULL,
+static const char *const restarts[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND", nullptr,
                                        "ERESTART_RESTARTBLOCK"};
 
 const char *errno_name(uint32_t number, char spare[16])

@@ -12,9 +12,7 @@ char licence_text[] SEC("license") = "Dual MIT/GPL";
 enum { NUMBER_INDEX = 35 };
 #define IS_32_BIT(task) ((task)->thread_info.flags >> 22 & 1)
 #define ARGUMENTS_OF(saved, is_32_bit)                                                             \
-    {                                                                                              \
-        (saved)[34], (saved)[1], (saved)[2], (saved)[3], (saved)[4], (saved)[5]                    \
-    }
+    {(saved)[34], (saved)[1], (saved)[2], (saved)[3], (saved)[4], (saved)[5]}
 #else
 enum { NUMBER_INDEX = 15 };
 /* This goes by the call, since any program may make 32-bit ones with int 0x80. */
@@ -22,10 +20,8 @@ enum { NUMBER_INDEX = 15 };
 #define EITHER(saved, is_32_bit, wide, narrow)                                                     \
     ((is_32_bit) ? (__u32)(saved)[narrow] : (saved)[wide])
 #define ARGUMENTS_OF(saved, is)                                                                    \
-    {                                                                                              \
-        EITHER(saved, is, 14, 5), EITHER(saved, is, 13, 11), EITHER(saved, is, 12, 12),            \
-            EITHER(saved, is, 7, 13), EITHER(saved, is, 9, 14), EITHER(saved, is, 8, 4)            \
-    }
+    {EITHER(saved, is, 14, 5), EITHER(saved, is, 13, 11), EITHER(saved, is, 12, 12),               \
+     EITHER(saved, is, 7, 13), EITHER(saved, is, 9, 14),  EITHER(saved, is, 8, 4)}
 #endif
 
 enum { MOST_TALLIES = 1 << 17, ANNOUNCED_AFTER_NS = 200000000 };
@@ -125,7 +121,8 @@ static __always_inline void join_call(const CallSettings *chosen, Followed *thre
 __noinline int copy_kept_time(__u32 which, __u32 argument)
 {
     Place *place = entry_of(&places, which);
-    const Followed *thread = bpf_task_storage_get(&followed, bpf_get_current_task_btf(), NULL, 0);
+    const Followed *thread =
+        bpf_task_storage_get(&followed, bpf_get_current_task_btf(), nullptr, 0);
     if (!place || !thread || !thread->has_time)
         return 0;
     Copy *copy = begin_copy(place, argument, sizeof thread->time);
@@ -165,7 +162,7 @@ __noinline int send_with_stack(__u32 which)
     __u64 size = __builtin_offsetof(CallRecord, copies) + record->call.copies_size;
     BOUNDED(size);
     CopyHead *head = copy_begin(ring, record->registers[SP_INDEX]);
-    void *slot = head && size <= sizeof *record ? next_page_slot(ring, head) : NULL;
+    void *slot = head && size <= sizeof *record ? next_page_slot(ring, head) : nullptr;
     if (slot && size <= sizeof *record) {
         bpf_probe_read_kernel(slot, (__u32)size, record);
         keep_page(head, 0, size);
@@ -173,7 +170,7 @@ __noinline int send_with_stack(__u32 which)
     }
     if (head)
         copy_end(ring, head);
-    return slot != NULL;
+    return slot != nullptr;
 }
 
 static __always_inline void send(void *context, CallSettings *chosen, Place *place, __u32 which)
@@ -214,14 +211,14 @@ SEC("tp_btf/sys_enter")
 int sear_enter(__u64 *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    Followed *thread = bpf_task_storage_get(&followed, task, NULL, 0);
-    CallSettings *chosen = thread ? entry_of(&settings, 0) : NULL;
+    Followed *thread = bpf_task_storage_get(&followed, task, nullptr, 0);
+    CallSettings *chosen = thread ? entry_of(&settings, 0) : nullptr;
     if (!thread || !chosen)
         return 0;
     const CallRule *rule = begin_call(chosen, thread, task, (__u32)context[1]);
     if (thread->state != INSIDE)
         return 0;
-    Place *place = chosen->shows ? entry_of(&places, FOR_ENTRY) : NULL;
+    Place *place = chosen->shows ? entry_of(&places, FOR_ENTRY) : nullptr;
     if (place) {
         bpf_probe_read_kernel(place->record.registers, SAVED_WORDS * sizeof(__u64),
                               (void *)context[0]);
@@ -248,7 +245,7 @@ int sear_enter(__u64 *context)
             send(context, chosen, place, FOR_ENTRY);
         return 0;
     }
-    CallRecord *kept = bpf_task_storage_get(&execs, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    CallRecord *kept = bpf_task_storage_get(&execs, task, nullptr, BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (kept)
         bpf_probe_read_kernel(kept, sizeof *kept, &place->record);
     return 0;
@@ -258,11 +255,12 @@ SEC("tp_btf/sys_exit")
 int sear_return(__u64 *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    Followed *thread = bpf_task_storage_get(&followed, task, NULL, 0);
-    CallSettings *chosen = thread ? entry_of(&settings, 0) : NULL;
+    Followed *thread = bpf_task_storage_get(&followed, task, nullptr, 0);
+    CallSettings *chosen = thread ? entry_of(&settings, 0) : nullptr;
     if (!thread || !chosen)
         return 0;
-    Place *place = chosen->shows || thread->state == OUTSIDE ? entry_of(&places, FOR_RETURN) : NULL;
+    Place *place =
+        chosen->shows || thread->state == OUTSIDE ? entry_of(&places, FOR_RETURN) : nullptr;
     if (thread->state == OUTSIDE && place)
         join_call(chosen, thread, task, &place->record);
     int is_wanted = thread->state == INSIDE && !thread->awaits_exec;
@@ -280,8 +278,8 @@ int sear_return(__u64 *context)
     if (!place || !chosen->shows)
         return 0;
     CallRecord *kept = rule_of(chosen, call)->fate == REPLACES_PROGRAM
-                           ? bpf_task_storage_get(&execs, task, NULL, 0)
-                           : NULL;
+                           ? bpf_task_storage_get(&execs, task, nullptr, 0)
+                           : nullptr;
     if (kept && !call->result) {
         bpf_probe_read_kernel(&place->record, sizeof *kept, kept);
         place->record.call = *call;
@@ -299,12 +297,12 @@ int sear_return(__u64 *context)
 SEC("tp_btf/sched_process_fork")
 int sear_fork(__u64 *context)
 {
-    const Followed *parent = bpf_task_storage_get(&followed, (void *)context[0], NULL, 0);
+    const Followed *parent = bpf_task_storage_get(&followed, (void *)context[0], nullptr, 0);
     const CallSettings *chosen = entry_of(&settings, 0);
     if (!parent || parent->is_alone || !chosen)
         return 0;
-    Followed *child =
-        bpf_task_storage_get(&followed, (void *)context[1], NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+    Followed *child = bpf_task_storage_get(&followed, (void *)context[1], nullptr,
+                                           BPF_LOCAL_STORAGE_GET_F_CREATE);
     if (child) {
         child->state = INSIDE_UNWANTED; /* It returns from its parent's call. */
         name_thread(chosen, child, (void *)context[1]);
@@ -317,14 +315,14 @@ SEC("tp_btf/sched_process_exec")
 int sear_exec(__u64 *context)
 {
     struct task_struct *task = (void *)context[0];
-    Followed *thread = bpf_task_storage_get(&followed, task, NULL, 0);
+    Followed *thread = bpf_task_storage_get(&followed, task, nullptr, 0);
     const CallSettings *chosen = entry_of(&settings, 0);
     Place *place = entry_of(&places, FOR_EXEC);
     if (!thread || !chosen || !place)
         return 0;
     thread->awaits_exec = 0;
     name_thread(chosen, thread, task);
-    CallRecord *kept = bpf_task_storage_get(&execs, task, NULL, 0);
+    CallRecord *kept = bpf_task_storage_get(&execs, task, nullptr, 0);
     if (kept) {
         bpf_probe_read_kernel(&place->record, sizeof *kept, kept);
         const char *path = BPF_CORE_READ((struct linux_binprm *)context[2], filename);
@@ -342,7 +340,7 @@ int sear_adopt(struct bpf_iter__task *context)
     CallSettings *chosen = entry_of(&settings, 0);
     Place *place = entry_of(&places, FOR_WALK);
     if (!task || !chosen || !place || task->flags & (PF_EXITING | PF_KTHREAD) ||
-        bpf_task_storage_get(&followed, task, NULL, 0))
+        bpf_task_storage_get(&followed, task, nullptr, 0))
         return 0;
     chosen->pid_level = bpf_get_current_task_btf()->thread_pid->level;
     Followed fresh = {.is_alone = (__u8)chosen->adopts_alone,
@@ -360,7 +358,7 @@ SEC("iter/task")
 int sear_survey(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
-    Followed *thread = task ? bpf_task_storage_get(&followed, task, NULL, 0) : NULL;
+    Followed *thread = task ? bpf_task_storage_get(&followed, task, nullptr, 0) : nullptr;
     const CallSettings *chosen = entry_of(&settings, 0);
     Place *place = entry_of(&places, FOR_WALK);
     if (!task || !thread || !chosen || !place || thread->state != INSIDE || thread->awaits_exec)

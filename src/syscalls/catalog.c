@@ -20,7 +20,7 @@ static const char *const numbered[2][RULES_PER_WIDTH] = {{
 #ifdef __x86_64__
 #include "calls_32.h"
 #else
-                                                             NULL
+                                                             nullptr
 #endif
                                                          }};
 
@@ -62,7 +62,7 @@ static void parse_class(Arena *memory, size_t class, Map *by_name)
             Signature fresh = {.name = name};
             parse_parameters(&fresh, strsep(&at, ")"));
             const char *result = strsep(&at, " ");
-            fresh.result = *result ? kind_of_argument("", result + 1) : NULL;
+            fresh.result = *result ? kind_of_argument("", result + 1) : nullptr;
             fresh.classes |=
                 fresh.result && fresh.result->shape == SHAPE_FILE ? CLASS_DESCRIPTOR : 0;
             map_put_pointer(by_name, key_of(name), arena_copy(memory, &fresh, sizeof fresh));
@@ -87,22 +87,22 @@ static Signature describe(Arena *memory, const char *name, bool is_32_bit, const
     static const char *const plain_names[] = {"arg0", "arg1", "arg2", "arg3", "arg4", "arg5"};
     Signature signature = {.count = ARGUMENT_COUNT, .classes = known ? known->classes : 0};
     for (size_t i = 0; i < ARGUMENT_COUNT; i++)
-        signature.parameters[i] = (Parameter){plain_names[i], kind_of_argument("", NULL)};
+        signature.parameters[i] = (Parameter){plain_names[i], kind_of_argument("", nullptr)};
     if (known && (!is_32_bit || holds_for_32_bits(known)))
         signature = *known;
     AUTO_FREE char *frame =
         string_format("%s%s()", name ? name : "syscall", is_32_bit ? "@32" : "");
     signature.frame = arena_string(memory, frame, strlen(frame));
-    signature.name = name ? arena_string(memory, frame, strlen(frame) - 2) : NULL;
+    signature.name = name ? arena_string(memory, frame, strlen(frame) - 2) : nullptr;
     signature.is_wanted = true;
     return signature;
 }
 
-Catalog *catalog_create(void)
+Catalog *catalog_create()
 {
     Catalog *catalog = NEW(Catalog);
-    AUTO(map_deinit) Map by_name = {0};
-    for (size_t class = 0; call_classes[class].name; class ++)
+    AUTO(map_deinit) Map by_name = {};
+    for (size_t class = 0; call_classes[class].name; class++)
         parse_class(&catalog->text, class, &by_name);
     for (uint32_t index = 0; index < LENGTH(catalog->calls); index++) {
         uint32_t number = index % RULES_PER_WIDTH;
@@ -110,7 +110,7 @@ Catalog *catalog_create(void)
                                ? recent[number - FIRST_COMMON_NUMBER]
                                : numbered[index / RULES_PER_WIDTH][number];
         catalog->calls[index] = describe(&catalog->text, name, index >= RULES_PER_WIDTH,
-                                         name ? map_get_pointer(&by_name, key_of(name)) : NULL);
+                                         name ? map_get_pointer(&by_name, key_of(name)) : nullptr);
     }
     return catalog;
 }
@@ -123,17 +123,17 @@ void catalog_destroy(Catalog *catalog)
 
 static Error *find_class(const char *name, uint32_t *bit)
 {
-    AUTO_VECTOR Buffer all = {0};
+    AUTO_VECTOR Buffer all = {};
     name = string_equals(name, "net") ? "network" : name;
     *bit = string_equals(name, "file")   ? CLASS_FILE
            : string_equals(name, "desc") ? CLASS_DESCRIPTOR
                                          : 0;
-    for (size_t class = 0; call_classes[class].name; class ++) {
+    for (size_t class = 0; call_classes[class].name; class++) {
         *bit |=
             string_equals(name, call_classes[class].name) ? 1U << (FIRST_LISTED_CLASS + class) : 0;
         BUFFER_PUT(&all, " %", call_classes[class].name);
     }
-    return *bit ? NULL
+    return *bit ? nullptr
                 : error_advise(error_new("no class of calls is named %%%s", name),
                                "There are %%file %%desc%s.", buffer_string(&all));
 }
@@ -155,10 +155,10 @@ static bool matches(const char *pattern, const char *full_name)
 static Error *check_absent(const Catalog *catalog, const char *pattern)
 {
     AUTO_FREE char *described = string_format("%s(", pattern);
-    for (const CallClass *class = call_classes; class->name; class ++)
+    for (const CallClass *class = call_classes; class->name; class++)
         for (const char *at = class->calls; (at = strstr(at, described)); at++)
             if (at == class->calls || at[-1] == ' ')
-                return NULL;
+                return nullptr;
     Spelling spelling = {.word = pattern};
     for (size_t number = 0; number < RULES_PER_WIDTH; number++)
         if (catalog->calls[number].name)
@@ -186,7 +186,7 @@ static Error *choose(Catalog *catalog, const char *pattern, bool is_wanted)
             has_matched = true;
         }
     }
-    return has_matched ? NULL : check_absent(catalog, pattern);
+    return has_matched ? nullptr : check_absent(catalog, pattern);
 }
 
 /* What is left of a system call's tracepoint, or of anything with no colon; otherwise null. */
@@ -199,7 +199,7 @@ static const char *call_pattern(const char *item)
             return item + strlen(*prefix);
     return string_starts_with(item, "syscalls:") || string_starts_with(item, "raw_syscalls:")
                ? "all"
-           : strchr(item, ':') ? NULL
+           : strchr(item, ':') ? nullptr
                                : item;
 }
 
@@ -219,7 +219,7 @@ Error *catalog_choose(Catalog *catalog, const char *list, StringList *others)
         else if (is_wanted)
             vector_push(others, string_copy(item));
     }
-    return NULL;
+    return nullptr;
 }
 
 void catalog_fill_rules(const Catalog *catalog, bool with_buffers, CallRule *rules)

@@ -27,11 +27,11 @@ typedef struct Catalog {
 } Catalog;
 
 /* At first every call is wanted. */
-Catalog *catalog_create(void);
+Catalog *catalog_create();
 void catalog_destroy(Catalog *catalog);
 
 /* Takes the list of one -e. Tracepoints that are not system calls' are appended to `others`. */
-MUST_USE Error *catalog_choose(Catalog *catalog, const char *list, StringList *others);
+[[nodiscard]] Error *catalog_choose(Catalog *catalog, const char *list, StringList *others);
 
 /* The contents of buffers are copied only `with_buffers`. */
 void catalog_fill_rules(const Catalog *catalog, bool with_buffers, CallRule *rules);

@@ -64,7 +64,7 @@ struct {
     __asm__ volatile("" : "+r"(value)) /* Keeps a check that the verifier needs. */
 
 /* Not static, so that the verifier checks it once. False once the walk is over. */
-__noinline int climb_path(void)
+__noinline int climb_path()
 {
     PathWalk *walk = entry_of(&path_walk, 0);
     if (!walk)
@@ -104,7 +104,7 @@ __noinline int hold_name(__u32 descriptor, int is_second)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     HeldNames *names =
-        bpf_task_storage_get(&file_names, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+        bpf_task_storage_get(&file_names, task, nullptr, BPF_LOCAL_STORAGE_GET_F_CREATE);
     PathWalk *walk = entry_of(&path_walk, 0);
     if (!names || !walk)
         return 0;
@@ -112,12 +112,12 @@ __noinline int hold_name(__u32 descriptor, int is_second)
     struct file *file = file_of(task, descriptor);
     held->descriptor = descriptor;
     if (!file)
-        held->dentry = NULL;
+        held->dentry = nullptr;
     struct path path;
     bpf_core_read(&path, sizeof path, &file->f_path);
     struct inode *inode = BPF_CORE_READ(file, f_inode);
     __u64 number = BPF_CORE_READ(inode, i_ino);
-    const struct qstr___hashed *last_part = (const void *)&path.dentry->d_name;
+    struct qstr___hashed *last_part = (void *)&path.dentry->d_name;
     __u64 hash = BPF_CORE_READ(last_part, hash_len);
     if (!file || (held->dentry == path.dentry && held->name.inode == number && held->hash == hash))
         return 0;
@@ -142,7 +142,7 @@ static __always_inline Copy *begin_copy(Place *place, __u32 argument, __u64 size
     __u64 at = place->record.call.copies_size;
     BOUNDED(at);
     if (at > ROOM_FOR_COPIES - sizeof(Copy) || at + sizeof(Copy) + size > ROOM_FOR_COPIES)
-        return NULL;
+        return nullptr;
     Copy *copy = (Copy *)(place->record.copies + at);
     *copy = (Copy){.argument = (__u8)argument};
     return copy;
@@ -162,7 +162,7 @@ __noinline int copy_memory(__u32 which, __u32 argument, __u64 address, __u64 who
     Place *place = entry_of(&places, which);
     __u64 size = whole_size && whole_size < most ? whole_size : most;
     BOUNDED(size);
-    Copy *copy = place && size <= LONGEST_STRING ? begin_copy(place, argument, size + 2) : NULL;
+    Copy *copy = place && size <= LONGEST_STRING ? begin_copy(place, argument, size + 2) : nullptr;
     if (!copy)
         return 0;
     if (whole_size)
@@ -180,7 +180,7 @@ __noinline int copy_memory(__u32 which, __u32 argument, __u64 address, __u64 who
 __noinline int copy_name(__u32 which, __u32 argument, __u32 descriptor, int is_second)
 {
     Place *place = entry_of(&places, which);
-    HeldNames *names = bpf_task_storage_get(&file_names, bpf_get_current_task_btf(), NULL, 0);
+    HeldNames *names = bpf_task_storage_get(&file_names, bpf_get_current_task_btf(), nullptr, 0);
     if (!place || !names)
         return 0;
     const HeldName *held = held_name(names, descriptor, is_second);
@@ -188,7 +188,7 @@ __noinline int copy_name(__u32 which, __u32 argument, __u32 descriptor, int is_s
     BOUNDED(size);
     Copy *copy = held->descriptor == descriptor && held->dentry && size <= sizeof(FileName)
                      ? begin_copy(place, argument, size)
-                     : NULL;
+                     : nullptr;
     return copy &&
            end_copy(place, copy,
                     bpf_probe_read_kernel(copy + 1, (__u32)size, &held->name) ? -1 : (long)size, 0);

@@ -15,30 +15,15 @@
 #include <time.h>
 
 /* A constant is shown as perf shows it: without what is up to its first underscore. */
-#define C(name)                                                                                    \
-    {                                                                                              \
-#name, name                                                                                \
-    }
+#define C(name) {#name, name}
 #define LIST(...)                                                                                  \
     (const Constant[])                                                                             \
     {                                                                                              \
-        __VA_ARGS__,                                                                               \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
+        __VA_ARGS__, {0}                                                                           \
     }
-#define CHOICE(name, ...)                                                                          \
-    {                                                                                              \
-        name, SHAPE_NAMED, .choice_mask = UINT32_MAX, LIST(__VA_ARGS__)                            \
-    }
-#define FLAGS(name, ...)                                                                           \
-    {                                                                                              \
-        name, SHAPE_NAMED, .flags = LIST(__VA_ARGS__)                                              \
-    }
-#define PLAIN(name, its_shape, its_copy)                                                           \
-    {                                                                                              \
-        name, .shape = (its_shape), .copy = (its_copy)                                             \
-    }
+#define CHOICE(name, ...) {name, SHAPE_NAMED, .choice_mask = UINT32_MAX, LIST(__VA_ARGS__)}
+#define FLAGS(name, ...) {name, SHAPE_NAMED, .flags = LIST(__VA_ARGS__)}
+#define PLAIN(name, its_shape, its_copy) {name, .shape = (its_shape), .copy = (its_copy)}
 
 /* clang-format off */
 static const Kind kinds[] = {

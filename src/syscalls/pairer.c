@@ -36,7 +36,7 @@ static TallyRow *row_of(Pairer *pairer, TallyKey key)
     uint64_t hash = XXH3_64bits(&key, sizeof key);
     if (!map_get(&pairer->rows, hash)) {
         vector_push(&pairer->totals.rows,
-                    (TallyRow){key, .sums = key.error ? NULL : NEW(CallTally)});
+                    (TallyRow){key, .sums = key.error ? nullptr : NEW(CallTally)});
         map_put(&pairer->rows, hash, pairer->totals.rows.count);
     }
     return &pairer->totals.rows.items[map_get(&pairer->rows, hash) - 1];
@@ -110,7 +110,7 @@ static void take_sample(Pairer *pairer, const Event *event)
         thread->state = INSIDE;
         if (rule_of(pairer, call)->fate == NEVER_RETURNS) {
             call->flags |= CALL_IS_OPEN | CALL_IS_LAST;
-            pass_on(pairer, thread, NULL);
+            pass_on(pairer, thread, nullptr);
         }
         return;
     }
@@ -163,14 +163,14 @@ static void end_open_calls(void *context)
         thread->call.flags |= CALL_IS_OPEN | CALL_IS_LAST;
         thread->call.ended_ns = clock_ns(CLOCK_MONOTONIC);
         if (thread->state == INSIDE)
-            pass_on(pairer, thread, NULL);
+            pass_on(pairer, thread, nullptr);
     }
 }
 
 static void take_totals(CallSource *source, CallTotals *totals)
 {
     *totals = ((Pairer *)source)->totals;
-    ((Pairer *)source)->totals = (CallTotals){0};
+    ((Pairer *)source)->totals = (CallTotals){};
 }
 
 static void destroy(CallSource *source)
@@ -188,7 +188,7 @@ static void destroy(CallSource *source)
 static char *filter_for(const CallSettings *settings)
 {
     bool keeps_others = settings->rules[RULES_PER_WIDTH - 1].is_wanted;
-    Buffer text = {0};
+    Buffer text = {};
     size_t count = 0;
     for (uint32_t number = 0; number < RULES_PER_WIDTH; number++)
         if ((settings->rules[number].is_wanted ||
@@ -201,7 +201,7 @@ static char *filter_for(const CallSettings *settings)
     if (count && count <= MOST_FILTERED)
         return buffer_string(&text);
     vector_free(&text);
-    return NULL;
+    return nullptr;
 }
 
 Error *call_pairer_create(const Catalog *catalog, const CallSettings *settings,
@@ -224,5 +224,5 @@ Error *call_pairer_create(const Catalog *catalog, const CallSettings *settings,
     pairer->settings.own_pid = (uint32_t)getpid();
     recorder->filter = &pairer->filter;
     *source = &pairer->source;
-    return NULL;
+    return nullptr;
 }

@@ -33,7 +33,7 @@ typedef enum CopyKind {
 
 typedef struct CallRule {
     __u8 is_wanted;
-    enum __attribute__((packed)) { RETURNS, NEVER_RETURNS, REPLACES_PROGRAM } fate;
+    enum : __u8 { RETURNS, NEVER_RETURNS, REPLACES_PROGRAM } fate;
     __u8 copies[ARGUMENT_COUNT];
 } CallRule;
 
@@ -71,7 +71,7 @@ typedef struct SystemCall {
 
 typedef struct Copy {
     __u8 argument;
-    enum __attribute__((packed)) { COPY_IS_WHOLE, COPY_IS_CUT, COPY_IS_UNREADABLE } state;
+    enum : __u8 { COPY_IS_WHOLE, COPY_IS_CUT, COPY_IS_UNREADABLE } state;
     __u16 size;
 } Copy;
 

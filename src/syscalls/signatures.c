@@ -162,6 +162,6 @@ const CallClass call_classes[] = {
      "bpf(cmd:int uattr size:int) perf_event_open(attr_uptr pid cpu:int group_fd:fd flags)=fd "
      "syslog(type:int buf len:int) reboot(magic1 magic2 cmd arg) init_module(umod len uargs:text) "
      "finit_module(fd uargs:text flags) delete_module(name:text flags)"},
-    {0},
+    {},
 };
 /* clang-format on */

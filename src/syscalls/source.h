@@ -28,10 +28,10 @@ struct CallSource {
 };
 
 /* Each adds itself to the recorder's options. `settings` has its rules and choices filled in. */
-MUST_USE Error *call_tracer_create(const Catalog *catalog, const CallSettings *settings,
-                                   RecorderOptions *recorder, CallSource **source);
-MUST_USE Error *call_pairer_create(const Catalog *catalog, const CallSettings *settings,
-                                   RecorderOptions *recorder, CallSource **source);
+[[nodiscard]] Error *call_tracer_create(const Catalog *catalog, const CallSettings *settings,
+                                        RecorderOptions *recorder, CallSource **source);
+[[nodiscard]] Error *call_pairer_create(const Catalog *catalog, const CallSettings *settings,
+                                        RecorderOptions *recorder, CallSource **source);
 
 /* With no stack yet. It borrows `call`, which its copies follow. */
 Event call_event(const Catalog *catalog, const SystemCall *call, uint16_t event_index);

@@ -5,10 +5,12 @@
 #include "syscalls/open_call.h"
 #include "syscalls/source.h"
 
-#include "calls.bpf.o.h"
-
 #include <errno.h>
 #include <sys/mman.h>
+
+alignas(8) static const uint8_t bpf_image[] = {
+#embed "calls.bpf.elf"
+};
 
 enum {
     USUAL_RING_SIZE = 8 << 20,
@@ -92,12 +94,13 @@ static void adopt(SideSource *side, uint32_t id, Adoption how)
 
 static void survey(Tracer *tracer)
 {
-    AUTO_FCLOSE FILE *output =
-        tracer->settings->shows ? bpf_walk_tasks(tracer->rings.object, "sear_survey", 0, 0) : NULL;
+    AUTO_FCLOSE FILE *output = tracer->settings->shows
+                                   ? bpf_walk_tasks(tracer->rings.object, "sear_survey", 0, 0)
+                                   : nullptr;
     for (CallRecord record;
          output && fread(&record, offsetof(CallRecord, copies), 1, output) == 1;) {
         open_call_add_copies(&record, tracer->settings);
-        AUTO(still_copy_deinit) StillCopy copy = {0};
+        AUTO(still_copy_deinit) StillCopy copy = {};
         if (tracer->settings->takes_stacks)
             still_copy_read(&copy, &tracer->side, record.call.pid, record.call.tid,
                             record.registers[arch_native()->saved.sp], record.stack_top);
@@ -118,7 +121,7 @@ static void tend(SideSource *side)
 /* The kernel skips a program that is already running on that CPU, as after a preemption. */
 static uint64_t skipped_runs(const Tracer *tracer, const char *program)
 {
-    struct bpf_prog_info info = {0};
+    struct bpf_prog_info info = {};
     bpf_obj_get_info_by_fd(bpf_program_named(tracer->rings.object, program), &info,
                            &(uint32_t){sizeof info});
     return info.recursion_misses;
@@ -143,8 +146,9 @@ static void take_totals(CallSource *source, CallTotals *totals)
     for (int are_errors = 0; are_errors < 2; are_errors++) {
         int map = bpf_object__find_map_fd_by_name(tracer->rings.object,
                                                   are_errors ? "error_counts" : "tallies");
-        for (TallyKey key, *last = NULL; bpf_map_get_next_key(map, last, &key) == 0; last = &key) {
-            TallyRow row = {key, .sums = are_errors ? NULL : NEW(CallTally)};
+        for (TallyKey key, *last = nullptr; bpf_map_get_next_key(map, last, &key) == 0;
+             last = &key) {
+            TallyRow row = {key, .sums = are_errors ? nullptr : NEW(CallTally)};
             bpf_map_lookup_elem(map, &key, are_errors ? (void *)&row.count : row.sums);
             vector_push(&totals->rows, row);
         }
@@ -178,16 +182,16 @@ static Error *open_output(Tracer *tracer, size_t wanted, size_t cpu_count)
                                        (uint32_t)MIN(WAKE_AT, pages * page_size / 2)};
     tracer->output =
         perf_buffer__new_raw(bpf_object__find_map_fd_by_name(tracer->rings.object, "output"), pages,
-                             &attr, take_plain, tracer, NULL);
-    return tracer->output ? NULL : error_system(errno, "cannot get its buffers");
+                             &attr, take_plain, tracer, nullptr);
+    return tracer->output ? nullptr : error_system(errno, "cannot get its buffers");
 }
 
 static Error *load(Tracer *tracer, const CallSettings *settings, size_t ring_size)
 {
     static const char *const programs[] = {"sear_fork", "sear_exec", "sear_enter", "sear_return"};
-    AUTO_VECTOR IdList cpus = {0}, none = {0};
+    AUTO_VECTOR IdList cpus = {}, none = {};
     TRY(procfs_present_cpus(&cpus));
-    TRY(stack_rings_init(&tracer->rings, bpf_open_embedded(BYTES(calls_bpf_o)),
+    TRY(stack_rings_init(&tracer->rings, bpf_open_embedded(ARRAY_BYTES(bpf_image)),
                          settings->takes_stacks ? &cpus : &none, ring_size));
     tracer->settings =
         bpf_share_map(tracer->rings.object, "settings", sizeof *settings, PROT_READ | PROT_WRITE);
@@ -200,10 +204,10 @@ static Error *load(Tracer *tracer, const CallSettings *settings, size_t ring_siz
     tracer->side.doorbell = tracer->output ? perf_buffer__epoll_fd(tracer->output)
                                            : stack_rings_doorbell(&tracer->rings);
     array_each(program, programs)
-        if (!bpf_attach_raw(tracer->rings.object, *program, NULL, &tracer->links))
+        if (!bpf_attach_raw(tracer->rings.object, *program, nullptr, &tracer->links))
             return error_system(errno, "cannot attach to system calls");
     return bpf_visit_task(tracer->rings.object, "sear_adopt", (uint32_t)getpid(), false)
-               ? NULL
+               ? nullptr
                : error_system(errno, "cannot list tasks");
 }
 
@@ -226,5 +230,5 @@ Error *call_tracer_create(const Catalog *catalog, const CallSettings *settings,
     tracer->side.object = tracer->rings.object;
     recorder->capture.side = &tracer->side;
     *source = &tracer->source;
-    return NULL;
+    return nullptr;
 }

@@ -93,7 +93,7 @@ Error *browser_load(Browser *browser, Names *names)
     browser->names = names;
     TRY(select_samples(browser));
     refresh_code(browser);
-    return NULL;
+    return nullptr;
 }
 
 void browser_unload(Browser *browser)
@@ -104,7 +104,7 @@ void browser_unload(Browser *browser)
     vector_free(&browser->keys);
     string_list_deinit(&browser->warnings);
     free(browser->summary);
-    browser->summary = NULL;
+    browser->summary = nullptr;
 }
 
 void browser_reload(Browser *browser)
@@ -142,7 +142,7 @@ Error *browser_annotate(Browser *browser, FunctionId function)
     TRY(code_pane_load(&browser->code, &browser->selection, function));
     browser->pane_under_code = browser->pane;
     browser->pane = PANE_CODE;
-    return NULL;
+    return nullptr;
 }
 
 static void annotate_cursor(Browser *browser)
@@ -151,7 +151,7 @@ static void annotate_cursor(Browser *browser)
     FunctionId function = browser->pane == PANE_TABLE ? table_pane_function(&browser->table) : 0;
     FunctionId host =
         browser->pane == PANE_FLAME
-            ? find_host(browser, names_text(names, flame_pane_name(&browser->flame)), NULL)
+            ? find_host(browser, names_text(names, flame_pane_name(&browser->flame)), nullptr)
         : function
             ? find_host(browser, names_function(names, function),
                         names_module(names, names->profile->functions.items[function].module))
@@ -164,7 +164,7 @@ static void zoom_into_module(Browser *browser)
 {
     ModuleId module = table_pane_module(&browser->table);
     char *name = browser->zoomed_module || !module
-                     ? NULL
+                     ? nullptr
                      : string_copy(names_module(browser->names, module));
     free(browser->zoomed_module);
     browser->zoomed_module = name;
@@ -184,7 +184,7 @@ static void type(Browser *browser, int key)
 {
     Buffer *search = &browser->search;
     char bytes[MB_LEN_MAX];
-    size_t size = key >= ' ' && key < PRESS_UP ? wcrtomb(bytes, (wchar_t)key, &(mbstate_t){0}) : 0;
+    size_t size = key >= ' ' && key < PRESS_UP ? wcrtomb(bytes, (wchar_t)key, &(mbstate_t){}) : 0;
     if (size <= sizeof bytes)
         buffer_append(search, bytes, size);
     while (key == PRESS_BACKSPACE && search->count &&
@@ -215,7 +215,7 @@ static void go_back(Browser *browser)
     } else if (browser->zoomed_module || browser->zoomed_thread) {
         char **zoom = browser->zoomed_module ? &browser->zoomed_module : &browser->zoomed_thread;
         free(*zoom);
-        *zoom = NULL;
+        *zoom = nullptr;
         browser_reload(browser);
     }
 }
@@ -260,7 +260,7 @@ Request browser_press(Browser *browser, Press press)
 {
     if (press.key == PRESS_NOTHING || press.key == PRESS_REDRAW || press.key == PRESS_INTERRUPT)
         return press.key == PRESS_INTERRUPT ? REQUEST_QUIT : REQUEST_NOTHING;
-    browser_say(browser, NULL);
+    browser_say(browser, nullptr);
     for (size_t i = 0;
          i < browser->bar.count && press.key == PRESS_CLICK && press.row == browser->bar.row; i++)
         press.key = press.column < browser->bar.ends[i] ? browser->bar.keys[i] : press.key;

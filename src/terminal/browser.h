@@ -55,12 +55,12 @@ struct Browser {
 };
 
 /* The profile must stay as it is until it is unloaded. */
-MUST_USE Error *browser_load(Browser *browser, Names *names);
+[[nodiscard]] Error *browser_load(Browser *browser, Names *names);
 void browser_unload(Browser *browser);
 void browser_deinit(Browser *browser);
 
 /* Opens the code of a real function. */
-MUST_USE Error *browser_annotate(Browser *browser, FunctionId function);
+[[nodiscard]] Error *browser_annotate(Browser *browser, FunctionId function);
 
 /* Takes over the text. */
 void browser_say(Browser *browser, char *text);

@@ -12,7 +12,7 @@ static bool is_hotter(const ListingLine *line, const ListingLine *other)
 /* The next in order of heat after `from`, which may be null; or the one before it. */
 static void go_by_heat(CodePane *pane, const ListingLine *from, bool is_onward)
 {
-    const ListingLine *best = NULL;
+    const ListingLine *best = nullptr;
     vector_each(line, &pane->listing.lines)
         if (line->weight.count && line != from && (!from || is_hotter(from, line) == is_onward) &&
             (!best || is_hotter(line, best) == is_onward))
@@ -20,7 +20,7 @@ static void go_by_heat(CodePane *pane, const ListingLine *from, bool is_onward)
     if (best)
         scroller_centre_on(&pane->scroller, (size_t)(best - pane->listing.lines.items));
     else if (from)
-        go_by_heat(pane, NULL, is_onward);
+        go_by_heat(pane, nullptr, is_onward);
 }
 
 static void lay_out(CodePane *pane, bool keeps_cursor)
@@ -30,7 +30,7 @@ static void lay_out(CodePane *pane, bool keeps_cursor)
     if (keeps_cursor && pane->scroller.cursor < pane->listing.lines.count)
         return;
     pane->scroller.cursor = pane->returns.count = 0;
-    go_by_heat(pane, NULL, true);
+    go_by_heat(pane, nullptr, true);
 }
 
 Error *code_pane_load(CodePane *pane, const Selection *selection, FunctionId function)
@@ -42,7 +42,7 @@ Error *code_pane_load(CodePane *pane, const Selection *selection, FunctionId fun
     pane->annotation = fresh;
     lay_out(pane, other.name && string_equals(other.name, fresh.name) &&
                       other.instructions.count == fresh.instructions.count);
-    return NULL;
+    return nullptr;
 }
 
 void code_pane_deinit(CodePane *pane)
@@ -112,7 +112,7 @@ bool code_pane_press(CodePane *pane, Press press)
     if (press.key == '\t' || press.key == PRESS_BACK_TAB) {
         go_by_heat(pane, line, press.key == '\t');
     } else if (press.key == 'H') {
-        go_by_heat(pane, NULL, true);
+        go_by_heat(pane, nullptr, true);
     } else if (press.key == 's') {
         pane->options.mode = (pane->options.mode + 1) % LISTING_MODE_COUNT;
         lay_out(pane, false);

@@ -17,7 +17,8 @@ typedef struct CodePane {
 
 /* It borrows nothing. The cursor goes to the hottest line, unless the function is the one that it
  * showed already. On failure it is left as it was. */
-MUST_USE Error *code_pane_load(CodePane *pane, const Selection *selection, FunctionId function);
+[[nodiscard]] Error *code_pane_load(CodePane *pane, const Selection *selection,
+                                    FunctionId function);
 void code_pane_deinit(CodePane *pane);
 
 void code_pane_draw(CodePane *pane, Area area);

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-enum { MATCH_COLOUR = 0xf08be0, ROWS_UNDER_CURSOR = 3, TRUNK_PERCENT = 90 };
+constexpr int MATCH_COLOUR = 0xf08be0;
+constexpr int ROWS_UNDER_CURSOR = 3;
+constexpr int TRUNK_PERCENT = 90;
 
 static const char *name_of(const FlamePane *pane, NodeId node)
 {
@@ -53,7 +55,7 @@ static NodeId recall(const FlamePane *pane, StringList *path)
 void flame_pane_load(FlamePane *pane, const Selection *selection)
 {
     pane->selection = selection;
-    flame_tree_init(&pane->tree, selection, (FlameLabels){0});
+    flame_tree_init(&pane->tree, selection, (FlameLabels){});
     palette_init(&pane->palette, selection->names);
     pane->focus = recall(pane, &pane->focus_path);
     pane->cursor = recall(pane, &pane->cursor_path);
@@ -72,7 +74,7 @@ void flame_pane_unload(FlamePane *pane)
     remember(pane, pane->has_moved ? pane->cursor : 0, &pane->cursor_path);
     call_tree_deinit(&pane->tree);
     palette_deinit(&pane->palette);
-    pane->selection = NULL;
+    pane->selection = nullptr;
     pane->boxes.count = 0;
 }
 

@@ -31,7 +31,7 @@ static const struct {
             {TABLE, 's', "s", "Sort"},
             {TABLE | FLAME, 't', "t", "Thread"},
             {TABLE, 'd', "d", "Object"},
-            {TABLE, 'c', "c", NULL},
+            {TABLE, 'c', "c", nullptr},
             {TABLE | FLAME | CODE, 'e', "e", "Event"},
             {TABLE | FLAME | CODE, '?', "?", "Help"},
             {TABLE | FLAME | CODE, 'q', "q", "Quit"}};
@@ -61,18 +61,18 @@ static void draw_bar(Browser *browser, int row, int width)
 static void draw_title(const Browser *browser, int width)
 {
     const Profile *profile = browser->names->profile;
-    AUTO_VECTOR Buffer facts = {0};
+    AUTO_VECTOR Buffer facts = {};
     if (profile->events.count)
         BUFFER_PUT(&facts, "  ",
                    profile_string(profile, profile->events.items[browser->selection.event].name));
     const char *const narrowings[][2] = {
         {"  thread ", browser->zoomed_thread},
         {"  in ", browser->zoomed_module},
-        {"  /", browser->search.count ? browser->table.search : NULL},
+        {"  /", browser->search.count ? browser->table.search : nullptr},
         {"  ", browser->state},
         {"  ", browser->pane == PANE_TABLE && browser->table.open.count
                    ? (browser->table.shows_callees ? "callees" : "callers")
-                   : NULL}};
+                   : nullptr}};
     array_each(narrowing, narrowings)
         if ((*narrowing)[1])
             BUFFER_PUT(&facts, (*narrowing)[0], (*narrowing)[1]);
@@ -87,7 +87,7 @@ static void draw_title(const Browser *browser, int width)
 /* Its last clause gets a row of its own if there is no room. Gives the next row. */
 static int draw_summary(const char *summary, int width)
 {
-    const char *clause = text_width(summary) > (size_t)width ? strrchr(summary, ';') : NULL;
+    const char *clause = text_width(summary) > (size_t)width ? strrchr(summary, ';') : nullptr;
     AUTO_FREE char *first =
         allocated(strndup(summary, clause ? (size_t)(clause - summary) : strlen(summary)));
     screen_put(1, 0, width, STYLE_PLAIN, first);
@@ -107,7 +107,7 @@ void frame_draw(Browser *browser)
         screen_put(top++, 0, whole.width, STYLE_FAINT, browser->warnings.items[0]);
     draw_bar(browser, bottom, whole.width);
     AUTO_FREE char *prompt =
-        browser->is_typing ? string_format("Search: %s_", browser->table.search) : NULL;
+        browser->is_typing ? string_format("Search: %s_", browser->table.search) : nullptr;
     AUTO_FREE char *said = text_printable(prompt             ? prompt
                                           : browser->message ? browser->message
                                                              : "");

@@ -46,9 +46,8 @@ static void choose_sort(Browser *browser, uint32_t value)
         browser_reload(browser);
 }
 
-static void list_sorts(Browser *browser, Menu *menu)
+static void list_sorts(Browser *, Menu *menu)
 {
-    (void)browser;
     array_each(ranking, rankings)
         add(menu, (uint32_t)menu->items.count, string_format("Sort by %s", *ranking));
     array_each(grouping, groupings)
@@ -76,7 +75,7 @@ static void choose_thread(Browser *browser, uint32_t tid)
 {
     const Profile *profile = browser->names->profile;
     free(browser->zoomed_thread);
-    browser->zoomed_thread = NULL;
+    browser->zoomed_thread = nullptr;
     browser->zoomed_tid = tid;
     for (size_t id = profile->threads.count;
          id-- > 1 && tid != ALL_THREADS && !browser->zoomed_thread;)
@@ -102,7 +101,7 @@ static void list_threads(Browser *browser, Menu *menu)
         periods[sample->thread] += period;
         whole += period;
     }
-    AUTO_VECTOR IdList threads = {0};
+    AUTO_VECTOR IdList threads = {};
     for (ThreadId id = 1; id < profile->threads.count; id++)
         if (periods[id] && profile->threads.items[id].tid != UNKNOWN_ID &&
             filter_accepts_thread(browser->base_filter, browser->names, id))
@@ -145,8 +144,8 @@ bool menus_open(Browser *browser, int key)
     } menus[] = {{'s', "Sort", list_sorts, choose_sort},
                  {'e', "Event or view", list_events, choose_event},
                  {'t', "Thread", list_threads, choose_thread},
-                 {'?', "Help", list_help, NULL},
-                 {'h', "Help", list_help, NULL}};
+                 {'?', "Help", list_help, nullptr},
+                 {'h', "Help", list_help, nullptr}};
     array_each(menu, menus) {
         if (menu->key != key)
             continue;
@@ -184,5 +183,5 @@ void menu_close(Menu *menu)
 {
     string_list_deinit(&menu->items);
     vector_free(&menu->values);
-    menu->title = NULL;
+    menu->title = nullptr;
 }

@@ -49,7 +49,7 @@ static const struct {
     [STYLE_CHOSEN] = {-1, -1, A_REVERSE, A_REVERSE},
 };
 
-bool screen_is_available(void)
+bool screen_is_available()
 {
     const char *name = getenv("TERM");
     return isatty(STDOUT_FILENO) && name && *name && !string_equals(name, "dumb");
@@ -62,7 +62,7 @@ static void restore_and_die(int number)
     raise(number);
 }
 
-static void watch_signals(void)
+static void watch_signals()
 {
     static const int awaited[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH};
     sigset_t set;
@@ -75,10 +75,10 @@ static void watch_signals(void)
     array_each(number, fatal)
         sigaction(*number,
                   &(struct sigaction){.sa_handler = restore_and_die, .sa_flags = (int)SA_RESETHAND},
-                  NULL);
+                  nullptr);
 }
 
-static void choose_colours(void)
+static void choose_colours()
 {
     const char *refusal = getenv("NO_COLOR");
     if ((refusal && *refusal) || curses.start_color() == ERR || curses.use_default_colors() == ERR)
@@ -91,7 +91,7 @@ static void choose_colours(void)
         curses.init_pair(colour, CUBE_START, colour);
 }
 
-Error *screen_open(void)
+Error *screen_open()
 {
     TRY(LIBRARY_LOAD("libncursesw.so.6", "libncursesw6", FUNCTIONS, &curses));
     /* Standard input may be the pipe that the profile came through. */
@@ -99,7 +99,7 @@ Error *screen_open(void)
     if (!terminal.input)
         return error_advise(error_system(errno, "cannot read the keyboard"),
                             "--stdio prints text.");
-    terminal.screen = curses.newterm(NULL, stdout, terminal.input);
+    terminal.screen = curses.newterm(nullptr, stdout, terminal.input);
     if (!terminal.screen)
         return error_advise(error_new("the terminal '%s' is not known here", getenv("TERM")),
                             "Try TERM=xterm-256color, or --stdio for text.");
@@ -112,31 +112,31 @@ Error *screen_open(void)
     curses.curs_set(0);
     curses.set_escdelay(ESCAPE_MS);
     curses.mouseinterval(0);
-    curses.mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+    curses.mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, nullptr);
     choose_colours();
-    return NULL;
+    return nullptr;
 }
 
-void screen_close(void)
+void screen_close()
 {
     if (!terminal.screen)
         return;
     curses.endwin();
     curses.delscreen(terminal.screen);
-    terminal.screen = NULL;
+    terminal.screen = nullptr;
     if (terminal.input != stdin)
         fclose(terminal.input);
     close(terminal.signals);
-    sigprocmask(SIG_SETMASK, &terminal.former_mask, NULL);
+    sigprocmask(SIG_SETMASK, &terminal.former_mask, nullptr);
 }
 
-Area screen_begin(void)
+Area screen_begin()
 {
     curses.werase(terminal.window);
     return (Area){0, curses.getmaxy(terminal.window), curses.getmaxx(terminal.window)};
 }
 
-void screen_show(void)
+void screen_show()
 {
     curses.wrefresh(terminal.window);
 }
@@ -162,7 +162,7 @@ int screen_put(int row, int column, int width, Style style, const char *text)
     bool has_colour = terminal.colour_count > 0;
     curses.wattr_set(terminal.window,
                      has_colour ? styles[style].attributes : styles[style].without_colour,
-                     (short)(has_colour ? style : 0), NULL);
+                     (short)(has_colour ? style : 0), nullptr);
     return put(row, column, width, text);
 }
 
@@ -173,16 +173,16 @@ bool screen_put_on(int row, int column, int width, uint32_t colour, const char *
     int index = 0; /* The cube's levels are 0, 95, 135, 175, 215 and 255. */
     for (int shift = 16; shift >= 0; shift -= 8)
         index = index * CUBE_SIDE + MAX(((int)(colour >> shift & 0xff) - 35) / 40, 0);
-    curses.wattr_set(terminal.window, A_NORMAL, (short)(CUBE_START + index), NULL);
+    curses.wattr_set(terminal.window, A_NORMAL, (short)(CUBE_START + index), nullptr);
     put(row, column, width, text);
     return true;
 }
 
-static Press press_of_mouse(void)
+static Press press_of_mouse()
 {
     MEVENT event;
     if (curses.getmouse(&event) == ERR)
-        return (Press){0};
+        return (Press){};
     return (Press){event.bstate & BUTTON1_PRESSED   ? PRESS_CLICK
                    : event.bstate & BUTTON4_PRESSED ? PRESS_UP
                    : event.bstate & BUTTON5_PRESSED ? PRESS_DOWN
@@ -207,7 +207,7 @@ static bool take_key(Press *press)
                                       {KEY_F(10), 'q'}};
     wint_t key;
     int kind = curses.wget_wch(terminal.window, &key);
-    *press = (Press){0};
+    *press = (Press){};
     if (kind == OK)
         press->key = key == 0x7f || key == '\b' ? PRESS_BACKSPACE
                      : key == '\r'              ? PRESS_ENTER

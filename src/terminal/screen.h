@@ -46,15 +46,15 @@ typedef struct Area {
 } Area;
 
 /* Whether standard output is a terminal that can be drawn on. */
-bool screen_is_available(void);
+bool screen_is_available();
 
 /* There is one screen. Any other thread must have blocked signals already. */
-MUST_USE Error *screen_open(void);
-void screen_close(void);
+[[nodiscard]] Error *screen_open();
+void screen_close();
 
 /* Starts a picture, and gives the room for it. */
-Area screen_begin(void);
-void screen_show(void);
+Area screen_begin();
+void screen_show();
 
 /* Made printable, then cut or padded to `width`; or just its own length for 0. Gives the next
  * column. */

@@ -92,10 +92,10 @@ static int heaviest_bundle_first(const void *left_bundle, const void *right_bund
 static void add_branches(TablePane *pane, TableLine above, const Stem *from, size_t count,
                          size_t chain_length)
 {
-    AUTO_VECTOR Stems stems = {0};
+    AUTO_VECTOR Stems stems = {};
     step(pane, from, count, &stems);
     vector_sort(&stems, by_function);
-    AUTO_VECTOR VECTOR(Bundle) bundles = {0};
+    AUTO_VECTOR VECTOR(Bundle) bundles = {};
     for (size_t i = 0; i < stems.count; i++) {
         if (!i || stems.items[i].function != stems.items[i - 1].function)
             vector_push(&bundles, (Bundle){.first = i});
@@ -140,7 +140,7 @@ static void add_row(TablePane *pane, RowId row)
     vector_push(&pane->lines, line);
     if (line.mark == '+')
         return;
-    AUTO_VECTOR Stems stems = {0};
+    AUTO_VECTOR Stems stems = {};
     for (NodeId node = table->rows.items[row].first_node; node; node = table->nodes[node].next)
         if (table->nodes[node].is_outermost)
             add_stem(table, &stems, node, table->tree.total[node].period);
@@ -192,7 +192,7 @@ void table_pane_lay_out(TablePane *pane)
 {
     if (pane->ordered_by != pane->ranking)
         rank_rows(pane);
-    AUTO_VECTOR IdList rows = {0};
+    AUTO_VECTOR IdList rows = {};
     vector_each(row, &pane->order)
         if (!pane->search || !*pane->search || strcasestr(row_text(pane, *row), pane->search))
             vector_push(&rows, *row);
@@ -217,8 +217,8 @@ void table_pane_load(TablePane *pane, const Selection *selection, const SortKeys
 void table_pane_unload(TablePane *pane)
 {
     table_deinit(&pane->table);
-    pane->table = (Table){0};
-    pane->keys = NULL;
+    pane->table = (Table){};
+    pane->keys = nullptr;
     pane->lines.count = pane->order.count = pane->paths.count = 0;
 }
 

@@ -69,7 +69,7 @@ static bool read_cie(const Cfi *cfi, uint64_t offset, Fde *fde, bool *is_augment
     fde->data_alignment = cursor_sleb(body);
     fde->return_address_register = version == 1 ? cursor_u8(body) : cursor_uleb(body);
     *is_augmented = augmentation[0] == 'z';
-    Bytes data = *is_augmented ? cursor_take(body, cursor_uleb(body)) : (Bytes){0};
+    Bytes data = *is_augmented ? cursor_take(body, cursor_uleb(body)) : (Bytes){};
     read_augmentation(cfi, augmentation, cursor_over(data), fde);
     fde->initial_instructions = cursor_take(body, body->left);
     return !body->failed;
@@ -156,7 +156,7 @@ static void init_by_searching(Cfi *cfi, const ElfFile *file)
 
 void cfi_init_eh_frame(Cfi *cfi, const ElfFile *file)
 {
-    *cfi = (Cfi){0};
+    *cfi = (Cfi){};
     if (init_from_header(cfi, file))
         return;
     Section *section = elf_file_section(file, ".eh_frame");

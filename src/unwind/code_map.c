@@ -10,7 +10,7 @@ CodeMap *code_map_create(Binary *binary)
 {
     CodeMap *map = NEW(CodeMap);
     map->binary = binary;
-    map->arch = binary->file ? arch_for_elf(binary->file->header.e_machine) : NULL;
+    map->arch = binary->file ? arch_for_elf(binary->file->header.e_machine) : nullptr;
     return map;
 }
 
@@ -29,7 +29,7 @@ void code_map_destroy(CodeMap *map)
 Arena code_map_retire_sites(CodeMap *map)
 {
     Arena retired = map->site_memory;
-    map->site_memory = (Arena){0};
+    map->site_memory = (Arena){};
     map_deinit(&map->sites);
     return retired;
 }

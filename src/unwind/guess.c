@@ -25,7 +25,7 @@ static int judge(const Walk *walk, const Site *callee, uint64_t return_address)
         code_between(caller, MAX(end - LONGEST_CALL, caller->function_start), end), end);
     if (call.kind == CALL_NONE)
         return caller->rule && caller->rule->is_entry ? POSSIBLE : WRONG;
-    if (call.kind == CALL_INDIRECT || plt_stub_at(caller->binary->file, call.target, &(Stub){0}))
+    if (call.kind == CALL_INDIRECT || plt_stub_at(caller->binary->file, call.target, &(Stub){}))
         return POSSIBLE;
     if (!callee->binary->file) {
         /* A runtime enters the code that it made through stubs of its own, which jump on. */
@@ -160,7 +160,7 @@ bool guess_frame_record(const Walk *walk, const Site *site, bool is_exact, Stack
     Search search = {walk, site, is_exact, stack, &tried, caller, WRONG, false};
     for (int least = OTHER_CALLEE;
          consider(&search, rule, least) == STEP_DONE && !search.best_score &&
-         stack_read(stack, *fp, arch->word_size, &(uint64_t){0});
+         stack_read(stack, *fp, arch->word_size, &(uint64_t){});
          least = POSSIBLE)
         *fp += arch->word_size;
     return search.best_score != WRONG;

@@ -9,7 +9,7 @@
 #include "object/go_table.h"
 #include "unwind/cfi.h"
 
-typedef enum __attribute__((packed)) RecoveryKind {
+typedef enum RecoveryKind : uint8_t {
     RECOVER_UNCHANGED,
     RECOVER_UNDEFINED,
     RECOVER_AT_CFA,        /* saved at CFA + operand */

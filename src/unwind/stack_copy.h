@@ -33,7 +33,7 @@ static inline const uint8_t *stack_find(StackReader *reader, uint64_t address, s
     for (uint32_t next = 0; !stack_piece_holds(&reader->current, address, size); next++) {
         if (next == reader->copy->count) {
             reader->missed_address = address;
-            return NULL;
+            return nullptr;
         }
         reader->current = reader->copy->pieces[next];
     }

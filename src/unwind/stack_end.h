@@ -1,9 +1,9 @@
 /* Why a walk up a stack ended. These numbers are stored in recordings. */
 #pragma once
 
-#include <stdbool.h>
+#include <stdint.h>
 
-typedef enum __attribute__((packed)) StackEnd {
+typedef enum StackEnd : uint8_t {
     STACK_WHOLE,          /* it reached the thread's entry */
     STACK_NOT_ASKED_FOR,  /* the recording has no call stacks */
     STACK_PAST_COPY,      /* the stack is larger than what was copied */

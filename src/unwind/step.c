@@ -59,7 +59,7 @@ StepResult step_to_caller(const Arch *arch, const Rule *rule, bool is_exact, Sta
                           const Registers *frame, Registers *caller)
 {
     uint64_t cfa;
-    ExpressionInput input = {frame, stack, arch->word_size, NULL};
+    ExpressionInput input = {frame, stack, arch->word_size, nullptr};
     stack->missed_address = 0;
     if (!find_cfa(rule, &input, &cfa))
         return stack->missed_address ? STEP_MISSING_MEMORY : STEP_BAD_RULE;

@@ -12,7 +12,7 @@ char *access_data_name(Names *names, const Access *access, DataDetail detail)
                                           : "[unknown]");
     AUTO_FREE char *variable =
         demangle(profile_string(names->profile, access->symbol), DEMANGLE_NAME);
-    AUTO_VECTOR Buffer text = {0};
+    AUTO_VECTOR Buffer text = {};
     buffer_append_string(&text, variable);
     for (const char *at = profile_string(names->profile, access->field);
          *at && detail != DATA_VARIABLE; at++) {
@@ -30,7 +30,7 @@ char *access_code_name(Names *names, FrameId id)
     FunctionId function =
         profile->locations.items[profile_outermost(profile, frame->location)].function;
     uint64_t start = profile->functions.items[function].start;
-    Buffer text = {0};
+    Buffer text = {};
     buffer_format(&text, start ? "%s+%#" PRIx64 : "%s at %#" PRIx64,
                   names_function(names, function), frame->address - start);
     if (place->file)
@@ -51,7 +51,7 @@ typedef struct AccessTotals {
 
 static AccessTotals totals_of(const AccessList *accesses)
 {
-    AccessTotals totals = {0};
+    AccessTotals totals = {};
     vector_each(access, &accesses->items) {
         ++*(access->kind & ACCESS_WRITES ? &totals.stores : &totals.loads);
         totals.locked += (access->kind & ACCESS_LOCKS) != 0;
@@ -93,7 +93,7 @@ json_t *access_totals_json(const AccessList *accesses)
                      json_count(accesses->sample_count), "loads", json_count(totals.loads),
                      "stores", json_count(totals.stores), "locked", json_count(totals.locked),
                      "without_address", json_count(totals.placeless), "total_ns",
-                     is_estimated ? json_count(accesses->whole_period) : NULL, "local_hitm",
-                     is_estimated ? NULL : json_count(totals.local_modified), "remote_hitm",
-                     is_estimated ? NULL : json_count(totals.remote_modified));
+                     is_estimated ? json_count(accesses->whole_period) : nullptr, "local_hitm",
+                     is_estimated ? nullptr : json_count(totals.local_modified), "remote_hitm",
+                     is_estimated ? nullptr : json_count(totals.remote_modified));
 }

@@ -48,7 +48,7 @@ static void append_printable(Buffer *text, const char *raw)
     size_t plain = 0;
     while (raw[plain] >= ' ' && raw[plain] < 0x7f)
         plain++;
-    AUTO_FREE char *printable = raw[plain] ? text_printable(raw) : NULL;
+    AUTO_FREE char *printable = raw[plain] ? text_printable(raw) : nullptr;
     buffer_append_string(text, printable ? printable : raw);
 }
 
@@ -155,7 +155,7 @@ static void add_call(CallLines *lines, const Trace *trace)
     bool has_length = !(call.flags & CALL_LACKS_START) && length_ns &&
                       (!(call.flags & CALL_IS_OPEN) || call.flags & CALL_IS_LAST);
     size_t line_start = lines->text.count;
-    begin_line(lines, trace, call.started_ns, has_length ? &length_ns : NULL);
+    begin_line(lines, trace, call.started_ns, has_length ? &length_ns : nullptr);
     if (call.flags & CALL_WAS_ANNOUNCED && !(call.flags & CALL_IS_OPEN))
         buffer_append_string(&lines->text,
                              lines->is_json ? ",\"continued\":true" : "... [continued]: ");
@@ -172,7 +172,7 @@ static void add_call(CallLines *lines, const Trace *trace)
 
 static void add_tracepoint(CallLines *lines, const Profile *profile, const Trace *trace)
 {
-    begin_line(lines, trace, trace->sample.time_ns, NULL);
+    begin_line(lines, trace, trace->sample.time_ns, nullptr);
     lines->value.count = 0;
     append_printable(&lines->value,
                      profile_string(profile, profile->events.items[trace->sample.event].name));
@@ -205,7 +205,7 @@ static const char *frame_text(CallLines *lines, const Profile *profile, FrameId 
     const char *known = map_get_pointer(&lines->frames, frame);
     if (known)
         return known;
-    Buffer text = {0};
+    Buffer text = {};
     for (LocationId id = profile->frames.items[frame].location; id;
          id = profile->locations.items[id].inlined_into) {
         const Location *place = &profile->locations.items[id];
@@ -278,7 +278,7 @@ static Error *catch_up(void *context, uint64_t lost)
     lines->lost = lost;
     write_out(lines);
     return fflush(lines->out) || ferror(lines->out) ? error_system(errno, "cannot write the trace")
-                                                    : NULL;
+                                                    : nullptr;
 }
 
 Diversion call_lines_diversion(CallLines *lines)

@@ -106,7 +106,7 @@ static void print_histogram(FILE *out, const CallTally *sums)
 
 static char *name_of(const CallSummary *options, const TallyRow *row)
 {
-    Buffer name = {0};
+    Buffer name = {};
     catalog_append_name(options->catalog, row->key.number, row->key.is_32_bit, &name);
     return buffer_string(&name);
 }
@@ -171,7 +171,7 @@ static json_t *call_json(const CallSummary *options, const CallRows *call)
 {
     const CallTally *sums = call->first->sums;
     AUTO_FREE char *name = name_of(options, call->first);
-    json_t *errors = json_object(), *histogram = options->has_histograms ? json_array() : NULL;
+    json_t *errors = json_object(), *histogram = options->has_histograms ? json_array() : nullptr;
     char spare[16];
     for (const TallyRow *row = call->first + 1; row < call->end; row++)
         json_object_set_new(errors, errno_name(row->key.error, spare), json_count(row->count));
@@ -209,7 +209,7 @@ static void print_json(FILE *out, const CallSummary *options, const Threads *thr
 
 void call_summary_print(FILE *out, const CallSummary *options, CallTotals *totals)
 {
-    AUTO_VECTOR Threads threads = {0};
+    AUTO_VECTOR Threads threads = {};
     group(totals, &threads);
     if (options->is_json)
         print_json(out, options, &threads, totals->uncounted);

@@ -2,11 +2,17 @@
 #include "view/causal_report.h"
 #include "view/markup.h"
 
-#include "causal.css.h"
-
 #include <math.h>
 
-enum { LEFT = 44, TOP = 10, WIDTH = 260, HEIGHT = 160, MOST_PLOTS = 200 };
+static const char causal_css[] = {
+#embed "web/causal.css" suffix(, )
+    0};
+
+constexpr int LEFT = 44;
+constexpr int TOP = 10;
+constexpr int WIDTH = 260;
+constexpr int HEIGHT = 160;
+constexpr int MOST_PLOTS = 200;
 
 typedef struct Scale {
     double lowest, highest, step;
@@ -108,7 +114,7 @@ static void append_site(Buffer *out, const CausalReport *report, const Estimate 
 
 void causal_page_print(FILE *file, const CausalReport *report)
 {
-    AUTO_VECTOR Buffer out = {0};
+    AUTO_VECTOR Buffer out = {};
     BUFFER_PUT(&out,
                "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
                "content=\"width=device-width\">"

@@ -6,7 +6,11 @@
 
 #include <math.h>
 
-enum { MOST_ROWS = 15, MOST_CURVES = 3, BAR_WIDTH = 40, LOSS_WIDTH = 10, NOTABLE_PERCENT = 10 };
+constexpr int MOST_ROWS = 15;
+constexpr int MOST_CURVES = 3;
+constexpr int BAR_WIDTH = 40;
+constexpr int LOSS_WIDTH = 10;
+constexpr int NOTABLE_PERCENT = 10;
 
 static void add_warnings(CausalReport *report)
 {
@@ -68,7 +72,7 @@ char *causal_site_name(const CausalReport *report, const Estimate *estimate)
 
 char *causal_site_remarks(const Estimate *estimate)
 {
-    Buffer text = {0};
+    Buffer text = {};
     if (!estimate_has_enough_data(estimate))
         buffer_append_string(&text, "not enough data");
     else if (estimate_shows_contention(estimate))
@@ -167,8 +171,8 @@ json_t *causal_report_json(const CausalReport *report)
             json_array_append_new(curve, gain_json(gain));
         json_array_append_new(sites,
                               json_pack("{ss? ss? sb so sf sb sb so so}", "function",
-                                        *site->function ? site->function : NULL, "line",
-                                        *site->line ? site->line : NULL, "waits", site->is_wait,
+                                        *site->function ? site->function : nullptr, "line",
+                                        *site->line ? site->line : nullptr, "waits", site->is_wait,
                                         "share", real_or_null(causal_site_share(report, estimate)),
                                         "active_share", estimate->active_share, "enough_data",
                                         estimate_has_enough_data(estimate), "contention",

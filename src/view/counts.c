@@ -26,7 +26,7 @@ typedef struct Row {
 
 static const char *absence(const Count *count)
 {
-    return !count->is_supported ? "<not supported>" : !count->runs ? "<not counted>" : NULL;
+    return !count->is_supported ? "<not supported>" : !count->runs ? "<not counted>" : nullptr;
 }
 
 static double spread_percent(const Row *row)
@@ -161,7 +161,7 @@ static void print_json_row(Buffer *line, const Row *row)
 
 static void print_row(const Row *row)
 {
-    AUTO_VECTOR Buffer line = {0};
+    AUTO_VECTOR Buffer line = {};
     (row->view->is_json     ? print_json_row
      : row->view->separator ? print_separated_row
                             : print_text_row)(&line, row);
@@ -200,7 +200,7 @@ static void print_topdown(Row row, const TopDownCore *core, size_t place)
 
 static void print_rows(const CountsView *view, const Tally *tally, uint64_t time_ns)
 {
-    AUTO(string_list_deinit) StringList places = {0};
+    AUTO(string_list_deinit) StringList places = {};
     vector_each(place, &tally->places)
         vector_push(&places, text_printable(*place));
     for (size_t event = 0; event < tally->shown_count; event++)

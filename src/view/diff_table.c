@@ -80,7 +80,7 @@ static json_t *row_json(const DiffTable *table, const DiffRow *row)
     return json_pack("{ss sf sf sf ss ss*}", "name", diff_table_name(table, row), "before",
                      row->before * scale, "after", row->after * scale, "change_percent",
                      diff_table_change(table, row), "verdict", verdict(table, row), "moved_with",
-                     row->moved_with ? names_text(table->names, row->moved_with) : NULL);
+                     row->moved_with ? names_text(table->names, row->moved_with) : nullptr);
 }
 
 void diff_table_print_json(FILE *out, const DiffTable *table)

@@ -25,10 +25,12 @@ typedef struct FlameOptions {
 } FlameOptions;
 
 #define FLAME_DEFAULTS                                                                             \
-    {                                                                                              \
-        .width = 1200, .row_height = 17, .font_size = 12, .font_width = 0.6025,                    \
-        .least_width = 0.1, .background = 0xfbfaf7                                                 \
-    }
+    {.width = 1200,                                                                                \
+     .row_height = 17,                                                                             \
+     .font_size = 12,                                                                              \
+     .font_width = 0.6025,                                                                         \
+     .least_width = 0.1,                                                                           \
+     .background = 0xfbfaf7}
 
 static inline const char *flame_title(const FlameOptions *options, const Profile *profile)
 {

@@ -4,13 +4,20 @@
 #include "view/caption.h"
 #include "view/markup.h"
 
-#include "flame_svg.css.h"
-#include "flame_svg.js.h"
-
 #include <math.h>
 
+static const unsigned char flame_svg_css[] = {
+#embed "web/flame_svg.css" suffix(, )
+    0};
+static const unsigned char flame_svg_js[] = {
+#embed "web/flame_svg.js" suffix(, )
+    0};
+
 /* In pixels. The script reads what it needs of these from the picture. */
-enum { MARGIN = 12, LINE_HEIGHT = 16, TITLE_HEIGHT = 30, FOOT_HEIGHT = 52 };
+constexpr int MARGIN = 12;
+constexpr int LINE_HEIGHT = 16;
+constexpr int TITLE_HEIGHT = 30;
+constexpr int FOOT_HEIGHT = 52;
 enum { FLUSH_SIZE = 128 << 10 };
 
 typedef struct Box {
@@ -312,7 +319,7 @@ static void print_foot(const Picture *picture, unsigned floor)
     buffer_format(out, "<text id=\"matched\" x=\"%u\" y=\"%u\"> </text>\n",
                   picture->options->width - MARGIN, floor + 40);
     unsigned x = MARGIN;
-    for (CodeClass class = CODE_INLINED; class < CODE_CLASS_COUNT; class ++)
+    for (CodeClass class = CODE_INLINED; class < CODE_CLASS_COUNT; class++)
         if (picture->palette.used_classes >> class & 1)
             x = print_key(out, x, floor, code_classes[class].colour, code_classes[class].legend);
     if (!picture->before)
@@ -328,7 +335,7 @@ static void print_picture(Picture *picture)
     Buffer *out = picture->out;
     AUTO(caption_deinit) Caption caption;
     caption_init(&caption, picture->selection);
-    unsigned lines = 2 + (picture->options->subtitle != NULL) + (unsigned)caption.warnings.count;
+    unsigned lines = 2 + (picture->options->subtitle != nullptr) + (unsigned)caption.warnings.count;
     unsigned ceiling = TITLE_HEIGHT + lines * LINE_HEIGHT;
     unsigned floor = ceiling + (picture->most_depth + 1) * picture->options->row_height;
     unsigned width = picture->options->width, height = floor + FOOT_HEIGHT;
@@ -378,16 +385,16 @@ static void choose_scale(Picture *picture)
 
 void flame_svg_print(FILE *out, const Selection *selection, const FlameOptions *options)
 {
-    AUTO_VECTOR Buffer pending = {0};
+    AUTO_VECTOR Buffer pending = {};
     Picture picture = {out, &pending, options, .selection = selection};
     picture.event = &selection->profile->events.items[options->is_diff ? 0 : selection->event];
     choose_scale(&picture);
     AUTO_FREE NodeId *nodes = NEW_ARRAY(NodeId, selection->samples.count);
     flame_tree_init_shaped(&picture.tree, selection, options->shape, picture.least, nodes);
-    picture.before = options->is_diff ? sum_before(&picture.tree, selection, nodes) : NULL;
+    picture.before = options->is_diff ? sum_before(&picture.tree, selection, nodes) : nullptr;
     palette_init(&picture.palette, selection->names);
     picture.palette.scheme = options->scheme;
-    call_tree_walk(&picture.tree, (TreeVisitor){lay_out, NULL, &picture});
+    call_tree_walk(&picture.tree, (TreeVisitor){lay_out, nullptr, &picture});
     picture.inscriptions = NEW_ARRAY(Inscription, selection->names->pool.count + 1);
     print_picture(&picture);
     flush(&picture);

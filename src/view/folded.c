@@ -45,7 +45,7 @@ static NameId root_name(Names *names, const Thread *thread, const FoldedOptions 
 {
     if (!thread->name && !options->shows_pid && !options->shows_tid)
         return 0;
-    AUTO_VECTOR Buffer text = {0};
+    AUTO_VECTOR Buffer text = {};
     buffer_append_string(&text, names_string(names, thread->name));
     for (char *space = buffer_string(&text); (space = strchr(space, ' '));)
         *space = '_';
@@ -63,7 +63,7 @@ static NameId function_name(Names *names, FunctionId id, const FoldedOptions *op
     const char *mark = (kind == BINARY_KERNEL || kind == BINARY_VDSO) && options->marks_kernel
                            ? "_[k]"
                        : kind == BINARY_ANONYMOUS && options->marks_generated ? "_[j]"
-                                                                              : NULL;
+                                                                              : nullptr;
     if (!mark || string_ends_with(name, mark) || string_ends_with(name, "_[i]"))
         return names->of_function[id];
     AUTO_FREE char *marked = string_format("%s%s", name, mark);
@@ -80,12 +80,12 @@ void folded_print(FILE *out, const Selection *selection, const FoldedOptions *op
     for (FunctionId id = 0; id < profile->functions.count; id++)
         functions[id] = function_name(selection->names, id, options);
     AUTO(call_tree_deinit) CallTree tree;
-    flame_tree_init(&tree, selection, (FlameLabels){threads, functions, NULL});
+    flame_tree_init(&tree, selection, (FlameLabels){threads, functions, nullptr});
     const SampledEvent *event = &profile->events.items[selection->event];
     Folder folder = {out, &tree, selection->names,
                      options->counts_samples && !(event->flags & EVENT_IS_SUMMED),
                      .decimal_places = event->decimal_places};
-    call_tree_walk(&tree, (TreeVisitor){fold_node, NULL, &folder});
+    call_tree_walk(&tree, (TreeVisitor){fold_node, nullptr, &folder});
     vector_free(&folder.line);
     vector_free(&folder.line_length);
 }

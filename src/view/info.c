@@ -23,7 +23,7 @@ static void print_origin(FILE *out, const Selection *selection, const Inventory 
                        names_string(selection->names, note->text));
     char date[64];
     time_t seconds = (time_t)(totals->started_unix_ns / NS_PER_SECOND);
-    if (seconds && strftime(date, sizeof date, "%F %T %Z", localtime_r(&seconds, &(struct tm){0})))
+    if (seconds && strftime(date, sizeof date, "%F %T %Z", localtime_r(&seconds, &(struct tm){})))
         print_fact(out, "started", "%s", date);
     print_fact(out, "duration", "%s", figure_duration(totals->duration_ns).text);
     print_fact(out, "sampled", "%zu thread%s in %zu process%s", inventory->thread_count,
@@ -43,7 +43,7 @@ static void print_events(FILE *out, const Selection *selection, const Inventory 
         AUTO_FREE char *rate =
             event->frequency_hz ? string_format(" at %s Hz", figure_count(event->frequency_hz).text)
             : event->period     ? string_format(" every %s%s", figure_count(event->period).text,
-                                            is_time ? " ns" : "")
+                                                is_time ? " ns" : "")
                                 : string_copy("");
         Figure total = event_figure(event, weight.period);
         print_fact(out, "event", "%s%s: %s %s, standing for %s%s",
@@ -118,7 +118,7 @@ static void print_module(FILE *out, const Selection *selection, const ModuleUse 
     fprintf(out, "%7s %9s  %-8s %s\n", figure_share(use->samples, selection->trust.samples).text,
             figure_count(use->samples).text, knowledge,
             names_string(selection->names, module->path));
-    AUTO(string_list_deinit) StringList problems = {0}, searched = {0};
+    AUTO(string_list_deinit) StringList problems = {}, searched = {};
     find_problems(selection, use, &problems);
     vector_each(problem, &problems)
         fprintf(out, "%30s%s\n", "", *problem);
@@ -151,7 +151,7 @@ void info_print(FILE *out, const Selection *selection, bool is_verbose)
 static json_t *module_json(const Selection *selection, const ModuleUse *use)
 {
     const Module *module = &selection->profile->modules.items[use->id];
-    AUTO(string_list_deinit) StringList problems = {0}, searched = {0};
+    AUTO(string_list_deinit) StringList problems = {}, searched = {};
     find_problems(selection, use, &problems);
     find_notes(selection, use, NOTE_SEARCHED, &searched);
     return json_pack("{ss ss so so sb sb so so}", "path",

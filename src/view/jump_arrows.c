@@ -41,10 +41,10 @@ void jump_arrows_init(JumpArrows *arrows, const Annotation *annotation)
 {
     *arrows = (JumpArrows){
         .cells = allocated(calloc(annotation->instructions.count + 1, sizeof *arrows->cells))};
-    AUTO_VECTOR VECTOR(Jump) jumps = {0};
+    AUTO_VECTOR VECTOR(Jump) jumps = {};
     vector_each(row, &annotation->instructions) {
         const AnnotatedInstruction *target =
-            row->flow == FLOW_JUMP ? annotation_find(annotation, row->target) : NULL;
+            row->flow == FLOW_JUMP ? annotation_find(annotation, row->target) : nullptr;
         if (!target || target->address != row->target || target == row)
             continue;
         size_t from = (size_t)(row - annotation->instructions.items),

@@ -30,7 +30,7 @@ static void add_source_line(Laying *laying, const AnnotatedInstruction *row, con
 {
     const char *source = source_lines_get(&laying->source, row->file, row->line);
     AUTO_FREE char *place = place_text(row);
-    Buffer text = {0};
+    Buffer text = {};
     BUFFER_PUT(&text, lead, place, source ? "  " : "", source ? source + strspn(source, " ") : "");
     if (row->inlined)
         BUFFER_PUT(&text, "  (", row->inlined, ")");
@@ -40,7 +40,7 @@ static void add_source_line(Laying *laying, const AnnotatedInstruction *row, con
 static void add_instruction_line(Laying *laying, const AnnotatedInstruction *row, int width,
                                  const char *arrows)
 {
-    Buffer text = {0};
+    Buffer text = {};
     int length = (int)strcspn(row->text, " ");
     buffer_format(&text, "%*" PRIx64 ": %s  %-*.*s%s", width, row->address, arrows,
                   row->text[length] ? MNEMONIC_WIDTH : 0, length, row->text, row->text + length);
@@ -55,9 +55,9 @@ static void lay_instructions(Laying *laying, bool with_source)
     const Annotation *annotation = laying->annotation;
     AUTO(jump_arrows_deinit) JumpArrows arrows;
     jump_arrows_init(&arrows, annotation);
-    int width = snprintf(NULL, 0, "%" PRIx64, vector_last(&annotation->instructions).address);
-    const AnnotatedInstruction *shown = NULL;
-    AUTO_VECTOR Buffer lead = {0};
+    int width = snprintf(nullptr, 0, "%" PRIx64, vector_last(&annotation->instructions).address);
+    const AnnotatedInstruction *shown = nullptr;
+    AUTO_VECTOR Buffer lead = {};
     vector_each(row, &annotation->instructions) {
         size_t index = (size_t)(row - annotation->instructions.items);
         if (with_source && row->file && !is_same_place(shown, row)) {
@@ -85,26 +85,26 @@ static void add_numbered_line(Laying *laying, const char *file, uint32_t number,
     const char *source = source_lines_get(&laying->source, file, number);
     if (source || weight)
         vector_push(&laying->listing->lines,
-                    (ListingLine){NULL, weight ? *weight : (Weight){0}, weight != NULL,
+                    (ListingLine){nullptr, weight ? *weight : (Weight){}, weight != nullptr,
                                   string_format("%6u  %s", number, source ? source : "")});
 }
 
 /* File by file, each line that has code, and the lines around it. */
 static void lay_source(Laying *laying)
 {
-    AUTO_VECTOR VECTOR(AnnotatedInstruction) rows = {0};
+    AUTO_VECTOR VECTOR(AnnotatedInstruction) rows = {};
     vector_each(row, &laying->annotation->instructions)
         vector_push(&rows, *row);
     vector_sort(&rows, by_place);
-    const AnnotatedInstruction *last = NULL;
+    const AnnotatedInstruction *last = nullptr;
     for (size_t at = 0, end; at < rows.count; at = end) {
         const AnnotatedInstruction *row = &rows.items[at];
-        Weight weight = {0};
+        Weight weight = {};
         for (end = at; end < rows.count && !by_place(row, &rows.items[end]); end++)
             weight_add(&weight, rows.items[end].weight);
         if (!row->file) {
             vector_push(&laying->listing->lines,
-                        (ListingLine){NULL, weight, true, string_copy("(no source line)")});
+                        (ListingLine){nullptr, weight, true, string_copy("(no source line)")});
             continue;
         }
         bool is_new_file = !last || !string_equals(last->file, row->file);
@@ -115,7 +115,7 @@ static void lay_source(Laying *laying)
         for (uint32_t number = is_apart ? row->line - MIN(row->line - 1, CONTEXT_LINES)
                                         : last->line + 1;
              number < row->line; number++)
-            add_numbered_line(laying, row->file, number, NULL);
+            add_numbered_line(laying, row->file, number, nullptr);
         add_numbered_line(laying, row->file, row->line, &weight);
         last = row;
     }
@@ -123,7 +123,7 @@ static void lay_source(Laying *laying)
 
 void listing_init(Listing *listing, const Annotation *annotation, const ListingOptions *options)
 {
-    *listing = (Listing){0};
+    *listing = (Listing){};
     Laying laying = {listing, annotation,
                      .source.built_unix_ns =
                          options->trusts_source ? 0 : annotation->built_unix_ns};
@@ -178,12 +178,12 @@ json_t *annotation_json(const Annotation *annotation)
 {
     json_t *rows = json_array();
     vector_each(row, &annotation->instructions) {
-        AUTO_FREE char *file = row->file ? text_printable(row->file) : NULL;
+        AUTO_FREE char *file = row->file ? text_printable(row->file) : nullptr;
         json_array_append_new(rows,
                               json_pack("{so ss ss* ss* so* ss* so so}", "address",
                                         json_sprintf("%#" PRIx64, row->address), "text", row->text,
                                         "target", row->target_name, "file", file, "line",
-                                        file ? json_count(row->line) : NULL, "inlined",
+                                        file ? json_count(row->line) : nullptr, "inlined",
                                         row->inlined, "samples", json_count(row->weight.count),
                                         "period", json_count(row->weight.period)));
     }

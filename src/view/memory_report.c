@@ -79,12 +79,12 @@ static Error *parse_keys(Grouping *grouping, const char *sort)
             return error_new("--sort takes at most %d keys", MOST_KEYS);
         grouping->keys[grouping->key_count++] = key;
     }
-    return NULL;
+    return nullptr;
 }
 
 Error *memory_report_check(const char *sort)
 {
-    return parse_keys(&(Grouping){0}, sort);
+    return parse_keys(&(Grouping){}, sort);
 }
 
 /* Accesses with the same number have the same text, which is then made only once. */
@@ -187,13 +187,13 @@ static bool is_histogram(const Grouping *grouping)
 static void fill(Grouping *grouping)
 {
     const AccessList *accesses = grouping->accesses;
-    Map known[MOST_KEYS] = {0};
-    INTERNED(Cells) rows = {0};
+    Map known[MOST_KEYS] = {};
+    INTERNED(Cells) rows = {};
     uint64_t latency = 0;
     vector_each(access, &accesses->items) {
         if (accesses->is_estimated && !access->stalled_ns)
             continue;
-        Cells cells = {0};
+        Cells cells = {};
         for (size_t i = 0; i < grouping->key_count; i++)
             cells.of_key[i] = cell_of(grouping->names, grouping->keys[i], access, &known[i]);
         uint32_t row = intern(&rows, cells);
@@ -257,7 +257,7 @@ static void print_table(FILE *out, const Grouping *grouping, size_t most_rows)
     }
     bool is_estimated = grouping->accesses->is_estimated;
     fprintf(out, "\n%8s %9s %11s", "Overhead", "Samples", is_estimated ? "Time" : "Mean cycles");
-    print_cells(out, grouping, NULL, widths);
+    print_cells(out, grouping, nullptr, widths);
     for (const Group *group = grouping->groups.items;
          group && group < grouping->groups.items + shown; group++) {
         fprintf(

@@ -9,7 +9,7 @@ typedef struct MemoryReport {
 } MemoryReport;
 
 /* Checks a list of keys. */
-MUST_USE Error *memory_report_check(const char *sort);
+[[nodiscard]] Error *memory_report_check(const char *sort);
 
 void memory_report_print(FILE *out, Names *names, const AccessList *accesses,
                          const MemoryReport *options);

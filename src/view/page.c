@@ -3,18 +3,24 @@
 
 #include "view/page_data.h"
 
-#include "page.css.h"
-#include "page.html.h"
-#include "page.js.h"
-#include "page_graph.js.h"
-#include "page_layout.js.h"
-#include "page_model.js.h"
-#include "page_tables.js.h"
-#include "page_text.js.h"
-#include "page_timeline.js.h"
-
 #include <libdeflate.h>
 #include <resolv.h>
+
+static const unsigned char page_css[] = {
+#embed "web/page.css" suffix(, )
+    0};
+static const unsigned char page_html[] = {
+#embed "web/page.html" suffix(, )
+    0};
+static const unsigned char page_js[] = {
+#embed "web/page_model.js" suffix(, )
+#embed "web/page_layout.js" suffix(, )
+#embed "web/page_text.js" suffix(, )
+#embed "web/page_graph.js" suffix(, )
+#embed "web/page_timeline.js" suffix(, )
+#embed "web/page_tables.js" suffix(, )
+#embed "web/page.js" suffix(, )
+    0};
 
 static void print_packed(FILE *out, Bytes data)
 {
@@ -40,9 +46,8 @@ void page_print(FILE *out, const Selection *selection, int event, const FlameOpt
         "<body>\n<noscript>This page needs scripts. An SVG from sear flame does not.</noscript>\n"
         "%s<script id=\"data\" type=\"application/gzip\">",
         page_css, page_html);
-    AUTO_VECTOR Buffer data = {0};
+    AUTO_VECTOR Buffer data = {};
     page_data_pack(&data, selection, event, options);
     print_packed(out, buffer_bytes(&data));
-    fprintf(out, "</script>\n<script>\n%s%s%s%s%s%s%s</script>\n</html>\n", page_model_js,
-            page_layout_js, page_text_js, page_graph_js, page_timeline_js, page_tables_js, page_js);
+    fprintf(out, "</script>\n<script>\n%s</script>\n</html>\n", page_js);
 }

@@ -62,7 +62,7 @@ static void add_place(Packer *packer, NameId name, NameId module, const Location
         packer->options->embeds_source
             ? source_lines_get(&packer->source_lines,
                                profile_string(packer->profile, location->file), location->line)
-            : NULL;
+            : nullptr;
     if (source)
         json_object_set_new(packer->sources, figure_decimal(packer->place_count, 0).text,
                             json_string(source + strspn(source, " ")));
@@ -156,7 +156,7 @@ static json_t *describe_events(const Selection *selection, const FlameOptions *o
     return events;
 }
 
-static json_t *describe_classes(void)
+static json_t *describe_classes()
 {
     json_t *classes = json_array();
     array_each(style, code_classes)

@@ -58,11 +58,11 @@ static const ColourScheme schemes[] = {
 
 Error *palette_find_scheme(const char *name, const ColourScheme **scheme)
 {
-    AUTO_VECTOR Buffer known = {0};
+    AUTO_VECTOR Buffer known = {};
     array_each(row, schemes) {
         *scheme = row;
         if (string_equals(name, row->name))
-            return NULL;
+            return nullptr;
         buffer_format(&known, " %s", row->name);
     }
     return error_advise(error_new("unknown colours '%s'", name), "There are:%s",
@@ -77,8 +77,8 @@ Error *palette_find_background(const char *name, uint32_t *colour)
         name = string_equals(name, (*row)[0]) ? (*row)[1] : name;
     if (name[0] != '#' || strlen(name) != 7 || strspn(name + 1, "0123456789abcdefABCDEF") != 6)
         return error_new("a background is yellow, blue, green, grey or #RRGGBB, not '%s'", name);
-    *colour = (uint32_t)strtoul(name + 1, NULL, 16);
-    return NULL;
+    *colour = (uint32_t)strtoul(name + 1, nullptr, 16);
+    return nullptr;
 }
 
 static uint32_t blend(Hue hue, uint32_t amount)

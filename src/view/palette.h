@@ -29,10 +29,10 @@ extern const CodeClassStyle code_classes[CODE_CLASS_COUNT];
 /* One of flamegraph.pl's palettes. */
 typedef struct ColourScheme ColourScheme;
 
-MUST_USE Error *palette_find_scheme(const char *name, const ColourScheme **scheme);
+[[nodiscard]] Error *palette_find_scheme(const char *name, const ColourScheme **scheme);
 
 /* One of flamegraph.pl's backgrounds by name, or #RRGGBB. */
-MUST_USE Error *palette_find_background(const char *name, uint32_t *colour);
+[[nodiscard]] Error *palette_find_background(const char *name, uint32_t *colour);
 
 /* For a change from -1, all gone, to 1, all new. */
 uint32_t palette_change_colour(double change);

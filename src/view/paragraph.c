@@ -8,7 +8,7 @@ enum { NARROWEST = 30, WIDEST = 120 };
 
 void paragraph_print(FILE *out, const char *lead, const char *raw)
 {
-    struct winsize window = {0};
+    struct winsize window = {};
     ioctl(fileno(out), TIOCGWINSZ, &window);
     int indent = (int)text_width(lead);
     size_t room =

@@ -67,7 +67,7 @@ static void report_init(Report *report, const Selection *selection, const Report
     report->with_graphs = has_stacks && chosen(options->graphs, !options->separator);
     ratios_init(&report->ratios, &report->table);
     report->whole_period = whole_period(report, selection);
-    AUTO_VECTOR VECTOR(Rank) ranks = {0};
+    AUTO_VECTOR VECTOR(Rank) ranks = {};
     for (RowId id = 0; id < report->table.rows.count; id++)
         if (rank_of(report, id).count &&
             percent(rank_of(report, id).period, report->whole_period) >= options->percent_limit)
@@ -118,12 +118,13 @@ enum { WIDEST_PADDING = 100 };
 static void choose_columns(Report *report, TextColumns *columns)
 {
     if (report->with_children)
-        vector_push(columns, (TextColumn){CHILDREN, "Children", 8, NULL});
-    vector_push(columns, (TextColumn){SELF, report->with_children ? "Self" : "Overhead", 8, NULL});
+        vector_push(columns, (TextColumn){CHILDREN, "Children", 8, nullptr});
+    vector_push(columns,
+                (TextColumn){SELF, report->with_children ? "Self" : "Overhead", 8, nullptr});
     if (report->options->shows_count)
-        vector_push(columns, (TextColumn){COUNT, "Samples", 12, NULL});
+        vector_push(columns, (TextColumn){COUNT, "Samples", 12, nullptr});
     if (report->options->shows_period)
-        vector_push(columns, (TextColumn){PERIOD, "Period", 12, NULL});
+        vector_push(columns, (TextColumn){PERIOD, "Period", 12, nullptr});
     vector_each(ratio, &report->ratios.all) {
         const char *heading = names_text(report->names, names_add(report->names, ratio->heading));
         vector_push(columns, (TextColumn){RATIO, heading, MAX(text_width(heading), 6), ratio});
@@ -262,7 +263,7 @@ void report_print(FILE *out, const Selection *selection, const ReportOptions *op
 {
     AUTO(report_deinit) Report report;
     report_init(&report, selection, options);
-    AUTO_VECTOR TextColumns columns = {0};
+    AUTO_VECTOR TextColumns columns = {};
     choose_columns(&report, &columns);
     if (!options->is_quiet)
         print_heading(out, &report, &columns);

@@ -53,7 +53,7 @@ Error *script_parse_fields(const char *text, unsigned *fields)
                                 "symoff, dso, srcline, trace, brstack and brstacksym.");
         *fields = *word == '-' ? *fields & ~(1U << field) : *fields | 1U << field;
     }
-    return NULL;
+    return nullptr;
 }
 
 typedef struct Printer {

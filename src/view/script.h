@@ -11,6 +11,6 @@ typedef struct ScriptOptions {
 } ScriptOptions;
 
 /* Takes a list such as "comm,pid,ip", or changes to the usual one such as "+pid,-dso". */
-MUST_USE Error *script_parse_fields(const char *text, unsigned *fields);
+[[nodiscard]] Error *script_parse_fields(const char *text, unsigned *fields);
 
 void script_print(FILE *out, const Selection *selection, const ScriptOptions *options);

@@ -4,7 +4,11 @@
 
 #include <inttypes.h>
 
-enum { MOST_LINES = 10, MOST_ROWS = 8, MOST_CALLERS = 5, THREAD_WIDTH = 15, CLEAR_PERCENT = 90 };
+constexpr int MOST_LINES = 10;
+constexpr int MOST_ROWS = 8;
+constexpr int MOST_CALLERS = 5;
+constexpr int THREAD_WIDTH = 15;
+constexpr int CLEAR_PERCENT = 90;
 
 typedef struct Printing {
     FILE *out;
@@ -22,7 +26,7 @@ static char *thread_name(Names *names, ThreadId id, int most)
 {
     const Thread *thread = &names->profile->threads.items[id];
     const char *name = names_string(names, thread->name);
-    int room = MAX(most - snprintf(NULL, 0, " %u", thread->tid), 0);
+    int room = MAX(most - snprintf(nullptr, 0, " %u", thread->tid), 0);
     return string_format("%.*s %u", (int)text_fit(name, (size_t)room), name, thread->tid);
 }
 
@@ -86,7 +90,7 @@ static void print_use(const Printing *printing, const LineUse *use)
     if (use->latency)
         fprintf(out, ", %" PRIu64 " cycles each", use->latency / use->timed_count);
     fprintf(out, "\n%8s%s", "", code);
-    AUTO_VECTOR IdList callers = {0};
+    AUTO_VECTOR IdList callers = {};
     list_callers(names, names->profile->stacks.items[use->stack].caller, &callers);
     size_t most = printing->most_rows == SIZE_MAX ? SIZE_MAX : MOST_CALLERS;
     for (size_t i = 0; i < callers.count && i <= most; i++)
@@ -155,20 +159,20 @@ static json_t *use_json(Names *names, const LineUse *use, bool is_estimated)
     const Thread *thread = &names->profile->threads.items[access->sample->thread];
     AUTO_FREE char *data = access_data_name(names, access, DATA_FIELD);
     AUTO_FREE char *code = access_code_name(names, names->profile->stacks.items[use->stack].frame);
-    AUTO_VECTOR IdList callers = {0};
+    AUTO_VECTOR IdList callers = {};
     list_callers(names, use->stack, &callers);
     json_t *stack = json_array();
     vector_each(function, &callers)
         json_array_append_new(stack, json_string(names_function(names, *function)));
     return json_pack("{so so* ss ss sb ss so so ss so so so* so* so*}", "offset",
                      json_count(access->address % LINE_SIZE), "size",
-                     access->size ? json_count(access->size) : NULL, "data", data, "kind",
+                     access->size ? json_count(access->size) : nullptr, "data", data, "kind",
                      access_kind_name(access->kind), "writes", access->kind & ACCESS_WRITES, "comm",
                      names_string(names, thread->name), "pid", json_count(thread->pid), "tid",
                      json_count(thread->tid), "code", code, "stack", stack, "samples",
-                     json_count(use->count), "ns", is_estimated ? json_count(use->period) : NULL,
-                     "hitm", is_estimated ? NULL : json_count(use->modified_count), "cycles",
-                     is_estimated ? NULL : json_count(use->latency));
+                     json_count(use->count), "ns", is_estimated ? json_count(use->period) : nullptr,
+                     "hitm", is_estimated ? nullptr : json_count(use->modified_count), "cycles",
+                     is_estimated ? nullptr : json_count(use->latency));
 }
 
 static json_t *line_json(Names *names, const SharedLine *line, bool is_estimated)
@@ -188,10 +192,10 @@ static json_t *line_json(Names *names, const SharedLine *line, bool is_estimated
                      shared_line_is_false(line) ? "false" : "true", "sharing_is_guessed",
                      line->threads.count < 2, "offsets", offsets, "samples",
                      json_count(line->count), "loads", json_count(line->loads), "stores",
-                     json_count(line->stores), "ns", is_estimated ? json_count(line->weight) : NULL,
-                     "local_hitm", is_estimated ? NULL : json_count(line->local_modified),
-                     "remote_hitm", is_estimated ? NULL : json_count(line->remote_modified),
-                     "accesses", uses);
+                     json_count(line->stores), "ns",
+                     is_estimated ? json_count(line->weight) : nullptr, "local_hitm",
+                     is_estimated ? nullptr : json_count(line->local_modified), "remote_hitm",
+                     is_estimated ? nullptr : json_count(line->remote_modified), "accesses", uses);
 }
 
 json_t *sharing_report_json(Names *names, const AccessList *accesses, const SharedLines *lines)

@@ -16,7 +16,7 @@ static void format_label(Buffer *text, Names *names, const Label *label)
 
 void format_labels(Buffer *text, Names *names, const Label *labels, LabelId last)
 {
-    AUTO_VECTOR IdList chain = {0};
+    AUTO_VECTOR IdList chain = {};
     for (; last; last = labels[last].previous)
         vector_push(&chain, last);
     for (; chain.count; chain.count--) {
@@ -27,8 +27,8 @@ void format_labels(Buffer *text, Names *names, const Label *labels, LabelId last
 }
 
 #define FORMATTER(name)                                                                            \
-    static void name(Buffer *cell, const Table *table,                                             \
-                     __attribute__((unused)) const SortKey *sort, const RowKey *key)
+    static void name(Buffer *cell, [[maybe_unused]] const Table *table,                            \
+                     [[maybe_unused]] const SortKey *sort, const RowKey *key)
 
 FORMATTER(format_thread_name)
 {
@@ -44,7 +44,6 @@ FORMATTER(format_thread)
 
 FORMATTER(format_number)
 {
-    (void)table;
     if (sort->parts == KEY_CPU)
         buffer_format(cell, "%03u", key->cpu);
     else
@@ -85,7 +84,6 @@ FORMATTER(format_line)
 
 FORMATTER(format_prediction)
 {
-    (void)table;
     buffer_append_string(cell, key->prediction & BRANCH_MISPREDICTED ? "Y"
                                : key->prediction                     ? "N"
                                                                      : "N/A");
@@ -157,13 +155,13 @@ Error *sort_keys_parse(SortKeys *keys, const char *text, Names *names)
                 "Record with -b.");
         vector_push(keys, key);
     }
-    return NULL;
+    return nullptr;
 }
 
 void sort_keys_make_table(const SortKeys *keys, const Selection *selection, Table *table)
 {
     unsigned parts = 0;
-    AUTO_VECTOR IdList field_names = {0};
+    AUTO_VECTOR IdList field_names = {};
     vector_each(key, keys) {
         parts |= key->parts;
         vector_push(&field_names, key->field);

@@ -15,7 +15,7 @@ typedef VECTOR(SortKey) SortKeys;
 
 /* Appends each key of a comma-separated list. Any field in the recording is a key too; to reach
  * one that is named like a built-in key, put the event's name and a dot before it. */
-MUST_USE Error *sort_keys_parse(SortKeys *keys, const char *text, Names *names);
+[[nodiscard]] Error *sort_keys_parse(SortKeys *keys, const char *text, Names *names);
 
 /* Groups a selection by them. */
 void sort_keys_make_table(const SortKeys *keys, const Selection *selection, Table *table);

@@ -12,7 +12,7 @@ enum { LARGEST_SOURCE = 256 << 20 };
 
 static char *shown_line(char *raw)
 {
-    AUTO_VECTOR Buffer line = {0};
+    AUTO_VECTOR Buffer line = {};
     raw[strcspn(raw, "\r\n")] = '\0';
     for (const char *piece; (piece = strsep(&raw, "\t"));)
         BUFFER_PUT(&line, piece, raw ? "    " : "");
@@ -23,7 +23,7 @@ static StringList *read_lines(SourceLines *all, const char *path)
 {
     StringList *lines = NEW(StringList);
     int descriptor = root_open_file(OWN_ROOT, path, 0);
-    AUTO_FCLOSE FILE *file = descriptor < 0 ? NULL : allocated(fdopen(descriptor, "r"));
+    AUTO_FCLOSE FILE *file = descriptor < 0 ? nullptr : allocated(fdopen(descriptor, "r"));
     struct stat status;
     if (!file || fstat(descriptor, &status) != 0 || status.st_size > LARGEST_SOURCE)
         return lines;
@@ -31,7 +31,7 @@ static StringList *read_lines(SourceLines *all, const char *path)
         vector_push(&all->changed, text_printable(path));
         return lines;
     }
-    AUTO_FREE char *line = NULL;
+    AUTO_FREE char *line = nullptr;
     for (size_t room = 0; getline(&line, &room, file) >= 0;)
         vector_push(
             lines,
@@ -45,7 +45,7 @@ const char *source_lines_get(SourceLines *lines, const char *path, uint32_t numb
     if (!map_get(&lines->files, key))
         map_put_pointer(&lines->files, key, read_lines(lines, path));
     const StringList *file = map_get_pointer(&lines->files, key);
-    return number && number <= file->count ? file->items[number - 1] : NULL;
+    return number && number <= file->count ? file->items[number - 1] : nullptr;
 }
 
 void source_lines_deinit(SourceLines *lines)

@@ -5,11 +5,14 @@
 
 #include <math.h>
 
-enum { ENOUGH_SAMPLES = 100, NOTABLE_PERCENT = 1, LARGE_PERCENT = 10, MEASURABLE_CPU_MS = 100 };
+constexpr int ENOUGH_SAMPLES = 100;
+constexpr int NOTABLE_PERCENT = 1;
+constexpr int LARGE_PERCENT = 10;
+constexpr int MEASURABLE_CPU_MS = 100;
 
 const StackEndText stack_end_texts[STACK_END_COUNT] = {
-    [STACK_WHOLE] = {"whole", "reached the thread's entry", NULL},
-    [STACK_NOT_ASKED_FOR] = {"not_recorded", "recorded without call stacks", NULL},
+    [STACK_WHOLE] = {"whole", "reached the thread's entry", nullptr},
+    [STACK_NOT_ASKED_FOR] = {"not_recorded", "recorded without call stacks", nullptr},
     [STACK_PAST_COPY] =
         {"larger_than_copy", "the stack is larger than the copy of it",
          "sear copies 64 KB of it, or 1.5 MB with the rights to use BPF, as root has"},
@@ -26,14 +29,14 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
                         "hand-written assembly often describes itself wrongly"},
     [STACK_UNMAPPED] = {"unmapped", "a return address lies outside all known code",
                         "the unwind data is wrong, or the code switches stacks"},
-    [STACK_TOO_DEEP] = {"too_deep", "the stack has more than 65,536 frames", NULL},
+    [STACK_TOO_DEEP] = {"too_deep", "the stack has more than 65,536 frames", nullptr},
     [STACK_NOT_COPIED] = {"not_copied", "the stack was not kept",
                           "if sear fell behind, a lower -F or a larger -m helps"},
     [STACK_CHAIN_ENDS] = {"chain_ends", "the chain of frame pointers or calls ends early",
                           "without --call-graph, sear needs neither"},
     [STACK_UNKNOWN] = {"unknown",
-                       "another tool took the stack, and did not say whether it is whole", NULL},
-    [STACK_MARKED_INCOMPLETE] = {"marked", "the stack came marked so", NULL},
+                       "another tool took the stack, and did not say whether it is whole", nullptr},
+    [STACK_MARKED_INCOMPLETE] = {"marked", "the stack came marked so", nullptr},
     [STACK_UNSEEN] = {"unseen", "the wait ended before sear could look at it",
                       "with the rights to use BPF, as root has, none is too short"},
     [STACK_OF_RUNNABLE] = {"runnable", "the thread was waiting for a CPU",
@@ -47,7 +50,7 @@ const StackEndText stack_end_texts[STACK_END_COUNT] = {
 
 char *trust_summary(const Trust *trust, const Totals *totals)
 {
-    Buffer text = {0};
+    Buffer text = {};
     const char *plural = trust->samples == 1 ? "" : "s";
     if (trust->summed)
         buffer_format(&text, "%s summed stack%s, samples and losses not known",
@@ -71,7 +74,7 @@ char *trust_summary(const Trust *trust, const Totals *totals)
 static char *warn_of_few_samples(const Trust *trust)
 {
     if (trust->evidence >= ENOUGH_SAMPLES || trust->summed)
-        return NULL;
+        return nullptr;
     if (!trust->samples)
         return string_copy("too few samples to conclude anything: there are none");
     /* The widest 95% interval, which is that of a share of one half. */
@@ -83,7 +86,7 @@ static char *warn_of_few_samples(const Trust *trust)
 static char *warn_of_incomplete_stacks(const Trust *trust)
 {
     if (percent(trust->incomplete, trust->samples) < NOTABLE_PERCENT)
-        return NULL;
+        return nullptr;
     int commonest = STACK_PAST_COPY;
     for (int end = STACK_PAST_COPY; end < STACK_END_COUNT; end++)
         commonest =
@@ -102,7 +105,7 @@ static char *warn_of_unsampled_time(const Profile *profile, const Trust *all)
     uint64_t used = totals->target_cpu_ns, missed = used - MIN(all->sampled_cpu_ns, used);
     if (!event || totals->lost || used < MEASURABLE_CPU_MS * NS_PER_MS ||
         percent(missed, used) < LARGE_PERCENT / 2.0)
-        return NULL;
+        return nullptr;
     const char *cause = totals->throttles                   ? "the kernel throttled sampling"
                         : event->flags & EVENT_SKIPS_USER   ? "user space is left out"
                         : event->flags & EVENT_SKIPS_KERNEL ? "the kernel is left out, which root "

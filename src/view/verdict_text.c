@@ -3,7 +3,9 @@
 #include "view/access_text.h"
 #include "view/json.h"
 
-enum { MOST_FINDINGS = 5, LEAST_PERCENT = 3, ENOUGH_EVIDENCE = 200 };
+constexpr int MOST_FINDINGS = 5;
+constexpr int LEAST_PERCENT = 3;
+constexpr int ENOUGH_EVIDENCE = 200;
 
 static const struct {
     const char *key, *word;
@@ -51,7 +53,7 @@ static void append_memory_cause(Buffer *text, const Verdict *verdict, Names *nam
     }
     const SharedLine *line = verdict->lines.items;
     AUTO_FREE char *first = access_data_name(names, &line->uses.items[0].first, DATA_FIELD),
-                   *second = NULL;
+                   *second = nullptr;
     vector_each(use, &line->uses)
         second = !second && use->first.field != line->uses.items[0].first.field
                      ? access_data_name(names, &use->first, DATA_FIELD)
@@ -79,7 +81,7 @@ static void append_child(Buffer *text, const Verdict *verdict, Names *names)
 static char *cause_of(const Verdict *verdict, Names *names)
 {
     const TimeAccount *account = &verdict->account;
-    Buffer text = {0};
+    Buffer text = {};
     if (verdict->spending == SPENT_ON_MEMORY)
         append_memory_cause(&text, verdict, names);
     else if (verdict->spending == SPENT_IN_KERNEL &&
@@ -139,7 +141,7 @@ static void list_blind_spots(const Verdict *verdict, const Profile *profile, Str
 /* The culprit comes first. */
 static size_t list_findings(const Verdict *verdict, const Expense **findings)
 {
-    size_t count = (findings[0] = verdict_culprit(verdict)) != NULL;
+    size_t count = (findings[0] = verdict_culprit(verdict)) != nullptr;
     vector_each(expense, &verdict->account.expenses)
         if (count < MOST_FINDINGS && expense != findings[0] &&
             100 * share_of(verdict, expense->ns) >= LEAST_PERCENT)
@@ -152,14 +154,14 @@ static char *line_of(Names *names, const Expense *expense)
     const Location *place = &names->profile->locations.items[expense->location];
     return place->file
                ? string_format("%s:%u", basename(names_string(names, place->file)), place->line)
-               : NULL;
+               : nullptr;
 }
 
 static const char *host_of(Names *names, const Expense *expense)
 {
     return expense->real_function != expense->function
                ? names_function(names, expense->real_function)
-               : NULL;
+               : nullptr;
 }
 
 char *verdict_text(const Verdict *verdict, Names *names, const char *next)
@@ -168,7 +170,7 @@ char *verdict_text(const Verdict *verdict, Names *names, const char *next)
     const Expense *findings[MOST_FINDINGS];
     size_t count = list_findings(verdict, findings);
     AUTO_FREE char *cause = cause_of(verdict, names);
-    Buffer text = {0};
+    Buffer text = {};
     buffer_format(&text, "It is %s, for %.0f%% of the time that matters (%s).\n%s%s\n",
                   verdict->spending == SPENT_BLOCKED && count ? doing(findings[0])
                                                               : spendings[verdict->spending].word,
@@ -193,7 +195,7 @@ char *verdict_text(const Verdict *verdict, Names *names, const char *next)
             lead = ", ";
         }
     }
-    AUTO(string_list_deinit) StringList spots = {0};
+    AUTO(string_list_deinit) StringList spots = {};
     list_blind_spots(verdict, names->profile, &spots);
     vector_each(spot, &spots)
         BUFFER_PUT(&text, spot == spots.items ? ".\nNot seen: " : "; ", *spot);
@@ -214,13 +216,13 @@ json_t *verdict_json(const Verdict *verdict, Names *names, const char *next)
                       share_of(verdict, findings[i]->ns), "line", line, "inlined_into",
                       host_of(names, findings[i]), "kind", spendings[findings[i]->spending].key,
                       "doing", doing(findings[i]), "through",
-                      findings[i]->leaf ? names_function(names, findings[i]->leaf) : NULL));
+                      findings[i]->leaf ? names_function(names, findings[i]->leaf) : nullptr));
     }
     for (Spending spending = 0; spending < SPENDING_COUNT; spending++)
         json_object_set_new(shares, spendings[spending].key,
                             json_real(share_of(verdict, verdict->account.ns[spending])));
     AUTO_FREE char *cause = cause_of(verdict, names);
-    AUTO(string_list_deinit) StringList spots = {0};
+    AUTO(string_list_deinit) StringList spots = {};
     list_blind_spots(verdict, names->profile, &spots);
     return json_pack("{ss ss ss so so so ss}", "verdict", spendings[verdict->spending].key,
                      "confidence", confidence_of(verdict, &names->profile->totals), "cause", cause,

@@ -17,11 +17,11 @@ static int event_of(const Profile *profile, TimeView view)
 static Error *add_blame(WaitTables *tables, Blame *blame, const Filter *filter, int event)
 {
     if (event < 0)
-        return NULL;
-    AUTO(selection_deinit) Selection selection = {0};
+        return nullptr;
+    AUTO(selection_deinit) Selection selection = {};
     TRY(selection_init(&selection, tables->names, filter, event, MATCH_ANY_FRAME));
     (blame == &tables->wakers ? blame_wakers : blame_cpu_holders)(blame, &selection);
-    return NULL;
+    return nullptr;
 }
 
 Error *wait_tables_init(WaitTables *tables, Names *names, const Filter *filter, bool hides_idle)
@@ -145,12 +145,13 @@ static json_t *blame_json(const Names *names, const Blame *blame)
     vector_each(row, blame) {
         const BlameKey *key = &row->key;
         json_array_append_new(
-            rows, json_pack("{so ss ss* ss* ss* ss*}", "ns", json_count(row->total_ns), "comm",
-                            names_text(names, key->thread), "function",
-                            key->function ? names_text(names, key->function) : NULL, "class",
-                            key->class ? names_text(names, key->class) : NULL, "by",
-                            key->other ? names_text(names, key->other) : NULL, "by_function",
-                            key->other_function ? names_text(names, key->other_function) : NULL));
+            rows,
+            json_pack("{so ss ss* ss* ss* ss*}", "ns", json_count(row->total_ns), "comm",
+                      names_text(names, key->thread), "function",
+                      key->function ? names_text(names, key->function) : nullptr, "class",
+                      key->class ? names_text(names, key->class) : nullptr, "by",
+                      key->other ? names_text(names, key->other) : nullptr, "by_function",
+                      key->other_function ? names_text(names, key->other_function) : nullptr));
     }
     return rows;
 }

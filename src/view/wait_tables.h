@@ -14,8 +14,8 @@ typedef struct WaitTables {
 } WaitTables;
 
 /* Who held the CPU comes from the off-cpu view, and who woke whom from the waker view. */
-MUST_USE Error *wait_tables_init(WaitTables *tables, Names *names, const Filter *filter,
-                                 bool hides_idle);
+[[nodiscard]] Error *wait_tables_init(WaitTables *tables, Names *names, const Filter *filter,
+                                      bool hides_idle);
 void wait_tables_deinit(WaitTables *tables);
 
 /* Each line starts with `lead`. */

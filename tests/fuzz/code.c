@@ -11,7 +11,7 @@ enum { STACK_WORDS = 64, STACK = 0x7000000, POINTS_AT_STACK = 0x8000, WALKS = 8 
 static Site *locate(void *context, uint64_t address)
 {
     CodeMap *map = context;
-    return address < map->binary->file->image.size ? code_map_site(map, address) : NULL;
+    return address < map->binary->file->image.size ? code_map_site(map, address) : nullptr;
 }
 
 static uint64_t take_pointer(Cursor *cursor)
@@ -34,7 +34,8 @@ void fuzz_unwind(Bytes bytes)
     ElfFile *file;
     if (!cursor.left || !fuzz_succeeds(elf_file_copy((Bytes){cursor.at, cursor.left}, &file)))
         return;
-    CodeMap *map = code_map_create(binary_create(BINARY_FILE, "", AT_FDCWD, NULL, file, NULL));
+    CodeMap *map =
+        code_map_create(binary_create(BINARY_FILE, "", AT_FDCWD, nullptr, file, nullptr));
     map->binary->has_searched = true;
     StackPiece piece = {STACK, {(const uint8_t *)words, sizeof words}};
     for (size_t start = 0; map->arch && start < WALKS; start++) {
@@ -43,7 +44,7 @@ void fuzz_unwind(Bytes bytes)
         registers.value[map->arch->pc] = words[start];
         registers.value[map->arch->sp] = STACK + start * sizeof *words;
         registers.known |= register_bit(map->arch->pc) | register_bit(map->arch->sp);
-        AUTO_VECTOR SiteList sites = {0};
+        AUTO_VECTOR SiteList sites = {};
         walk_stack(&walk, &registers, &sites);
     }
     code_map_destroy(map);
@@ -51,9 +52,9 @@ void fuzz_unwind(Bytes bytes)
 
 static void look_up_entries(const JitNames *names, const JitTable *table, const JitSource *source)
 {
-    AUTO_VECTOR Buffer code = {0};
+    AUTO_VECTOR Buffer code = {};
     vector_each(entry, &table->entries) {
-        const char *name = jit_names_find(names, entry->end - 1, entry->time_ns, &(bool){0});
+        const char *name = jit_names_find(names, entry->end - 1, entry->time_ns, &(bool){});
         fputs(name ? name : "", fuzz_sink());
         const JitEntry *dumped = jit_names_find_dumped(names, entry->start, entry->time_ns);
         if (dumped)
@@ -68,7 +69,7 @@ void fuzz_jit(Bytes bytes)
     AUTO_CLOSE int directory = open(".", O_PATH | O_CLOEXEC);
     AUTO_CLOSE int file = open("perf-0.map", O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     JitSource source = {.uid = geteuid(), .temporary_files = directory, .dump = file};
-    AUTO(jit_names_deinit) JitNames names = {0};
+    AUTO(jit_names_deinit) JitNames names = {};
     const size_t sizes[] = {bytes.size / 2, bytes.size};
     array_each(size, sizes) {
         if (pwrite(file, bytes.data, *size, 0) < 0 || ftruncate(file, (off_t)*size) != 0)

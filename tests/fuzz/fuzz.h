@@ -21,7 +21,7 @@ char *fuzz_text(Bytes bytes);
 bool fuzz_succeeds(Error *error);
 
 /* For output that nobody reads. */
-FILE *fuzz_sink(void);
+FILE *fuzz_sink();
 
 /* Shows a profile in one of the views or exports, by `choice`. It may add to the profile. */
 void fuzz_view(Profile *profile, size_t choice);

@@ -41,7 +41,7 @@ bool fuzz_succeeds(Error *error)
     return succeeded;
 }
 
-FILE *fuzz_sink(void)
+FILE *fuzz_sink()
 {
     return sink;
 }
@@ -49,9 +49,8 @@ FILE *fuzz_sink(void)
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(int *, char ***)
 {
-    (void)argc, (void)argv;
     const char *name = getenv("SEAR_FUZZ");
     array_each(target, targets)
         if (name && string_equals(name, target->name))

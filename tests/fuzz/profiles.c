@@ -12,7 +12,7 @@ static void read_and_view(Bytes bytes, size_t size)
     AUTO(input_deinit) Input input = {.descriptor = fuzz_file(bytes)};
     AUTO(profile_deinit) Profile profile;
     profile_init(&profile);
-    ReadOptions options = {&(DebugSearch){0}, .is_differential = size % 3 == 0};
+    ReadOptions options = {&(DebugSearch){}, .is_differential = size % 3 == 0};
     if (fuzz_succeeds(formats_read(&input, &options, &profile)))
         fuzz_view(&profile, size);
 }
@@ -21,7 +21,7 @@ static void read_and_view(Bytes bytes, size_t size)
  */
 void fuzz_sear(Bytes bytes)
 {
-    AUTO_VECTOR Buffer file = {0};
+    AUTO_VECTOR Buffer file = {};
     if (!sear_recognise(bytes)) {
         size_t room = ZSTD_compressBound(bytes.size);
         buffer_append(&file, SEAR_MAGIC, BYTES(SEAR_MAGIC).size);

@@ -12,11 +12,11 @@
 void fuzz_coz(Bytes bytes)
 {
     AUTO(input_deinit) Input input = {.descriptor = fuzz_file(bytes)};
-    AUTO(results_deinit) Results results = {0};
-    if (!fuzz_succeeds(results_read(&results, &input, NULL)) || !results.points.count)
+    AUTO(results_deinit) Results results = {};
+    if (!fuzz_succeeds(results_read(&results, &input, nullptr)) || !results.points.count)
         return;
     AUTO(causal_report_deinit) CausalReport report;
-    causal_report_init(&report, &results, estimates_point_named(&results, NULL));
+    causal_report_init(&report, &results, estimates_point_named(&results, nullptr));
     if (!report.estimates.count)
         return;
     causal_report_print(fuzz_sink(), &report, true);
@@ -27,11 +27,11 @@ void fuzz_coz(Bytes bytes)
 void fuzz_events(Bytes bytes)
 {
     AUTO_FREE char *text = fuzz_text(bytes);
-    AUTO(event_specs_deinit) EventSpecList specs = {0};
+    AUTO(event_specs_deinit) EventSpecList specs = {};
     if (!fuzz_succeeds(event_parser_parse(&specs, text, "pmus")))
         return;
     vector_each(spec, &specs) {
-        event_spec_on_cpu(spec, 0, &(struct perf_event_attr){0});
+        event_spec_on_cpu(spec, 0, &(struct perf_event_attr){});
         event_spec_mark_user_only(spec);
     }
 }
@@ -54,14 +54,12 @@ static Argument *made_up_arguments(Source *source)
     return arguments;
 }
 
-static Error *find_points(World *world, Source *source, const ProbeName *name, unsigned uses,
-                          Point **points)
+static Error *find_points(World *, Source *source, const ProbeName *name, unsigned, Point **points)
 {
     static const Hook hooks[PROBE_KIND_COUNT] = {
         HOOK_NONE,   HOOK_NONE,       HOOK_TRACEPOINT, HOOK_RAW_TRACEPOINT, HOOK_KPROBE,
         HOOK_KPROBE, HOOK_TRAMPOLINE, HOOK_TRAMPOLINE, HOOK_UPROBE,         HOOK_UPROBE,
         HOOK_UPROBE, HOOK_COUNTER,    HOOK_COUNTER,    HOOK_COUNTER,        HOOK_COUNTER};
-    (void)world, (void)uses;
     const char *last = name->part_count ? name->parts[name->part_count - 1] : "";
     if (string_equals(last, "none"))
         return error_system(ENOENT, "nothing matches");
@@ -74,13 +72,12 @@ static Error *find_points(World *world, Source *source, const ProbeName *name, u
         if (hook != HOOK_NONE && hook != HOOK_KPROBE && hook != HOOK_COUNTER)
             (*points)->result = (*points)->arguments = made_up_arguments(source);
     }
-    return NULL;
+    return nullptr;
 }
 
-static const struct btf *kernel_types(World *world, size_t index)
+static const struct btf *kernel_types(World *, size_t index)
 {
     static struct btf *types;
-    (void)world;
     if (!types) {
         types = allocated(btf__new_empty());
         int number = btf__add_int(types, "int", 4, BTF_INT_SIGNED);
@@ -96,19 +93,17 @@ static const struct btf *kernel_types(World *world, size_t index)
         btf__add_enum(types, "state", 4);
         btf__add_enum_value(types, "TCP_CLOSE", 7);
     }
-    return index ? NULL : types;
+    return index ? nullptr : types;
 }
 
-static Type *program_type(World *world, Source *source, const char *name, bool is_union)
+static Type *program_type(World *, Source *, const char *, bool)
 {
-    (void)world, (void)source, (void)name, (void)is_union;
-    return NULL;
+    return nullptr;
 }
 
-static Error *look_up(World *world, const char *name, uint64_t *number)
+static Error *look_up(World *, const char *name, uint64_t *number)
 {
-    (void)world;
-    return (*number = strlen(name)) ? NULL : error_new("it has no name");
+    return (*number = strlen(name)) ? nullptr : error_new("it has no name");
 }
 
 static Error *elf_address(World *world, const char *path, const char *symbol, uint64_t *address,
@@ -135,7 +130,7 @@ void fuzz_bpf(Bytes bytes)
                    look_up};
     AUTO_FREE char *text = fuzz_text(bytes);
     AUTO(script_deinit) Script script;
-    ScriptOptions options = {(char *const[]){"41", "word", NULL}, .has_command = is_new};
+    ScriptOptions options = {(char *const[]){"41", "word", nullptr}, .has_command = is_new};
     if (!fuzz_succeeds(script_compile(&script, "script", text, &world, &options)))
         return;
     vector_each(program, &script.programs)

@@ -39,7 +39,7 @@ static void show_report(FILE *out, const Selection *selection)
 
 static void show_script(FILE *out, const Selection *selection)
 {
-    ScriptOptions options = {0};
+    ScriptOptions options = {};
     if (!fuzz_succeeds(script_parse_fields("+pid,+srcline,+brstack", &options.fields)))
         abort();
     script_print(out, selection, &options);
@@ -73,16 +73,15 @@ static void show_accesses(FILE *out, const Selection *selection)
                                         ACCESS_READS | ACCESS_WRITES)) ||
         (!accesses.items.count && !accesses.is_estimated))
         return;
-    AUTO(shared_lines_deinit) SharedLines lines = {0};
+    AUTO(shared_lines_deinit) SharedLines lines = {};
     shared_lines_find(&lines, selection->profile, &accesses);
-    memory_report_print(out, selection->names, &accesses, &(MemoryReport){0});
+    memory_report_print(out, selection->names, &accesses, &(MemoryReport){});
     sharing_report_print(out, selection->names, &accesses, &lines, false);
 }
 
-static void compare(FILE *out, const Selection *selection)
+static void compare(FILE *, const Selection *selection)
 {
-    (void)out;
-    AUTO(diff_deinit) Diff diff = {0};
+    AUTO(diff_deinit) Diff diff = {};
     for (int run = 0; run < 4; run++)
         diff_add_run(&diff, run % 2, selection, 1 + run);
     diff_finish(&diff, true);
@@ -104,16 +103,16 @@ static const char *const exports[] = {"pprof",  "perf",    "folded", "speedscope
 
 static void show(Profile *profile, const ExportFormat *view)
 {
-    AUTO(filter_deinit) Filter filter = {0};
+    AUTO(filter_deinit) Filter filter = {};
     if (profile_wait_event(profile) >= 0 && !view->keeps_waits &&
-        !fuzz_succeeds(time_views_make(profile, (1U << VIEW_COUNT) - 2, &(WaitFilter){0}, &filter)))
+        !fuzz_succeeds(time_views_make(profile, (1U << VIEW_COUNT) - 2, &(WaitFilter){}, &filter)))
         return;
     AUTO(names_deinit) Names names;
     names_init(&names, profile);
     int event = view->holds_all_events   ? ALL_EVENTS
                 : profile->samples.count ? vector_last(&profile->samples).event
                                          : 0;
-    AUTO(selection_deinit) Selection selection = {0};
+    AUTO(selection_deinit) Selection selection = {};
     if (!fuzz_succeeds(selection_init(&selection, &names, &filter, event, MATCH_ANY_FRAME)))
         return;
     view->write(fuzz_sink(), &selection);
@@ -128,7 +127,7 @@ void fuzz_view(Profile *profile, size_t choice)
     if (index < LENGTH(views)) {
         show(profile, &views[index]);
     } else if ((index -= LENGTH(views)) < LENGTH(exports)) {
-        if (!fuzz_succeeds(export_find(exports[index], NULL, &export)))
+        if (!fuzz_succeeds(export_find(exports[index], nullptr, &export)))
             abort();
         show(profile, export);
     } else {

@@ -106,8 +106,8 @@ class Machine:
         marker.write_text(str(LIBRARIES + HEADERS + MODULES))
 
     @property
-    def compiler(self):
-        return ["clang", f"--target={self.triplet}", f"--sysroot={self.sysroot}"]
+    def target(self):
+        return [f"--target={self.triplet}", f"--sysroot={self.sysroot}"]
 
     def sear(self):
         """The usual build where it can run, and otherwise one cross-compiled from the same tree."""
@@ -115,7 +115,7 @@ class Machine:
             return self.build / "sear"
         cpu = self.triplet.split("-")[0]
         (self.cache / "cross.ini").write_text(
-            f"[binaries]\nc = {self.compiler}\nc_ld = 'lld'\nar = 'llvm-ar'\n"
+            f"[binaries]\nc = {['clang-22', *self.target]}\nc_ld = 'lld'\nar = 'llvm-ar'\n"
             f"pkgconfig = 'pkg-config'\n[properties]\nsys_root = '{self.sysroot}'\n"
             f"pkg_config_libdir = ['{self.sysroot}/usr/lib/{self.triplet}/pkgconfig']\n"
             f"[host_machine]\nsystem = 'linux'\ncpu_family = '{cpu}'\ncpu = '{cpu}'\n"
@@ -154,7 +154,7 @@ class Machine:
                 lab.tool("go", "build", *flags, "-o", root / "bin" / name, lab.source(source),
                          env={"GOARCH": self.debian, "GOCACHE": str(self.cache / "go")})
             else:
-                lab.build(source, *self.compiler[1:], "-fuse-ld=lld", "-fomit-frame-pointer",
+                lab.build(source, *self.target, "-fuse-ld=lld", "-fomit-frame-pointer",
                           *flags, cc="clang", output=f"root/bin/{name}")
         for program in list((root / "bin").iterdir()):
             self.install_libraries(program, root)

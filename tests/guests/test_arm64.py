@@ -70,7 +70,7 @@ def guest(request, shared_lab):
     machine.fetch()
     for name, flags in (("pong.o", []), ("bare_pong.o", [
             "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"])):
-        shared_lab.build("pong.c", "-c", *machine.compiler[1:], *flags, cc="clang", output=name)
+        shared_lab.build("pong.c", "-c", *machine.target, *flags, cc="clang", output=name)
     machine.prepare(shared_lab, PROGRAMS, ["libcapstone.so.4"])
     machine.boot(shared_lab, SCRIPT, "-cpu", "max,pauth-impdef=on")
     return shared_lab

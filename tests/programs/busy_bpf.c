@@ -15,7 +15,7 @@ int main(void)
     load.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
     load.insn_cnt = LENGTH;
     load.insns = (uintptr_t)code;
-    load.license = (uintptr_t) "MIT";
+    load.license = (uintptr_t)"MIT";
     strcpy(load.prog_name, "busy");
     static char packet[64];
     run.test.prog_fd = syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof load);

@@ -104,9 +104,9 @@ KEPT void descend(int depth)
 KEPT void left(long number, int bits);
 KEPT void right(long number, int bits);
 #define TURN(number, bits)                                                                         \
-    (!(bits)                      ? leaf(number)                                                   \
-     : (number) >> ((bits)-1) & 1 ? right(number, (bits)-1)                                        \
-                                  : left(number, (bits)-1))
+    (!(bits)                        ? leaf(number)                                                 \
+     : (number) >> ((bits) - 1) & 1 ? right(number, (bits) - 1)                                    \
+                                    : left(number, (bits) - 1))
 
 KEPT void left(long number, int bits)
 {

@@ -14,15 +14,14 @@ void unit_register(struct CMUnitTest test)
     tests[test_count++] = test;
 }
 
-uint64_t unit_random(void)
+uint64_t unit_random()
 {
     uint64_t high = (uint32_t)jrand48(seed);
     return high << 32 | (uint32_t)jrand48(seed);
 }
 
-static int reseed(void **state)
+static int reseed(void **)
 {
-    (void)state;
     memset(seed, 7, sizeof seed);
     return 0;
 }
@@ -38,5 +37,5 @@ int main(int argc, char **argv)
     }
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    return lists ? 0 : _cmocka_run_group_tests("unit", tests, test_count, NULL, NULL);
+    return lists ? 0 : _cmocka_run_group_tests("unit", tests, test_count, nullptr, nullptr);
 }

@@ -9,8 +9,8 @@
 
 UNIT_TEST(map_agrees_with_an_array)
 {
-    uint64_t model[300] = {0};
-    AUTO(map_deinit) Map map = {0};
+    uint64_t model[300] = {};
+    AUTO(map_deinit) Map map = {};
     for (int step = 0; step < 50000; step++) {
         uint64_t key = unit_below(LENGTH(model));
         model[key] = unit_below(2) ? unit_random() | 1 : 0;
@@ -25,7 +25,7 @@ UNIT_TEST(map_agrees_with_an_array)
 
 UNIT_TEST(interning_finds_records_that_were_pushed)
 {
-    INTERNED(uint64_t) table = {0};
+    INTERNED(uint64_t) table = {};
     for (uint64_t value = 0; value < 1000; value++)
         vector_push(&table, value * 3);
     assert_int_equal(intern(&table, 300), 100);
@@ -38,7 +38,7 @@ UNIT_TEST(varints_round_trip_and_fail_when_cut)
 {
     for (int round = 0; round < 1000; round++) {
         uint64_t value = unit_random() >> unit_below(64);
-        AUTO_VECTOR Buffer buffer = {0};
+        AUTO_VECTOR Buffer buffer = {};
         buffer_append_uleb(&buffer, value);
         Cursor whole = cursor_over(buffer_bytes(&buffer));
         Cursor cut = cursor_over((Bytes){buffer.items, buffer.count - 1});
@@ -70,7 +70,7 @@ UNIT_TEST(shares_round_to_the_ends_only_when_exact)
 
 UNIT_TEST(cpu_lists_may_have_gaps)
 {
-    AUTO_VECTOR IdList cpus = {0};
+    AUTO_VECTOR IdList cpus = {};
     assert_true(procfs_parse_cpu_list("0,2-4,9,3", &cpus));
     assert_int_equal(cpus.count, 5);
     assert_memory_equal(cpus.items, ((uint32_t[]){0, 2, 3, 4, 9}), 5 * sizeof(uint32_t));
@@ -81,7 +81,7 @@ UNIT_TEST(cpu_lists_may_have_gaps)
 
 UNIT_TEST(time_spans_in_each_spelling)
 {
-    AUTO_VECTOR TimeSpans spans = {0};
+    AUTO_VECTOR TimeSpans spans = {};
     TimeSpan recording = {5000000000, 6000000000};
     assert_null(time_spans_parse(&spans, "5.25,5.500000001 +0.5,", recording));
     assert_null(time_spans_parse(&spans, "0%-10%,25%/2", recording));

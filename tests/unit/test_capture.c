@@ -2,9 +2,8 @@
 
 #include "capture/sieve.h"
 
-static void count_event(void *count, const Event *event)
+static void count_event(void *count, const Event *)
 {
-    (void)event;
     ++*(size_t *)count;
 }
 
@@ -13,7 +12,7 @@ UNIT_TEST(the_sieve_forgets_ended_processes_and_only_those)
     enum { PAST_ANY_PID = 1 << 23, CHILDREN = 100000 };
     uint32_t parent = (uint32_t)getpid();
     size_t passed = 0;
-    Attachment attachment = {0};
+    Attachment attachment = {};
     AUTO(sieve_deinit)
     Sieve sieve = {.attachment = &attachment, .sink = {count_event, &passed}};
     sieve_accept(&sieve, &(Event){EVENT_NAME, parent, parent, .name.is_exec = true});

@@ -12,9 +12,8 @@ typedef struct Sysfs {
     char directory[32];
 } Sysfs;
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status, (void)kind, (void)place;
     return remove(path);
 }
 
@@ -24,7 +23,7 @@ static void sysfs_deinit(Sysfs *sysfs)
 }
 
 /* An Intel machine with two kinds of core, one of them with a field that is split in two. */
-static Sysfs hybrid_sysfs(void)
+static Sysfs hybrid_sysfs()
 {
     static const char *const entries[][2] = {
         {"cpu_core"},
@@ -46,7 +45,7 @@ static Sysfs hybrid_sysfs(void)
     assert_non_null(mkdtemp(sysfs.directory));
     array_each(entry, entries) {
         AUTO_FREE char *path = string_format("%s/%s", sysfs.directory, (*entry)[0]);
-        AUTO_FCLOSE FILE *file = (*entry)[1] ? fopen(path, "we") : NULL;
+        AUTO_FCLOSE FILE *file = (*entry)[1] ? fopen(path, "we") : nullptr;
         assert_true(file ? fprintf(file, "%s\n", (*entry)[1]) > 0 : mkdir(path, 0700) == 0);
     }
     return sysfs;
@@ -62,7 +61,7 @@ static struct perf_event_attr on_cpu(const EventSpec *spec, uint32_t cpu)
 UNIT_TEST(one_event_spans_both_kinds_of_core)
 {
     AUTO(sysfs_deinit) Sysfs sysfs = hybrid_sysfs();
-    AUTO(event_specs_deinit) EventSpecList specs = {0};
+    AUTO(event_specs_deinit) EventSpecList specs = {};
     assert_null(event_parser_parse(&specs, "instructions,LLC-store-misses,r1a8,cpu-clock",
                                    sysfs.directory));
     assert_int_equal(specs.count, 4);
@@ -78,7 +77,7 @@ UNIT_TEST(one_event_spans_both_kinds_of_core)
 UNIT_TEST(terms_fill_the_fields_that_sysfs_describes)
 {
     AUTO(sysfs_deinit) Sysfs sysfs = hybrid_sysfs();
-    AUTO(event_specs_deinit) EventSpecList specs = {0};
+    AUTO(event_specs_deinit) EventSpecList specs = {};
     assert_null(event_parser_parse(&specs,
                                    "cpu_core/event=0x1c2,umask=4,inv,period=1000,name=x/upp,"
                                    "{cpu_core/mem-loads,ldlat=30/,cycles:p}:k,mem:0x1000/8:w:u",
@@ -103,7 +102,7 @@ UNIT_TEST(terms_fill_the_fields_that_sysfs_describes)
 
 UNIT_TEST(a_groups_levels_add_to_a_members)
 {
-    AUTO(event_specs_deinit) EventSpecList specs = {0};
+    AUTO(event_specs_deinit) EventSpecList specs = {};
     assert_null(event_parser_parse(&specs, "{faults:k,cs}:u", "/nonexistent"));
     assert_true(!specs.items[0].attr.exclude_kernel && !specs.items[0].attr.exclude_user);
     assert_true(specs.items[1].attr.exclude_kernel && !specs.items[1].attr.exclude_user);
@@ -117,7 +116,7 @@ UNIT_TEST(a_delay_in_the_tail_of_a_request_is_taken_off_its_latency)
     memset(board->counters, 0, sizeof board->counters);
     board->selected = 2;
     Breakpoint ends[] = {{.name = "a", .kind = COUNTER_BEGIN}, {.name = "a", .kind = COUNTER_END}};
-    AUTO(points_deinit) Points points = {0};
+    AUTO(points_deinit) Points points = {};
     array_each(look, looks) {
         ends[0].closed_count = (*look)[0];
         ends[1].closed_count = (*look)[1];
@@ -140,7 +139,7 @@ UNIT_TEST(malformed_events_are_named)
                                            {"cycles:pppp", "precision"}};
     AUTO(sysfs_deinit) Sysfs sysfs = hybrid_sysfs();
     array_each(example, cases) {
-        AUTO(event_specs_deinit) EventSpecList specs = {0};
+        AUTO(event_specs_deinit) EventSpecList specs = {};
         Error *error = event_parser_parse(&specs, (*example)[0], sysfs.directory);
         assert_non_null(strstr(error ? error->message : "", (*example)[1]));
         error_destroy(error);

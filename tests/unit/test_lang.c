@@ -4,33 +4,29 @@
 #include "base/buffer.h"
 #include "lang/emit.h"
 
-static Error *find_points(World *world, Source *source, const ProbeName *name, unsigned uses,
-                          Point **points)
+static Error *find_points(World *, Source *source, const ProbeName *name, unsigned, Point **points)
 {
-    (void)world, (void)uses;
     *points = SOURCE_NEW(source, Point);
     **points = (Point){name, name->provider, "function",
                        .hook = name->kind <= PROBE_END ? HOOK_NONE : HOOK_KPROBE};
-    return NULL;
+    return nullptr;
 }
 
-static const struct btf *no_kernel_types(World *world, size_t index)
+static const struct btf *no_kernel_types(World *, size_t)
 {
-    (void)world, (void)index;
-    return NULL;
+    return nullptr;
 }
 
-static Type *no_program_type(World *world, Source *source, const char *name, bool is_union)
+static Type *no_program_type(World *, Source *, const char *, bool)
 {
-    (void)world, (void)source, (void)name, (void)is_union;
-    return NULL;
+    return nullptr;
 }
 
 static Error *compile(Script *script, const char *text)
 {
     static World world = {&arch_x86_64, .find_points = find_points, .kernel_types = no_kernel_types,
                           .program_type = no_program_type};
-    return script_compile(script, "test", text, &world, &(ScriptOptions){0});
+    return script_compile(script, "test", text, &world, &(ScriptOptions){});
 }
 
 static uint64_t compute(unsigned code, uint64_t left, uint64_t right)
@@ -116,7 +112,7 @@ static void try_variables(uint32_t count)
     enum { TURNS = 3, MOST = 100 };
     uint64_t values[MOST];
     uint32_t steps[MOST][3];
-    AUTO_VECTOR Buffer text = {0};
+    AUTO_VECTOR Buffer text = {};
     buffer_append_string(&text, "BEGIN {");
     for (uint32_t i = 0; i < count; i++)
         buffer_format(&text, "$v%u = %ju;", i, (uintmax_t)(values[i] = unit_random()));
@@ -256,7 +252,7 @@ UNIT_TEST(deep_and_long_scripts_are_refused)
         {"if (1) {", "", "nests over"},  {"1 + ", "1", "chains over"},
         {"1 ? 1 : ", "1", "nests over"}, {"print(1);  ", "}", "1 MB"}};
     array_each(row, cases) {
-        AUTO_VECTOR Buffer text = {0};
+        AUTO_VECTOR Buffer text = {};
         buffer_append_string(&text, "BEGIN { ");
         for (int i = 0; i < 100000; i++)
             buffer_append_string(&text, (*row)[0]);
@@ -287,7 +283,7 @@ UNIT_TEST(repetition_is_compiled_or_refused_promptly)
          "a", "\"\nBEGIN { time(A); }", "larger than 2 MB", 10000},
     };
     array_each(row, cases) {
-        AUTO_VECTOR Buffer text = {0};
+        AUTO_VECTOR Buffer text = {};
         buffer_append_string(&text, row->before);
         for (int i = 0; i < row->count; i++)
             buffer_format(&text, row->part, i);
@@ -298,7 +294,7 @@ UNIT_TEST(repetition_is_compiled_or_refused_promptly)
 
 UNIT_TEST(too_many_names_are_refused)
 {
-    AUTO_VECTOR Buffer variables = {0}, macros = {0};
+    AUTO_VECTOR Buffer variables = {}, macros = {};
     buffer_append_string(&variables, "BEGIN { ");
     for (int i = 0; i <= 1000; i++) {
         buffer_format(&variables, "$v%d = 1; %s", i, i == 1000 ? "}" : "");
@@ -330,13 +326,13 @@ UNIT_TEST(mangled_scripts_never_crash_it)
         ") ; "
         "let $b = buf ( $p -> n ) ; @z = ntop ( $p -> a ) ; print ( len ( @v ) + strcontains ( "
         "func , $t . 0 ) ) ; }";
-    AUTO(string_list_deinit) StringList words = {0};
+    AUTO(string_list_deinit) StringList words = {};
     AUTO_FREE char *copy = string_copy(good);
     for (char *rest = copy, *word; (word = strsep(&rest, " "));)
         vector_push(&words, string_copy(word));
     size_t compiled = 0;
     for (int round = 0; round < 4000 && words.count; round++) {
-        AUTO_VECTOR Buffer text = {0};
+        AUTO_VECTOR Buffer text = {};
         size_t first = round ? unit_below(words.count) : SIZE_MAX,
                second = unit_below(4 * words.count);
         for (size_t i = 0; i < words.count; i++)

@@ -30,7 +30,7 @@ UNIT_TEST(demangling_covers_cpp_and_both_rust_schemes)
 UNIT_TEST(demangling_is_bounded)
 {
     /* Each parameter is a pair of the one before, so the name doubles thirty times. */
-    AUTO_VECTOR Buffer symbol = {0};
+    AUTO_VECTOR Buffer symbol = {};
     buffer_append_string(&symbol, "_Z1f1pIiiE");
     for (const char *id = "0123456789ABCDEFGHIJKLMNOPQRST"; *id; id++)
         buffer_format(&symbol, "S_IS%c_S%c_E", *id, *id);
@@ -49,7 +49,7 @@ static void append_load(Buffer *dump, uint64_t time_ns, uint64_t start, uint64_t
 
 UNIT_TEST(generated_code_of_any_size_is_cheap_and_the_newest_wins)
 {
-    AUTO_VECTOR Buffer dump = {0};
+    AUTO_VECTOR Buffer dump = {};
     buffer_append(&dump, (const uint32_t[10]){0x4a695444, 1, 40}, 40);
     static const char *const names_by_time[] = {"huge", "tiny", "middling", "huge again"};
     static const uint64_t sizes[] = {64 << 20, 16, 1 << 20, 60 << 20};
@@ -58,11 +58,11 @@ UNIT_TEST(generated_code_of_any_size_is_cheap_and_the_newest_wins)
         append_load(&dump, i + 1, address - sizes[i] + 1, sizes[i], names_by_time[i]);
     AUTO_CLOSE int descriptor = memfd_create("dump", 0);
     assert_int_equal(write(descriptor, dump.items, dump.count), dump.count);
-    AUTO(jit_names_deinit) JitNames names = {0};
+    AUTO(jit_names_deinit) JitNames names = {};
     jit_names_refresh(&names, &(JitSource){.temporary_files = -1, .dump = descriptor});
     for (size_t i = 0; i < LENGTH(sizes); i++)
-        assert_string_equal(jit_names_find(&names, address, i + 1, &(bool){0}), names_by_time[i]);
-    assert_null(jit_names_find(&names, address + 1, 9, &(bool){0}));
+        assert_string_equal(jit_names_find(&names, address, i + 1, &(bool){}), names_by_time[i]);
+    assert_null(jit_names_find(&names, address + 1, 9, &(bool){}));
     assert_in_range(names.dump.links.count, LENGTH(sizes), 100);
 }
 

@@ -3,16 +3,17 @@
 #include "event/order.h"
 #include "resolve/tasks.h"
 
-static CodeMap *anonymous_code(void)
+static CodeMap *anonymous_code()
 {
-    return code_map_create(binary_create(BINARY_ANONYMOUS, "[anon]", -1, NULL, NULL, NULL));
+    return code_map_create(
+        binary_create(BINARY_ANONYMOUS, "[anon]", -1, nullptr, nullptr, nullptr));
 }
 
 UNIT_TEST(overlapping_mappings_agree_with_an_array)
 {
     CodeMap *code = anonymous_code();
-    uint64_t model[200] = {0};
-    AUTO(address_space_deinit) AddressSpace space = {0};
+    uint64_t model[200] = {};
+    AUTO(address_space_deinit) AddressSpace space = {};
     for (uint64_t step = 1; step < 2000; step++) {
         uint64_t start = unit_below(LENGTH(model) - 30), end = start + 1 + unit_below(29);
         address_space_map(&space, (Mapping){start, end, step * 100, .code = code});
@@ -29,7 +30,7 @@ UNIT_TEST(overlapping_mappings_agree_with_an_array)
 UNIT_TEST(a_fork_inherits_and_an_exec_clears_and_a_reused_pid_starts_afresh)
 {
     CodeMap *code = anonymous_code();
-    AUTO(tasks_deinit) Tasks tasks = {0};
+    AUTO(tasks_deinit) Tasks tasks = {};
     tasks_apply(&tasks, &(Event){EVENT_NAME, 1, 1, .name = {"parent", true}});
     address_space_map(&tasks_get(&tasks, 1, 1)->process->space, (Mapping){10, 20, 0, .code = code});
     Event fork = {EVENT_FORK, 2, 2, .parent = {1, 1, false}};
@@ -50,7 +51,7 @@ UNIT_TEST(a_fork_inherits_and_an_exec_clears_and_a_reused_pid_starts_afresh)
 
 UNIT_TEST(exited_processes_are_forgotten)
 {
-    AUTO(tasks_deinit) Tasks tasks = {0};
+    AUTO(tasks_deinit) Tasks tasks = {};
     for (uint32_t pid = 2; pid < 10000; pid++) {
         tasks_apply(&tasks, &(Event){EVENT_FORK, pid, pid, .parent = {1, 1, false}});
         tasks_apply(&tasks, &(Event){EVENT_EXIT, .pid = pid, .tid = pid});
@@ -66,15 +67,15 @@ static void check_order(void *context, const Event *event)
 {
     Arrivals *arrivals = context;
     assert_true(event->time_ns >= arrivals->last_ns);
-    assert_int_equal(strtoull(event->mapping.path, NULL, 10), event->time_ns);
+    assert_int_equal(strtoull(event->mapping.path, nullptr, 10), event->time_ns);
     *arrivals = (Arrivals){event->time_ns, arrivals->count + 1};
 }
 
 UNIT_TEST(events_come_out_in_time_order_and_intact)
 {
-    AUTO(order_deinit) Order order = {0};
-    AUTO(batch_deinit) Batch batch = {0};
-    Arrivals arrivals = {0};
+    AUTO(order_deinit) Order order = {};
+    AUTO(batch_deinit) Batch batch = {};
+    Arrivals arrivals = {};
     for (uint64_t round = 0; round < 100; round++) {
         batch_clear(&batch);
         for (int i = 0; i < 50; i++) {

@@ -57,7 +57,7 @@ typedef struct Written {
 /* As the recorder does it: samples are dropped after every chunk, and stacks after some. */
 static void written_init(Written *written)
 {
-    *written = (Written){0};
+    *written = (Written){};
     Profile *profile = &written->profile;
     profile_init(profile);
     vector_push(&profile->events, (SampledEvent){profile_intern(profile, "cycles"), .period = 7});
@@ -94,7 +94,7 @@ static bool read_bytes(const void *bytes, size_t size, Profile *profile)
     assert_int_equal(pwrite(descriptor, bytes, size, 0), size);
     AUTO(input_deinit) Input input = {.descriptor = descriptor};
     profile_init(profile);
-    DebugSearch search = {0};
+    DebugSearch search = {};
     Error *error = formats_read(&input, &(ReadOptions){.search = &search}, profile);
     bool succeeded = !error;
     error_destroy(error);
@@ -121,7 +121,7 @@ UNIT_TEST(a_recording_reads_back_whole)
         assert_memory_equal(&read.totals, &written.profile.totals, sizeof read.totals);
         for (StringId id = 0; id < written.profile.strings.count; id++)
             assert_string_equal(profile_string(&read, id), profile_string(&written.profile, id));
-        AUTO_VECTOR Buffer samples = {0};
+        AUTO_VECTOR Buffer samples = {};
         describe_samples(&read, &samples);
         assert_int_equal(samples.count, written.samples.count);
         assert_memory_equal(samples.items, written.samples.items, samples.count);
@@ -136,7 +136,7 @@ UNIT_TEST(a_recording_cut_anywhere_gives_its_whole_chunks)
         whole += size == written.chunk_end[whole];
         AUTO(profile_deinit) Profile read;
         assert_int_equal(read_bytes(written.bytes, size, &read), whole > 0);
-        AUTO_VECTOR Buffer samples = {0};
+        AUTO_VECTOR Buffer samples = {};
         describe_samples(&read, &samples);
         assert_int_equal(samples.count, whole ? written.samples_end[whole - 1] : 0);
         assert_false(read.totals.is_finished);
@@ -146,8 +146,8 @@ UNIT_TEST(a_recording_cut_anywhere_gives_its_whole_chunks)
 static void cut_export_everywhere(const char *name, const Selection *selection)
 {
     const ExportFormat *format;
-    assert_null(export_find(name, NULL, &format));
-    AUTO_FREE char *bytes = NULL;
+    assert_null(export_find(name, nullptr, &format));
+    AUTO_FREE char *bytes = nullptr;
     size_t whole, before = 0;
     FILE *out = open_memstream(&bytes, &whole);
     export_write(format, out, selection);
@@ -171,7 +171,7 @@ UNIT_TEST(other_formats_cut_anywhere_never_pass_for_whole)
     AUTO(names_deinit) Names names;
     names_init(&names, &profile);
     AUTO(selection_deinit) Selection selection;
-    Filter filter = {0};
+    Filter filter = {};
     assert_null(selection_init(&selection, &names, &filter, 0, MATCH_ANY_FRAME));
     cut_export_everywhere("perf", &selection);
     cut_export_everywhere("pprof", &selection);
@@ -185,7 +185,7 @@ UNIT_TEST(a_flipped_byte_never_gives_wrong_samples)
         written.bytes[at] ^= 0x10;
         AUTO(profile_deinit) Profile read;
         assert_true(read_bytes(written.bytes, written.size, &read));
-        AUTO_VECTOR Buffer samples = {0};
+        AUTO_VECTOR Buffer samples = {};
         describe_samples(&read, &samples);
         assert_memory_equal(samples.items, written.samples.items, samples.count);
         assert_int_equal(read.totals.is_finished, samples.count == written.samples.count);
@@ -205,7 +205,7 @@ static bool read_as_one_chunk(const Written *written, Bytes contents, Profile *p
 
 static Buffer contents_of(const Written *written)
 {
-    Buffer contents = {0};
+    Buffer contents = {};
     contents.count =
         ZSTD_decompress(vector_reserve(&contents, 1 << 16), 1 << 16, written->bytes, written->size);
     return contents;
@@ -227,11 +227,11 @@ static void view(const Profile *profile)
     AUTO(names_deinit) Names names;
     names_init(&names, profile);
     AUTO(selection_deinit) Selection selection;
-    Filter filter = {0};
+    Filter filter = {};
     Error *error = selection_init(&selection, &names, &filter, 0, MATCH_ANY_FRAME);
     AUTO_FCLOSE FILE *sink = fopen("/dev/null", "we");
     if (!error) {
-        folded_print(sink, &selection, &(FoldedOptions){0});
+        folded_print(sink, &selection, &(FoldedOptions){});
         info_print(sink, &selection, true);
     }
     error_destroy(error);

@@ -20,7 +20,7 @@ static void append_record(Buffer *section, Bytes head, Bytes instructions)
 /* A .debug_frame with one entry, which starts as x86-64 functions do. */
 static Buffer section_with(Bytes instructions)
 {
-    Buffer section = {0};
+    Buffer section = {};
     append_record(&section, BYTES("\xff\xff\xff\xff\x01\0\x01\x78\x10"),
                   BYTES("\x0c\x07\x08\x90\x01"));
     append_record(&section,
@@ -43,7 +43,7 @@ static StepResult step_in(Bytes section, uint64_t address, Registers frame, Regi
     cfi_init(&cfi, section, 0, 8, false);
     Fde fde;
     Rule rule;
-    if (!cfi_find(&cfi, address, &fde, &(uint64_t){0}) || !rule_compile(&fde, address, &rule))
+    if (!cfi_find(&cfi, address, &fde, &(uint64_t){}) || !rule_compile(&fde, address, &rule))
         return STEP_BAD_RULE;
     return step_to_caller(&arch_x86_64, &rule, true, &reader, &frame, caller);
 }
@@ -61,9 +61,9 @@ static const Registers usual = {{[RSP] = STACK, [RBP] = STACK + 256, [RDI] = 0x4
 UNIT_TEST(frames_of_any_size_unwind)
 {
     static const uint64_t sizes[] = {31 << 10, 33 << 10, 70 << 10, 1 << 20};
-    Registers caller = {0};
+    Registers caller = {};
     array_each(size, sizes) {
-        AUTO_VECTOR Buffer code = {0};
+        AUTO_VECTOR Buffer code = {};
         vector_push(&code, DW_CFA_def_cfa_offset);
         buffer_append_uleb(&code, *size);
         assert_int_equal(step_with(buffer_bytes(&code), CODE, usual, &caller), STEP_DONE);
@@ -81,7 +81,7 @@ UNIT_TEST(rows_change_at_their_addresses_and_can_be_remembered)
     /* +1: offset 16; +2: remember, offset 8; +3: restore. */
     Bytes code = BYTES("\x41\x0e\x10\x41\x0a\x0e\x08\x41\x0b");
     static const uint64_t expected[] = {8, 16, 8, 16, 16};
-    Registers caller = {0};
+    Registers caller = {};
     for (size_t i = 0; i < LENGTH(expected); i++) {
         assert_int_equal(step_with(code, CODE + i, usual, &caller), STEP_DONE);
         assert_int_equal(caller.value[RSP], STACK + expected[i]);
@@ -91,7 +91,7 @@ UNIT_TEST(rows_change_at_their_addresses_and_can_be_remembered)
 
 UNIT_TEST(a_return_address_in_a_register_keeps_the_frame_pointer)
 {
-    Registers caller = {0};
+    Registers caller = {};
     assert_int_equal(step_with(BYTES("\x0e\x00\x09\x10\x05"), CODE, usual, &caller), STEP_DONE);
     assert_int_equal(caller.value[RIP], 0x4444);
     assert_true(registers_have(&caller, RBP) && !registers_have(&caller, RDI));
@@ -116,7 +116,7 @@ static bool evaluates_to(Bytes code, uint64_t expected)
     uint64_t word = 0x1122334455667788, result;
     StackPiece piece = {STACK, {(const uint8_t *)&word, sizeof word}};
     StackReader reader = {.copy = &(StackCopy){&piece, .count = 1}};
-    return expression_evaluate(code, &(ExpressionInput){&usual, &reader, 8, NULL}, &result) &&
+    return expression_evaluate(code, &(ExpressionInput){&usual, &reader, 8, nullptr}, &result) &&
            result == expected;
 }
 
@@ -142,7 +142,7 @@ UNIT_TEST(damaged_unwind_data_never_moves_down_the_stack)
         AUTO_VECTOR Buffer section = section_with(code);
         for (int flips = 0; flips < 3; flips++)
             section.items[unit_below(section.count)] = (uint8_t)unit_random();
-        Registers caller = {0};
+        Registers caller = {};
         if (step_in(buffer_bytes(&section), CODE + unit_below(4), usual, &caller) == STEP_DONE) {
             assert_true(caller.value[RSP] >= STACK);
             successes++;
@@ -153,7 +153,7 @@ UNIT_TEST(damaged_unwind_data_never_moves_down_the_stack)
 
 static Site *locate_anywhere(void *site, uint64_t address)
 {
-    return address == CODE || address == CODE - 1 ? site : NULL;
+    return address == CODE || address == CODE - 1 ? site : nullptr;
 }
 
 /* The return address is said to be in rbx, so no step needs the stack. */
@@ -164,13 +164,13 @@ static StackEnd walk_without_memory(uint8_t cfa_register, uint64_t return_addres
                  .return_address_register = RIP,
                  .count = 1,
                  .recoveries = {{RIP, RECOVER_FROM_REGISTER, .operand = RBX}}};
-    ElfFile file = {0};
+    ElfFile file = {};
     Site site = {&rule, .binary = &(Binary){.file = &file}};
     Registers frame = {{[RSP] = STACK, [RIP] = CODE, [RBX] = return_address},
                        1 << RSP | 1 << RIP | 1 << RBX};
-    StackPiece piece = {STACK, {(const uint8_t[64]){0}, 64}};
+    StackPiece piece = {STACK, {(const uint8_t[64]){}, 64}};
     Walk walk = {&arch_x86_64, locate_anywhere, &site, .stack = &(StackCopy){&piece, .count = 1}};
-    AUTO_VECTOR SiteList sites = {0};
+    AUTO_VECTOR SiteList sites = {};
     StackEnd end = walk_stack(&walk, &frame, &sites);
     *depth = sites.count;
     return end;

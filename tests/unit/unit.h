@@ -11,15 +11,15 @@
 void unit_register(struct CMUnitTest test);
 
 #define UNIT_TEST(name)                                                                            \
-    static void name(void **state);                                                                \
-    __attribute__((constructor)) static void register_##name(void)                                 \
+    static void name(void **);                                                                     \
+    [[gnu::constructor]] static void register_##name()                                             \
     {                                                                                              \
         unit_register((struct CMUnitTest)cmocka_unit_test(name));                                  \
     }                                                                                              \
-    static void name(__attribute__((unused)) void **state)
+    static void name(void **)
 
 /* Seeded alike for every test, so a failure repeats. */
-uint64_t unit_random(void);
+uint64_t unit_random();
 
 static inline uint32_t unit_below(size_t limit)
 {
