@@ -44,10 +44,7 @@ def life(thread):
 
 
 def assert_printed_times(profile, printed, tolerance, skip=None):
-    ranked = tables(profile)["wakers"]
     for name in set(FUNCTIONS) - {skip}:
-        assert sum(row["ns"] for row in ranked if row.get("function") == name) > 0.5e9 * figure(
-            printed, name), (name, ranked)
         assert seconds_in(profile, name) == pytest.approx(
             figure(printed, name), rel=tolerance, abs=0.02), (name, profile.info["stack_ends"])
 
@@ -118,6 +115,9 @@ def test_each_function_gets_the_time_that_it_measured(either, flags):
     for thread in tables(profile)["threads"]:
         assert sum(profile.fold("--view", "off-cpu", "--tids", thread["tid"]).values()) == (
             pytest.approx(thread["blocked_ns"] + thread["runnable_ns"], rel=0.02))
+    ranked = tables(profile)
+    assert sum(row["ns"] for row in ranked["wakers"]) == pytest.approx(
+        sum(thread["blocked_ns"] for thread in ranked["threads"]), rel=0.02)
 
 
 def test_each_wait_ends_in_its_class(either):
