@@ -19,6 +19,7 @@ add_project_arguments(
   cc.get_id() == 'gcc' ? '-fzero-init-padding-bits=all' : [],
   language: 'c',
 )
+add_project_link_arguments('-Wl,--build-id', language: 'c')
 
 libraries = [
   dependency('threads'),

@@ -55,7 +55,7 @@ static void add_code(Profile *profile)
     for (uint32_t number = 0; number < MODULES; number++) {
         AUTO_FREE char *path = string_format("/opt/service/lib%u.so", number);
         vector_push(&profile->modules, (Module){profile_intern(profile, path), 0, BINARY_FILE,
-                                                MODULE_HAS_SYMBOLS | MODULE_HAS_LINES, 0});
+                                                .flags = MODULE_HAS_SYMBOLS | MODULE_HAS_LINES});
     }
     for (uint32_t number = 0; number < FUNCTIONS; number++) {
         uint64_t start = 4096 * (1 + number / MODULES);

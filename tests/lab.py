@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parent.parent
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
+PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}  # It cannot work under strace.
 INCOMPLETE = "[incomplete]"
 PERF_RECORD = "perf record --no-bpf-event -e cpu-clock:u -F 999"
@@ -159,6 +159,7 @@ class Lab:
     def build(self, source, *flags, cc="gcc", output=None):
         output = output or Path(source).stem
         self.tool(cc, "-O2", "-g", "-pthread", *["-std=gnu++23"] * (cc == "g++"),
+                  *["-Wl,--build-id"] * ("-c" not in flags),  # Not every compiler asks for one.
                   f"-I{ROOT}/examples", self.source(source), *flags, "-o", output)
         return f"./{output}"
 

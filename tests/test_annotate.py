@@ -83,11 +83,18 @@ def test_either_syntax(lab):
     assert re.search(r"imul +r\w+, r\w+", recording.view("annotate", "-M", "intel", "ping"))
 
 
-def test_a_changed_binary_is_refused(lab):
-    record_ping(lab)
-    lab.build("ping.c", "-O1", "pong.c")
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_changed_binary_is_refused(lab, build_id):
+    """Its date says nothing: the changed one is older than the recording, and the copy is newer."""
+    sources = ["ping.c", lab.source("pong.c"), f"-Wl,--build-id={build_id}"]
+    lab.build(*sources, "-O1", output="other")
+    recording = lab.record(lab.build(*sources))
+    lab.move("ping", "recorded")
+    lab.move("other", "ping")
     result = lab.sear("annotate", "ping", status=1)
     assert not result.stdout and "not the one that was recorded" in result.stderr
+    (lab / "ping").write_bytes((lab / "recorded").read_bytes())
+    assert annotated(recording, "ping")
 
 
 def test_kept_code_needs_no_binary(lab):

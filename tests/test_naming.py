@@ -203,7 +203,9 @@ def test_split_dwarf(lab, version):
     lab.tool("gcc", "ping.o", "pong.o", "-o", "ping")
     lab.record("./ping").assert_whole("ping", "ping_outer", "ping_inner")
 
-    if version == "-gdwarf-4":  # llvm-dwp 14 never finishes on gcc's DWARF 5.
+    if version == "-gdwarf-4":  # llvm-dwp never finishes on gcc's DWARF 5.
+        for name in ("ping.dwo", "pong.dwo"):
+            lab.tool("objcopy", "--decompress-debug-sections", name)
         lab.tool("llvm-dwp", "ping.dwo", "pong.dwo", "-o", "ping.dwp")
     for name in ("ping.dwo", "pong.dwo"):
         (lab / name).unlink()

@@ -1,6 +1,7 @@
 """What perf records on this machine, and records that only newer kernels write."""
 
 import json
+import os
 import random
 import shutil
 import struct
@@ -42,6 +43,13 @@ def test_a_rebuilt_binary_gives_no_names_but_the_cache_does(perf_lab):
     shutil.rmtree(lab / ".debug")
     text = recording.view("fold")
     assert "second" not in text and "impostor" not in text and "[three]" in text
+
+
+def test_a_binary_with_no_build_id_gives_names_until_it_is_touched(perf_lab):
+    recording = perf_record(perf_lab, "--", perf_lab.build("three.c", "-Wl,--build-id=none"))
+    assert "third" in recording.view("fold")
+    os.utime(perf_lab / "three", ns=((perf_lab / recording.name).stat().st_mtime_ns + 1000,) * 2)
+    assert "third" not in recording.view("fold")
 
 
 @pytest.mark.parametrize("fields", [[], ["-F", "comm,pid,tid,period,ip,sym,dso"], ["-F", "+pid"],

@@ -38,7 +38,7 @@ def on_a_terminal(lab, *arguments, **options):
 
 def test_counts_agree_with_getrusage(lab):
     values, truth = counted(lab, "-e", "task-clock,page-faults,peak_memory,user_time,system_time",
-                            lab.build("touch_pages.c"), 3, 5000)
+                            lab.build("touch_pages.c"), 3, 15000)
     assert values["page-faults"] == pytest.approx(figure(truth, "faults"), rel=0.05)
     assert values["task-clock"] > 0.9 * figure(truth, "cpu_ms")
     assert (values["user_time"] + values["system_time"]) / 1e6 == pytest.approx(

@@ -16,9 +16,10 @@ void diff_match_builds(Profile *profile)
     AUTO(map_deinit) Map first_build = {}, rebuilt = {};
     vector_each(module, &profile->modules) {
         uint64_t first = map_get(&first_build, module->path);
+        uint64_t build = module->code_hash + module->build_id + 1;
         if (!first)
-            map_put(&first_build, module->path, module->build_id + 1ULL);
-        else if (first != module->build_id + 1ULL)
+            map_put(&first_build, module->path, build);
+        else if (first != build)
             map_put(&rebuilt, module->path, true);
     }
     vector_each(function, &profile->functions) {

@@ -98,11 +98,10 @@ bool programs_have_in_scope(const Programs *programs, const Program *program)
 
 static uint64_t hash_of_build(const ElfFile *file)
 {
-    Bytes identity = !file ? (Bytes){}
-                     : file->build_id.size
-                         ? file->build_id
-                         : elf_file_contents(file, elf_file_section(file, ".text"));
-    return XXH3_64bits(identity.data, identity.size);
+    if (!file)
+        return 0;
+    Bytes id = file->build_id;
+    return id.size ? XXH3_64bits(id.data, id.size) : elf_file_code_hash(file);
 }
 
 void programs_describe_builds(const Programs *programs, Buffer *fields)

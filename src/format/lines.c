@@ -110,8 +110,8 @@ bool lines_start_like(Bytes start, bool (*test)(char *line, const char *next))
 
 ModuleId text_module(Profile *profile, const char *path, BinaryKind kind)
 {
-    return intern(&profile->modules,
-                  (Module){profile_intern(profile, path), 0, kind, MODULE_HAS_FINAL_NAMES, 0});
+    return intern(&profile->modules, (Module){profile_intern(profile, path), 0, kind,
+                                              .flags = MODULE_HAS_FINAL_NAMES});
 }
 
 FrameId text_frame(Profile *profile, TextFrames *known, const char *name)

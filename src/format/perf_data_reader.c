@@ -1,4 +1,5 @@
 /* perf.data, as a file or as a pipe, from perf, simpleperf or hiperf. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "format/limits.h"
 #include "format/perf_samples.h"
@@ -335,9 +336,10 @@ Error *perf_data_read(Input *input, const ReadOptions *options, Profile *profile
     bool is_pipe = cursor_u64(&start) == PIPE_HEADER_SIZE;
     if (!is_pipe && !input_is_plain_file(input))
         return read_through_copy(input, options, profile);
-    time_t recorded = S_ISREG(input->status.st_mode) ? input->status.st_mtime : time(nullptr);
+    uint64_t recorded_ns = S_ISREG(input->status.st_mode) ? timespec_ns(input->status.st_mtim)
+                                                          : clock_ns(CLOCK_REALTIME);
     Reader reader = {input, .header = {profile, .layout.arch = arch_native(),
-                                       .files.recorded = (double)recorded}};
+                                       .files.recorded_unix_ns = recorded_ns}};
     perf_samples_init(&reader.samples, &reader.header, options->search);
     Error *error = is_pipe ? nullptr : read_file(&reader, input, &profile->totals);
     if (is_pipe)

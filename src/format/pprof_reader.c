@@ -62,7 +62,7 @@ static void read_mapping(Reader *reader, Bytes message)
     map_put(
         &reader->modules, fields[MAPPING_ID],
         intern(&reader->profile->modules, (Module){path, 0, is_kernel ? BINARY_KERNEL : BINARY_FILE,
-                                                   MODULE_HAS_FINAL_NAMES, 0}));
+                                                   .flags = MODULE_HAS_FINAL_NAMES}));
 }
 
 static void read_function(Reader *reader, Bytes message)

@@ -14,7 +14,8 @@ const TableLayout sear_tables[SECTION_KIND_COUNT] = {
         NUMBER(SampledEvent, period, PLAIN), NUMBER(SampledEvent, decimal_places, PLAIN)}},
     [SECTION_MODULES] = {TABLE(modules, Module), {
         ID(Module, path, STRINGS), ID(Module, build_id, STRINGS), NUMBER(Module, kind, PLAIN),
-        NUMBER(Module, flags, PLAIN), NUMBER(Module, bias, PLAIN)}},
+        NUMBER(Module, flags, PLAIN), NUMBER(Module, bias, PLAIN),
+        NUMBER(Module, code_hash, PLAIN)}},
     [SECTION_NOTES] = {TABLE(notes, Note), {
         ID(Note, module, MODULES), ID(Note, topic, STRINGS), ID(Note, text, STRINGS)}},
     [SECTION_FUNCTIONS] = {TABLE(functions, Function), {

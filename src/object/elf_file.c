@@ -1,5 +1,6 @@
 #include "object/elf_file.h"
 
+#include "base/intern.h"
 #include "object/inflate.h"
 
 #include <errno.h>
@@ -204,6 +205,24 @@ void elf_file_put_aside(const ElfFile *file, Bytes part)
               end = (uintptr_t)inside.data + inside.size;
     if (file->is_on_disk && start + page_size <= end)
         madvise((void *)start, (end - start) / page_size * page_size, MADV_DONTNEED);
+}
+
+uint64_t elf_file_code_hash(const ElfFile *file)
+{
+    enum { PIECE_SIZE = 4 << 20 };
+    uint64_t hash = 0, most = file->image.size; /* Segments may overlap. */
+    vector_each(segment, &file->segments) {
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+            continue;
+        Bytes code = bytes_slice(file->image, segment->p_offset, MIN(segment->p_filesz, most));
+        most -= code.size;
+        for (size_t at = 0; at < code.size; at += PIECE_SIZE) {
+            Bytes piece = bytes_slice(code, at, PIECE_SIZE);
+            hash = XXH3_64bits_withSeed(piece.data, piece.size, hash);
+            elf_file_put_aside(file, piece);
+        }
+    }
+    return hash;
 }
 
 Bytes elf_file_bytes_at(const ElfFile *file, uint64_t elf_address)

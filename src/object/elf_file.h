@@ -49,6 +49,9 @@ Bytes elf_file_contents(const ElfFile *file, Section *section);
 /* Lets the pages of a part of its image go, until they are next read. Ignores other memory. */
 void elf_file_put_aside(const ElfFile *file, Bytes part);
 
+/* Tells builds apart where the linker wrote no build ID. It reads all of the code. */
+uint64_t elf_file_code_hash(const ElfFile *file);
+
 /* The loaded bytes from an address to the end of its segment. */
 Bytes elf_file_bytes_at(const ElfFile *file, uint64_t elf_address);
 

@@ -27,6 +27,7 @@ typedef struct Module {
     uint32_t kind; /* a BinaryKind */
     uint32_t flags;
     uint64_t bias; /* an ELF address in its code less the file offset; for a kernel, its _text */
+    uint64_t code_hash; /* of a file that has no build ID */
 } Module;
 
 typedef struct Function {

@@ -2,8 +2,9 @@
 
 FrameId wait_frame(Profile *profile, const char *name)
 {
-    ModuleId module = intern(&profile->modules, (Module){profile_intern(profile, "[wait]"), 0,
-                                                         BINARY_WAIT, MODULE_HAS_FINAL_NAMES, 0});
+    ModuleId module =
+        intern(&profile->modules, (Module){profile_intern(profile, "[wait]"), 0, BINARY_WAIT,
+                                           .flags = MODULE_HAS_FINAL_NAMES});
     FunctionId function =
         intern(&profile->functions, (Function){0, profile_intern(profile, name), module});
     LocationId location = intern(&profile->locations, (Location){.function = function});

@@ -43,12 +43,13 @@ static bool is_from_this_host(const Profile *profile)
 }
 
 static Binary *open_binary(const CodeFinder *finder, const Profile *profile, const char *path,
-                           const char *build_id)
+                           const char *build_id, uint64_t code_hash)
 {
     AUTO(recorded_files_deinit)
-    RecordedFiles recorded = {
-        .is_from_this_host = is_from_this_host(profile),
-        .recorded = (double)(profile->totals.started_unix_ns + profile->totals.duration_ns) / 1e9};
+    RecordedFiles recorded = {.is_from_this_host = is_from_this_host(profile),
+                              .recorded_unix_ns =
+                                  profile->totals.started_unix_ns + profile->totals.duration_ns};
+    recorded_files_get(&recorded, path)->code_hash = code_hash;
     AUTO_VECTOR Buffer id = hex_parse(build_id);
     return recorded_files_open(
         &recorded, &(MappingEvent){.path = path, .build_id = buffer_bytes(&id)}, finder->search);
@@ -66,7 +67,8 @@ static Binary *open_kernel_image(const CodeFinder *finder, const Profile *profil
     vector_push(&places, string_format("/usr/lib/debug/lib/modules/%s/vmlinux", release));
     vector_push(&places, string_format("/lib/modules/%s/build/vmlinux", release));
     for (size_t i = 0;; i++) {
-        Binary *binary = open_binary(finder, profile, places.items[i], *build_id ? build_id : "00");
+        Binary *binary =
+            open_binary(finder, profile, places.items[i], *build_id ? build_id : "00", 0);
         if (binary->file || i + 1 == places.count)
             return binary;
         binary_destroy(binary);
@@ -77,14 +79,15 @@ static const OpenFile *file_of(CodeFinder *finder, const Profile *profile, const
 {
     const char *path = profile_string(profile, module->path),
                *build_id = profile_string(profile, module->build_id);
-    uint64_t key =
-        XXH3_64bits_withSeed(path, strlen(path), XXH3_64bits(build_id, strlen(build_id)));
+    uint64_t key = XXH3_64bits_withSeed(
+        path, strlen(path), XXH3_64bits(build_id, strlen(build_id)) + module->code_hash);
     OpenFile *file = map_get_pointer(&finder->files, key);
     if (file)
         return file;
     map_put_pointer(&finder->files, key, file = NEW(OpenFile));
-    file->binary = module->kind == BINARY_KERNEL ? open_kernel_image(finder, profile, build_id)
-                                                 : open_binary(finder, profile, path, build_id);
+    file->binary = module->kind == BINARY_KERNEL
+                       ? open_kernel_image(finder, profile, build_id)
+                       : open_binary(finder, profile, path, build_id, module->code_hash);
     file->debug_info = debug_info_open(file->binary, &file->problems);
     return file;
 }

@@ -53,7 +53,7 @@ static Runtime *runtime_of(Generated *generated, Profile *profile, const Binary 
         map_put_pointer(&generated->runtimes, (uintptr_t)binary, runtime = NEW(Runtime));
         runtime->source = &binary->jit;
         runtime->module = intern(&profile->modules, (Module){profile_intern(profile, binary->path),
-                                                             0, binary->kind, 0, 0});
+                                                             .kind = binary->kind});
     }
     if (runtime->epoch <= generated->epoch)
         refresh(runtime, profile);

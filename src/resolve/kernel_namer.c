@@ -14,10 +14,11 @@ static ModuleId module_of(const KernelNamer *namer, Profile *profile, const Bina
     bool has_symbols =
         binary->symbols.count || (namer->kernel->kallsyms_path && !namer->list.is_hidden);
     StringId path_id = profile_intern(profile, path);
-    return intern(&profile->modules,
-                  (Module){path_id, is_core ? profile_intern(profile, namer->kernel->build_id) : 0,
-                           BINARY_KERNEL, has_symbols ? MODULE_HAS_SYMBOLS : 0,
-                           is_core && namer->list.text ? namer->list.text - namer->shift : 0});
+    return intern(
+        &profile->modules,
+        (Module){path_id, is_core ? profile_intern(profile, namer->kernel->build_id) : 0,
+                 BINARY_KERNEL, has_symbols ? MODULE_HAS_SYMBOLS : 0,
+                 .bias = is_core && namer->list.text ? namer->list.text - namer->shift : 0});
 }
 
 static void set_up(KernelNamer *namer, Profile *profile, const Binary *kernel)

@@ -51,7 +51,8 @@ static ModuleId add_module(Profile *profile, const Binary *binary, bool has_line
                      (has_lines ? MODULE_HAS_LINES : 0) | (file ? 0 : MODULE_HAS_FILE_OFFSETS);
     return intern(&profile->modules,
                   (Module){path, profile_intern(profile, file ? own_id : binary->build_id),
-                           binary->kind, flags, file ? elf_file_code_bias(file) : 0});
+                           binary->kind, flags, file ? elf_file_code_bias(file) : 0,
+                           file && !file->build_id.size ? elf_file_code_hash(file) : 0});
 }
 
 static NamedModule *module_of(Namer *namer, Binary *binary)

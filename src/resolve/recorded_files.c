@@ -1,5 +1,6 @@
 #include "resolve/recorded_files.h"
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "kernel/root.h"
 
@@ -44,22 +45,25 @@ static char *in_perfs_cache(Bytes build_id, const char *name)
                          cache ? "" : "/.debug", id, id + MIN(strlen(id), 2), name);
 }
 
-/* With no build ID to go by, it must be the very same file, unchanged since. */
+/* With neither a build ID nor a hash to go by, it must be the very same file, unchanged since. */
 static bool is_unchanged(const RecordedFiles *files, const MappingEvent *mapping, int descriptor)
 {
     struct stat status;
-    return fstat(descriptor, &status) == 0 && (double)status.st_mtime <= files->recorded &&
+    return fstat(descriptor, &status) == 0 &&
+           timespec_ns(status.st_mtim) <= files->recorded_unix_ns &&
            (mapping->inode ? status.st_ino == mapping->inode : files->is_from_this_host);
 }
 
-static ElfFile *try_file(const RecordedFiles *files, const MappingEvent *mapping, Bytes build_id,
+static ElfFile *try_file(RecordedFiles *files, const MappingEvent *mapping, Bytes build_id,
                          const char *path, bool *has_seen_another)
 {
     AUTO_CLOSE int descriptor = root_open_file(OWN_ROOT, path, 0);
     ElfFile *file = nullptr;
     if (descriptor >= 0)
         error_destroy(elf_file_open(descriptor, &file));
+    uint64_t code_hash = recorded_files_get(files, mapping->path)->code_hash;
     if (!file || (build_id.size ? is_same_build(build_id, file->build_id)
+                  : code_hash   ? code_hash == elf_file_code_hash(file)
                                 : is_unchanged(files, mapping, descriptor)))
         return file;
     *has_seen_another = true;
@@ -67,7 +71,7 @@ static ElfFile *try_file(const RecordedFiles *files, const MappingEvent *mapping
     return nullptr;
 }
 
-static ElfFile *find_file(const RecordedFiles *files, const MappingEvent *mapping, Bytes build_id,
+static ElfFile *find_file(RecordedFiles *files, const MappingEvent *mapping, Bytes build_id,
                           const DebugSearch *search, bool *has_seen_another)
 {
     AUTO(string_list_deinit) StringList places = {};

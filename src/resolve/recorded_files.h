@@ -7,7 +7,8 @@
 
 typedef struct RecordedFile {
     Bytes build_id;
-    Symbols symbols; /* that came with the recording, by file offset */
+    uint64_t code_hash; /* in place of that, or 0 */
+    Symbols symbols;    /* that came with the recording, by file offset */
 } RecordedFile;
 
 /* A zeroed one is empty. */
@@ -15,7 +16,7 @@ typedef struct RecordedFiles {
     Map by_path;
     Arena memory;
     bool is_from_this_host;
-    double recorded; /* no later than this, in seconds since 1970 */
+    uint64_t recorded_unix_ns; /* no later than this */
 } RecordedFiles;
 
 void recorded_files_deinit(RecordedFiles *files);

@@ -48,8 +48,8 @@ static const char *qualified_name(ScriptNamer *namer, const ScriptSite *line)
 LocationId script_namer_location(ScriptNamer *namer, Profile *profile, const ScriptSite *line)
 {
     StringId path = profile_intern(profile, line->site.binary->path);
-    ModuleId module =
-        intern(&profile->modules, (Module){path, 0, BINARY_SCRIPT, MODULE_HAS_FINAL_NAMES, 0});
+    ModuleId module = intern(&profile->modules,
+                             (Module){path, 0, BINARY_SCRIPT, .flags = MODULE_HAS_FINAL_NAMES});
     StringId name = profile_intern(profile, qualified_name(namer, line));
     FunctionId function =
         intern(&profile->functions, (Function){line->site.function_start, name, module});

@@ -14,7 +14,8 @@ static void grow_randomly(Profile *profile)
     for (int i = 0; i < 12; i++) {
         AUTO_FREE char *text = string_format("name %u", unit_below(1000));
         StringId name = profile_intern(profile, text);
-        intern(&profile->modules, (Module){name, 0, BINARY_FILE, unit_below(4), unit_random()});
+        intern(&profile->modules,
+               (Module){name, 0, BINARY_FILE, unit_below(4), unit_random(), unit_random()});
         intern(&profile->functions,
                (Function){unit_random(), name, unit_below(profile->modules.count)});
         intern(&profile->locations,
