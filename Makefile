@@ -3,7 +3,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 MESON_FLAGS ?=
 FUZZ_SECONDS ?= 600
-CHECKED := --werror -Doptimization=1 -Db_lundef=false
+CHECKED := --werror -Doptimization=1 -Db_lundef=false -Ddebug=false
 SANITIZED := $(CHECKED) -Db_sanitize=address,undefined
 # What compares addresses would steer the fuzzer another way on each run.
 REPEATABLE_COVERAGE := -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,stack-depth
@@ -37,25 +37,25 @@ test:
 # The same under ASan and UBSan, and with a short run of each fuzz target.
 test-sanitized:
 	@CC=clang-22 $(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized \
-		MESON_FLAGS='$(SANITIZED) -Dc_args="$(REPEATABLE_COVERAGE)"'
+		MESON_FLAGS='$(SANITIZED) -Dc_args="-g1 $(REPEATABLE_COVERAGE)"'
 
 # The recorder's threads, under ThreadSanitizer.
 test-threads:
 	@CC=clang-22 $(MAKE) --no-print-directory test BUILD=$(BUILD)/threads \
-		MESON_FLAGS='$(CHECKED) -Db_sanitize=thread' \
+		MESON_FLAGS='$(CHECKED) -Db_sanitize=thread -Dc_args=-g1' \
 		TESTS="-k '$(THREADED_TESTS)'"
 
-# What reads or changes a whole machine, and all of arm64, is tested in QEMU. The slowest guest is first.
+# What reads or changes a whole machine, and all of arm64, is tested in QEMU.
 test-guests:
 	@scripts/install-packages build test guests
 	@$(MAKE) --no-print-directory all
-	@$(PYTHON) -m pytest $$(ls -r tests/guests/test_*.py) --build=$(BUILD) $(TESTS)
+	@$(PYTHON) -m pytest tests/guests --build=$(BUILD) $(TESTS)
 
 # Each parser for FUZZ_SECONDS. TARGETS narrows the run, as in: make fuzz TARGETS='sear bpf'
 fuzz:
 	@scripts/install-packages build test
 	@CC=clang-22 $(MAKE) --no-print-directory all BUILD=$(BUILD)/fuzz \
-		MESON_FLAGS='$(SANITIZED) -Dc_args=-fsanitize=fuzzer-no-link'
+		MESON_FLAGS='$(SANITIZED) -Dc_args="-g1 -fsanitize=fuzzer-no-link"'
 	@ninja -C $(BUILD)/fuzz tests/fuzz-parsers
 	@PYTHONPATH=tests $(PYTHON) -m fuzz.run $(BUILD)/fuzz $(FUZZ_SECONDS) $(TARGETS)
 

@@ -58,7 +58,8 @@ class Bench:
 
     def run(self, command: Sequence[str], ordinary: bool = False, stdin: str = os.devnull) -> Run:
         user = NOBODY if ordinary and os.geteuid() == 0 else None
-        environment = {"PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin", "HOME": str(self.directory)}
+        environment = {"PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin",
+                       "HOME": str(self.directory)}
         output, errors = self.directory / "stdout", self.directory / "stderr"
         with open(self.directory / stdin) as source, open(output, "w") as out:
             with open(errors, "w") as err:

@@ -13,11 +13,29 @@ from _pytest.runner import runtestprotocol
 
 from lab import IS_ROOT, PARANOID, PERF_RECORD, ROOT, Lab
 
+BAD_INPUT = ("bpf", "fuzz", "limits", "sweeps", "text_formats", "units", "untrusted")
 SECOND_TRIES = iter(range(1, 9))  # More failures than that are no accident.
 
 
 def pytest_addoption(parser):
     parser.addoption("--build", default="build", help="the directory that holds the programs")
+    parser.addoption("--brief", action="store_true", help="leave out what a second run can spare")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A brief run has every case of bad input. Of other tests it has the first case for each kind
+    of user, and none that add only browsers, shells, packaging or precision."""
+    if not config.getoption("--brief"):
+        return
+    kept = {}
+    for item in items:
+        topic = item.path.stem.removeprefix("test_")
+        if topic in ("page", "commands", "installing") or item.get_closest_marker("alone"):
+            continue
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        case = item.name if topic in BAD_INPUT else given.get("either", given.get("either_lab"))
+        kept.setdefault((topic, item.originalname, case), item)
+    items[:] = kept.values()
 
 
 def pytest_configure():

@@ -105,7 +105,8 @@ def run(lab, line, app="./app", **options):
 @pytest.mark.parametrize("line", LINES)
 def test_a_line(shell, line):
     if not re.search("APP|PID|list", line):
-        run(shell, "sear record APP && sear script >out.perf && sear fold >out.folded && "
+        run(shell, "sear record -F 4999 ./app 0.06 && sear script >out.perf && "
+                   "sear fold >out.folded && "
                    "cp out.folded before.folded && cp out.folded after.folded")
     output = run(shell, line, "./app 0.05" if " stat " in line else "./app")
     assert re.search(LINES[line], output), output

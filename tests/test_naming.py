@@ -151,8 +151,7 @@ def test_cpp_names(lab):
     assert recording.count("_Z.*") == 0
 
 
-@pytest.mark.parametrize("option", ["-Clto", "-Csymbol-mangling-version=v0"],
-                         ids=["legacy", "v0"])
+@pytest.mark.parametrize("option", ["-Csymbol-mangling-version=v0", "-Clto"], ids=["v0", "legacy"])
 def test_rust_names(lab, option):
     lab.tool("rustc", "-O", "-g", option, lab.source("generic.rs"))
     recording = lab.record("./generic")

@@ -14,6 +14,7 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from conftest import build_directory
 from lab import ROOT
 
 LIBRARIES = ["libc6-dev", "libbpf-dev", "libdeflate-dev", "libdw-dev", "libiberty-dev",
@@ -121,8 +122,8 @@ class Machine:
             f"[host_machine]\nsystem = 'linux'\ncpu_family = '{cpu}'\ncpu = '{cpu}'\n"
             "endian = 'little'\n")
         if not (self.cache / "build/build.ninja").exists():
-            call("meson", "setup", "--werror", "--cross-file", self.cache / "cross.ini",
-                 self.cache / "build", ROOT)
+            call("meson", "setup", "--werror", "-Ddebug=false", "--cross-file",
+                 self.cache / "cross.ini", self.cache / "build", ROOT)
         call("ninja", "-C", self.cache / "build", "sear")
         return self.cache / "build/sear"
 
@@ -189,6 +190,19 @@ def arm64(build):
     return Machine("arm64", "aarch64-linux-gnu",
                    ["qemu-system-aarch64", "-M", "virt", "-icount", "shift=0,sleep=off"],
                    "console=ttyAMA0 sysctl.kernel.perf_cpu_time_max_percent=0", build)
+
+
+def stock_guest(request, lab, programs, script):
+    """Each file of tests boots its own, so that a second try does not repeat the others."""
+    machine = x86_64(build_directory(request.config))
+    machine.prepare(lab, {name: (f"{name}.c",) for name in programs}, ["libZydis.so.4.0"])
+    machine.boot(lab, script)
+    lab.least_samples = 2  # An emulated timer misses many of its ticks.
+    return lab
+
+
+def names_of_threads(profile):
+    return {stack[0] for stack in profile.stacks}
 
 
 def outcome(lab, name, status=0):
