@@ -12,8 +12,8 @@ CLANG = ["clang++", "-O2", "-c", "templates.cpp", "-o", os.devnull]
 
 
 @pytest.mark.parametrize("command, least", [
-    (CLANG, 0.97), (["sqlite3", ":memory:", ".read index.sql"], 0.995),
-    (["python3", "parse.py"], 0.995)], ids=["clang", "sqlite3", "python"])
+    (["sqlite3", ":memory:", ".read index.sql"], 0.995), (["python3", "parse.py"], 0.995),
+    (CLANG, 0.97)], ids=["sqlite3", "python", "clang"])
 def test_real_programs_as_an_ordinary_user(user_lab, command, least):
     user_lab.copy("templates.cpp", "index.sql", "parse.py")
     recording = user_lab.record("--", *command)
@@ -33,8 +33,9 @@ def test_shares_and_depth_of_split(lab):
 
 
 @pytest.mark.parametrize("command", [
-    CLANG, ["python3", "parse.py"], ["./signals", "handler"], ["./frames", "realigned", "99"],
-    ["./frames", "with_33k"]], ids=lambda command: " ".join(command[:2]))
+    ["python3", "parse.py"], ["clang++", "-fsyntax-only", "templates.cpp"],
+    ["./signals", "handler"], ["./frames", "realigned", "99"], ["./frames", "with_33k"]],
+    ids=lambda command: " ".join(command[:2]))
 def test_agrees_with_elfutils(lab, programs, command):
     lab.copy("templates.cpp", "index.sql", "parse.py")
     lab.build("signals.c")
