@@ -14,6 +14,8 @@ from _pytest.runner import runtestprotocol
 from lab import IS_ROOT, PARANOID, PERF_RECORD, ROOT, Lab
 
 BAD_INPUT = ("bpf", "fuzz", "limits", "sweeps", "text_formats", "units", "untrusted")
+MAIN_JOB = ("exports", "naming", "perf_data", "recording", "stored", "svg", "unwinding", "views",
+            "waits")
 SECOND_TRIES = iter(range(1, 9))  # More failures than that are no accident.
 
 
@@ -23,17 +25,17 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """A brief run has every case of bad input. Of other tests it has the first case for each kind
-    of user, and none that add only browsers, shells, packaging or precision."""
+    """A brief run has every case of bad input. Of the tests of recording and reading, it has
+    the first case for each kind of user."""
     if not config.getoption("--brief"):
         return
     kept = {}
     for item in items:
         topic = item.path.stem.removeprefix("test_")
-        if topic in ("page", "commands", "installing") or item.get_closest_marker("alone"):
+        if topic not in BAD_INPUT + MAIN_JOB or item.get_closest_marker("alone"):
             continue
         given = item.callspec.params if hasattr(item, "callspec") else {}
-        case = item.name if topic in BAD_INPUT else given.get("either", given.get("either_lab"))
+        case = item.name if topic in BAD_INPUT else given.get("either")
         kept.setdefault((topic, item.originalname, case), item)
     items[:] = kept.values()
 
