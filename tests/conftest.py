@@ -25,8 +25,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """A brief run has every case of bad input. Of the tests of recording and reading, it has
-    the first case for each kind of user."""
+    """A brief run has every case in BAD_INPUT, and in MAIN_JOB each test's first case for each kind
+    of user."""
     if not config.getoption("--brief"):
         return
     kept = {}

@@ -40,9 +40,9 @@ def test_attaching_ends_with_the_last_target(lab):
     assert set(recording.view("script", "-F", "pid").split()) == {str(t.pid) for t in targets}
 
 
-def test_attaching_again_and_again_to_threads_that_come_and_go(lab, request):
+def test_attaching_again_and_again_to_threads_that_come_and_go(lab):
     server = start_server(lab, "0")
-    for _ in range(20 if request.config.getoption("--brief") else 200):
+    for _ in range(200):
         lab.sear("record", "-q", "--call-graph", "none", "-p", server.pid, "--", "true")
     before = worker_seconds(server)
     recording = lab.record("-p", server.pid, "--", "sleep", "2")
