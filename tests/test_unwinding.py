@@ -210,7 +210,8 @@ def test_binaries_that_lack_headers(lab, flag, has_sections):
 def test_short_processes_lose_nothing(lab):
     recording = lab.record("-F", "4999", lab.build("swarm.c"), 1000)
     sampled = recording.fold("-S", "brief_work").total() / 1e9
-    assert sampled == pytest.approx(figure(recording.result.stdout, "cpu_seconds") * 0.88, rel=0.15)
+    assert sampled == pytest.approx(sum(map(float, recording.result.stdout.split())), rel=0.1)
+    assert recording.info["lost"] == 0
     recording.assert_whole("main", "brief_work")
     assert recording.info["complete"] > 0.99 * recording.info["samples"]
 

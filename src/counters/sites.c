@@ -71,7 +71,7 @@ Error *sites_init(Sites *sites, const Target *target, Breakdown breakdown)
         vector_push(&sites->places, string_copy(""));
     if (goes_by_thread(target, breakdown)) {
         add_threads(sites, target, breakdown);
-        return sites->all.count ? nullptr : error_new("the target has no threads");
+        return sites->all.count ? nullptr : error_new("the target has ended");
     }
     vector_each(cpu, target->cpus.count ? &target->cpus : &present) {
         if (!procfs_is_cpu_online(*cpu))

@@ -1,6 +1,6 @@
-/* Runs itself many times for 5 ms each, and prints the CPU time that the copies used. */
+/* Runs itself many times. Each copy works until it has used 5 ms, and prints how much of that was
+ * work: the rest went to starting it. */
 #include "spin.h"
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 FRAME static void brief_work(void)
@@ -12,7 +12,9 @@ FRAME static void brief_work(void)
 FRAME int main(int argc, char **argv)
 {
     if (argc == 1) {
+        double started = cpu_seconds();
         brief_work();
+        printf("%f\n", cpu_seconds() - started);
         return 0;
     }
     for (int left = atoi(argv[1]); left > 0; left--) {
@@ -20,9 +22,5 @@ FRAME int main(int argc, char **argv)
             execl(argv[0], argv[0], NULL);
         wait(NULL);
     }
-    struct rusage usage;
-    getrusage(RUSAGE_CHILDREN, &usage);
-    printf("cpu_seconds %f\n", usage.ru_utime.tv_sec + usage.ru_stime.tv_sec +
-                                   (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6);
     return 0;
 }
