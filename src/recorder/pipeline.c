@@ -13,7 +13,8 @@ enum {
     LARGEST_BACKLOG = 512 << 20,
     LARGEST_DIVERTED_BACKLOG = 128 << 20, /* A person is waiting to read it. */
     MOST_NAMES_LENT = 1 << 18,            /* frames, threads and strings */
-    MOST_CHAINS_HELD = 1 << 18,           /* 6 MB of them; the file numbers them afresh past that */
+    NAME_SECONDS = 120,         /* a long run keeps finding rarer addresses, and newer threads */
+    MOST_CHAINS_HELD = 1 << 18, /* 6 MB of them; the file numbers them afresh past that */
 };
 
 /* What the first stage hands to the second. */
@@ -45,6 +46,7 @@ struct Pipeline {
     Diversion diversion;
     Trust trust;
     Error *write_error;
+    uint64_t names_since_ns; /* into the run */
 
     pthread_mutex_t status_lock;
     PipelineStatus status;
@@ -187,8 +189,12 @@ void pipeline_give_back(Pipeline *pipeline)
 {
     forget_samples(pipeline);
     const Profile *profile = &pipeline->profile;
-    if (profile->frames.count + profile->threads.count + profile->strings.count > MOST_NAMES_LENT)
+    builder_clear_chains(&pipeline->builder);
+    if (profile->frames.count + profile->threads.count + profile->strings.count > MOST_NAMES_LENT ||
+        profile->totals.duration_ns > pipeline->names_since_ns + NAME_SECONDS * NS_PER_SECOND) {
         builder_start_afresh(&pipeline->builder);
+        pipeline->names_since_ns = profile->totals.duration_ns;
+    }
     pthread_mutex_unlock(&pipeline->profile_lock);
 }
 

@@ -9,15 +9,20 @@ void builder_init(Builder *builder, Profile *profile)
     namer_init(&builder->namer, profile);
 }
 
-void builder_deinit(Builder *builder)
+static void leave_profile(Builder *builder)
 {
     namer_deinit(&builder->namer);
-    generated_deinit(&builder->generated);
     code_finder_deinit(&builder->finder);
     map_deinit(&builder->with_code);
     wait_stacks_deinit(&builder->waits);
     array_each(recent, builder->recent)
         vector_free(&recent->frames);
+}
+
+void builder_deinit(Builder *builder)
+{
+    leave_profile(builder);
+    generated_deinit(&builder->generated);
 }
 
 static bool is_generated(const Site *site)
@@ -167,12 +172,11 @@ void builder_start_afresh(Builder *builder)
     profile_init(&fresh);
     importer_copy_share(&fresh, profile, 1);
     fresh.totals = profile->totals;
-    bool keeps_code = builder->keeps_code;
-    uint16_t generation = builder->generation;
-    builder_deinit(builder);
+    leave_profile(builder);
+    generated_leave_profile(&builder->generated);
     profile_deinit(profile);
     *profile = fresh;
-    builder_init(builder, profile);
-    builder->keeps_code = keeps_code;
-    builder->generation = generation + 1;
+    *builder = (Builder){profile, .generated = builder->generated,
+                         .keeps_code = builder->keeps_code, .generation = builder->generation + 1};
+    namer_init(&builder->namer, profile);
 }

@@ -21,14 +21,26 @@ typedef struct Runtime {
     bool has_ended;
 } Runtime;
 
-static void destroy_runtime(Runtime *runtime)
+static void leave_profile(Runtime *runtime)
 {
-    jit_names_deinit(&runtime->names);
     map_deinit(&runtime->locations);
     map_deinit(&runtime->kept);
     map_deinit(&runtime->nameless_frames);
     vector_free(&runtime->nameless);
+    *runtime = (Runtime){runtime->source, .names = runtime->names};
+}
+
+static void destroy_runtime(Runtime *runtime)
+{
+    leave_profile(runtime);
+    jit_names_deinit(&runtime->names);
     free(runtime);
+}
+
+void generated_leave_profile(Generated *generated)
+{
+    map_each(entry, &generated->runtimes)
+        leave_profile(entry->pointer);
 }
 
 void generated_deinit(Generated *generated)
@@ -52,9 +64,10 @@ static Runtime *runtime_of(Generated *generated, Profile *profile, const Binary 
     if (!runtime) {
         map_put_pointer(&generated->runtimes, (uintptr_t)binary, runtime = NEW(Runtime));
         runtime->source = &binary->jit;
+    }
+    if (!runtime->module)
         runtime->module = intern(&profile->modules, (Module){profile_intern(profile, binary->path),
                                                              .kind = binary->kind});
-    }
     if (runtime->epoch <= generated->epoch)
         refresh(runtime, profile);
     runtime->epoch = generated->epoch + 1;

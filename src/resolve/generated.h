@@ -13,6 +13,10 @@ typedef struct Generated {
 
 void generated_deinit(Generated *generated);
 
+/* Before it serves another profile. It keeps the names that it has read: their files may be gone.
+ */
+void generated_leave_profile(Generated *generated);
+
 /* Sets SAMPLE_AMBIGUOUS in the sample if need be. */
 FrameId generated_frame(Generated *generated, Profile *profile, const Site *site, Sample *sample);
 

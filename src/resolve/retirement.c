@@ -4,19 +4,23 @@
 
 enum {
     MOST_SITES_HELD = 80000, /* 6 MB of them */
-    SITE_SECONDS = 10,
+    FEWEST_SITE_SECONDS = 10,
+    MOST_SITE_SECONDS = 60,
     CODE_SECONDS = 60,
     MOST_NEW_BINARIES = 256,
 };
 
-/* Most addresses in a large program are hit once. The hot ones are soon worked out again. */
-static void retire_sites(Resolver *resolver, Retired *retired)
+static size_t count_sites(const Resolver *resolver)
 {
     size_t count = 0;
     vector_each(code, &resolver->code.all)
         count += (*code)->sites.count;
-    if (count < MOST_SITES_HELD)
-        return;
+    return count;
+}
+
+/* Most addresses in a large program are hit once. The hot ones are soon worked out again. */
+static void retire_sites(Resolver *resolver, Retired *retired)
+{
     lock_holders_deinit(&resolver->holders);
     vector_each(code, &resolver->code.all)
         vector_push(&retired->sites, code_map_retire_sites(*code));
@@ -53,14 +57,22 @@ static void retire_code(Resolver *resolver, Retired *retired)
 
 void retire_what_is_due(RetirementPlan *plan, Resolver *resolver, uint64_t now_ns, Retired *retired)
 {
-    if (now_ns >= plan->sites_due_ns) {
+    bool has_many_new_binaries = resolver->code.all.count > plan->code_count + MOST_NEW_BINARIES;
+    if (now_ns < plan->looked_ns + NS_PER_SECOND && !has_many_new_binaries)
+        return;
+    if (!plan->looked_ns)
+        plan->sites_ns = plan->code_ns = now_ns;
+    plan->looked_ns = now_ns;
+    scripts_trim(&resolver->scripts, &resolver->tasks);
+    uint64_t site_seconds = (now_ns - plan->sites_ns) / NS_PER_SECOND;
+    if (site_seconds >= MOST_SITE_SECONDS ||
+        (site_seconds >= FEWEST_SITE_SECONDS && count_sites(resolver) >= MOST_SITES_HELD)) {
         retire_sites(resolver, retired);
-        plan->sites_due_ns = now_ns + SITE_SECONDS * NS_PER_SECOND;
+        plan->sites_ns = now_ns;
     }
-    if (now_ns >= plan->code_due_ns ||
-        resolver->code.all.count > plan->code_count + MOST_NEW_BINARIES) {
+    if (now_ns >= plan->code_ns + CODE_SECONDS * NS_PER_SECOND || has_many_new_binaries) {
         retire_code(resolver, retired);
-        plan->code_due_ns = now_ns + CODE_SECONDS * NS_PER_SECOND;
+        plan->code_ns = now_ns;
         plan->code_count = resolver->code.all.count;
     }
 }

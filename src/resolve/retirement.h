@@ -8,10 +8,10 @@
 #include "resolve/builder.h"
 #include "resolve/resolver.h"
 
-/* When to look next. A zeroed one is ready. */
+/* When it last looked, and last let go of each kind. A zeroed one is ready. */
 typedef struct RetirementPlan {
-    uint64_t sites_due_ns, code_due_ns;
-    size_t code_count; /* after the last look */
+    uint64_t looked_ns, sites_ns, code_ns;
+    size_t code_count; /* what was left then */
 } RetirementPlan;
 
 /* A zeroed one is empty. */

@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 
-enum { MOST_LOADED_CODES = 1 << 17, LARGEST_TOTAL = 256 << 20 };
+enum { LARGEST_TOTAL = 256 << 20 };
 enum { TEXT_NAME, TEXT_FILE, TEXT_LINES };
 
 struct ScriptFunction {
@@ -20,23 +20,19 @@ void script_codes_deinit(ScriptCodes *codes)
         map_deinit(&((ScriptFunction *)entry->pointer)->sites);
     map_each(entry, &codes->files)
         binary_destroy(entry->pointer);
-    map_deinit(&codes->loaded);
     map_deinit(&codes->functions);
     map_deinit(&codes->files);
-    arena_deinit(&codes->loaded_memory);
     arena_deinit(&codes->memory);
     array_each(text, codes->texts)
         vector_free(text);
 }
 
-bool script_codes_trim(ScriptCodes *codes)
+void script_codes_unload(const ScriptCodes *codes, LoadedCodes *loaded)
 {
-    if (codes->loaded.count < MOST_LOADED_CODES)
-        return false;
-    interpreters_forget_codes(codes->interpreters);
-    map_deinit(&codes->loaded);
-    arena_reset(&codes->loaded_memory);
-    return true;
+    map_each(entry, &loaded->by_key)
+        interpreters_forget_code(codes->interpreters, entry->key);
+    map_deinit(&loaded->by_key);
+    arena_deinit(&loaded->memory);
 }
 
 static void append_utf8(Buffer *text, Bytes characters, size_t width)
@@ -90,22 +86,24 @@ static ScriptFunction *function_described(ScriptCodes *codes, const Engine *engi
     return function;
 }
 
-static void learn(ScriptCodes *codes, const Engine *engine, const ScriptCode *described)
+static void learn(ScriptCodes *codes, LoadedCodes *loaded, const Engine *engine,
+                  const ScriptCode *described)
 {
-    if (!map_get(&codes->loaded, described->key)) {
+    if (!map_get(&loaded->by_key, described->key)) {
         const char *name = buffer_string(&codes->texts[TEXT_NAME]);
         LoadedCode code = {nullptr, described->bytecode, described->bytecode_size};
         if (!*name || (!engine->is_shim(name, buffer_string(&codes->texts[TEXT_FILE])) &&
                        !(code.function = function_described(codes, engine, described->first_line))))
             return;
-        map_put_pointer(&codes->loaded, described->key,
-                        arena_copy(&codes->loaded_memory, &code, sizeof code));
+        map_put_pointer(&loaded->by_key, described->key,
+                        arena_copy(&loaded->memory, &code, sizeof code));
     }
     interpreters_know_code(codes->interpreters, described->key);
 }
 
 typedef struct Decoding {
     ScriptCodes *codes;
+    LoadedCodes *loaded;
     const Engine *engine;
     Reading *reading;
     ScriptCode described;
@@ -117,9 +115,9 @@ static void take_frame(Decoding *work, const ScriptFrame *frame)
 {
     enum { ALL_PARTS = 1 << SCRIPT_CODE | 1 << SCRIPT_NAME | 1 << SCRIPT_FILE };
     if ((work->parts & ALL_PARTS) == ALL_PARTS)
-        learn(work->codes, work->engine, &work->described);
+        learn(work->codes, work->loaded, work->engine, &work->described);
     work->parts = 0;
-    const LoadedCode *code = map_get_pointer(&work->codes->loaded, frame->code_key);
+    const LoadedCode *code = map_get_pointer(&work->loaded->by_key, frame->code_key);
     /* A frame that has not started is just before its first instruction. */
     if (!code || frame->offset < -2 || frame->offset > (int64_t)code->bytecode_size)
         work->is_broken = true;
@@ -165,13 +163,13 @@ static void take_record(Decoding *work, ScriptRecord record, Bytes body)
     }
 }
 
-void script_codes_read(ScriptCodes *codes, const Engine *engine, StackCopy records,
-                       Reading *reading)
+void script_codes_read(ScriptCodes *codes, LoadedCodes *loaded, const Engine *engine,
+                       StackCopy records, Reading *reading)
 {
     reading->frames.count = 0;
     reading->thread = (ScriptThread){};
     reading->end = SCRIPT_BROKEN;
-    Decoding work = {codes, engine, .reading = reading};
+    Decoding work = {codes, loaded, engine, .reading = reading};
     for (uint32_t i = 0; i < records.count; i++) {
         for (Cursor cursor = cursor_over(records.pieces[i].bytes); cursor.left;) {
             ScriptRecord record = {.kind = cursor_u16(&cursor)};

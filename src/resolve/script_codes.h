@@ -13,6 +13,12 @@ typedef struct LoadedCode {
     uint32_t bytecode_size;
 } LoadedCode;
 
+/* All of one process. A zeroed one is empty. */
+typedef struct LoadedCodes {
+    Map by_key;
+    Arena memory;
+} LoadedCodes;
+
 typedef struct ReadFrame {
     uint64_t address;
     const LoadedCode *code;
@@ -40,19 +46,19 @@ typedef struct ScriptSite {
 /* Set the first, and zero the rest. Sites last as long as it does. */
 typedef struct ScriptCodes {
     Interpreters *interpreters;
-    Map loaded, functions, files;
-    Arena loaded_memory, memory;
+    Map functions, files;
+    Arena memory;
     size_t size;
     Buffer texts[3];
 } ScriptCodes;
 
 void script_codes_deinit(ScriptCodes *codes);
 
-/* If there are too many loaded codes, frees them all and gives true. */
-bool script_codes_trim(ScriptCodes *codes);
+/* Frees them. Walks that meet them again will describe them again. */
+void script_codes_unload(const ScriptCodes *codes, LoadedCodes *loaded);
 
 /* Decodes records, and learns the codes that they describe. */
-void script_codes_read(ScriptCodes *codes, const Engine *engine, StackCopy records,
-                       Reading *reading);
+void script_codes_read(ScriptCodes *codes, LoadedCodes *loaded, const Engine *engine,
+                       StackCopy records, Reading *reading);
 
 Site *script_codes_site(ScriptCodes *codes, const ReadFrame *frame);

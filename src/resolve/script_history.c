@@ -3,7 +3,6 @@
 #include "base/clock.h"
 
 enum {
-    MOST_CALLS = 1 << 17,
     MOST_CHECKS = 4000, /* for one sample */
     NEARBY_MS = 20,
     INSTRUCTION_SIZE = 2,
@@ -17,11 +16,6 @@ void script_history_deinit(ScriptHistory *history)
     map_deinit(&history->by_address);
     map_deinit(&history->latest);
     map_deinit(&history->latest_new);
-}
-
-static uint64_t address_key(uint32_t pid, uint64_t address)
-{
-    return address ^ (uint64_t)pid << 42;
 }
 
 /* While the walk went outwards, the frames that it began with may have returned. */
@@ -38,8 +32,6 @@ void script_history_add(ScriptHistory *history, const Event *event, const Readin
 {
     if (reading->end != SCRIPT_WHOLE)
         return;
-    if (history->calls.count > MOST_CALLS)
-        script_history_deinit(history);
     if (!history->calls.count) {
         vector_push(&history->calls, (CallKey){});
         vector_push(&history->news, (CallNews){});
@@ -51,10 +43,9 @@ void script_history_add(ScriptHistory *history, const Event *event, const Readin
         call = intern(&history->calls, (CallKey){frame->address, frame->anchor, frame->code, call,
                                                  offset & INT32_MAX, frame->ends_run});
         if (call == history->news.count) {
-            uint64_t key = address_key(event->pid, frame->address);
             vector_push(&history->news, (CallNews){.previous_at_address = (uint32_t)map_get(
-                                                       &history->by_address, key)});
-            map_put(&history->by_address, key, call);
+                                                       &history->by_address, frame->address)});
+            map_put(&history->by_address, frame->address, call);
         }
         history->news.items[call].read_ns = event->time_ns;
         history->news.items[call].offset = offset = frame->offset;
@@ -69,7 +60,6 @@ void script_history_add(ScriptHistory *history, const Event *event, const Readin
 typedef struct Search {
     const ScriptHistory *history;
     const NativeStack *stack;
-    uint32_t pid;
     unsigned checks;
 } Search;
 
@@ -128,8 +118,7 @@ static uint32_t best_confirmed(Search *search, size_t first)
     unsigned best_score = 0;
     bool has_rival = false;
     for (uint32_t i = 0; i < loop->word_count; i++) {
-        uint64_t key = address_key(search->pid, loop->words[i]);
-        for (uint32_t id = (uint32_t)map_get(&search->history->by_address, key);
+        for (uint32_t id = (uint32_t)map_get(&search->history->by_address, loop->words[i]);
              id && search->checks < MOST_CHECKS; id = news[id].previous_at_address) {
             unsigned score = agreement(search, first, id);
             if (!score || score < best_score)
@@ -234,7 +223,7 @@ static bool take_confirmed(Search *search, size_t first, ReadFrames *frames)
 Recall script_history_recall(const ScriptHistory *history, const Event *event,
                              const NativeStack *stack, bool may_use_nearby, ReadFrames *frames)
 {
-    Search search = {history, stack, event->pid, 0};
+    Search search = {history, stack, 0};
     if (take_confirmed(&search, 0, frames))
         return RECALL_CONFIRMED;
     if (may_use_nearby && take_nearby(&search, event, &history->latest_new, frames))

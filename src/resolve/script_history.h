@@ -23,7 +23,7 @@ typedef struct CallNews {
     uint32_t previous_at_address;
 } CallNews;
 
-/* A zeroed one is empty. */
+/* Of one process. A zeroed one is empty. */
 typedef struct ScriptHistory {
     INTERNED(CallKey) calls;
     VECTOR(CallNews) news; /* by call */

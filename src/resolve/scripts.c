@@ -2,14 +2,55 @@
 
 #include "base/clock.h"
 
-enum { ANNOUNCING_MS = 100 };
+enum { ANNOUNCING_MS = 100, MOST_CODES_AND_CALLS = 1 << 18 };
+
+/* What has been learnt of one process. */
+typedef struct Dossier {
+    LoadedCodes codes;
+    ScriptHistory history; /* points into the codes */
+} Dossier;
 
 static Recogniser *const recognisers[] = {python_recognise};
 
+static Dossier *dossier_of(Scripts *scripts, uint32_t pid)
+{
+    Dossier *dossier = map_get_pointer(&scripts->dossiers, pid);
+    if (!dossier)
+        map_put_pointer(&scripts->dossiers, pid, dossier = NEW(Dossier));
+    return dossier;
+}
+
+/* Gives the number of codes and calls in those that are kept. */
+static size_t keep_dossiers_of(Scripts *scripts, const Map *processes)
+{
+    Map kept = {};
+    size_t count = 0;
+    map_each(entry, &scripts->dossiers) {
+        Dossier *dossier = entry->pointer;
+        if (map_get(processes, entry->key)) {
+            map_put_pointer(&kept, entry->key, dossier);
+            count += dossier->codes.by_key.count + dossier->history.calls.count;
+            continue;
+        }
+        script_codes_unload(&scripts->codes, &dossier->codes);
+        script_history_deinit(&dossier->history);
+        free(dossier);
+    }
+    map_deinit(&scripts->dossiers);
+    scripts->dossiers = kept;
+    return count;
+}
+
+void scripts_trim(Scripts *scripts, const Tasks *tasks)
+{
+    if (keep_dossiers_of(scripts, &tasks->processes) > MOST_CODES_AND_CALLS)
+        keep_dossiers_of(scripts, &(Map){});
+}
+
 void scripts_deinit(Scripts *scripts)
 {
+    keep_dossiers_of(scripts, &(Map){});
     script_codes_deinit(&scripts->codes);
-    script_history_deinit(&scripts->history);
     live_slots_deinit(&scripts->live_slots);
     string_list_deinit(&scripts->warnings);
     map_each(entry, &scripts->engines)
@@ -94,9 +135,8 @@ void scripts_see_task(const Scripts *scripts, const Tasks *tasks, const Event *e
 
 static void decode(Scripts *scripts, const Process *process, StackCopy records)
 {
-    if (script_codes_trim(&scripts->codes))
-        script_history_deinit(&scripts->history);
-    script_codes_read(&scripts->codes, process->script.engine, records, &scripts->reading);
+    script_codes_read(&scripts->codes, &dossier_of(scripts, process->pid)->codes,
+                      process->script.engine, records, &scripts->reading);
 }
 
 void scripts_see_frames(Scripts *scripts, const Process *process, const Event *event)
@@ -104,7 +144,7 @@ void scripts_see_frames(Scripts *scripts, const Process *process, const Event *e
     if (!process->script.engine)
         return;
     decode(scripts, process, event->sample.stack);
-    script_history_add(&scripts->history, event, &scripts->reading);
+    script_history_add(&dossier_of(scripts, process->pid)->history, event, &scripts->reading);
 }
 
 StackCopy scripts_native_part(StackCopy stack)
@@ -154,7 +194,7 @@ static uint8_t weave_from_history(Scripts *scripts, const Event *event, SiteList
     ReadFrames *frames = &scripts->reading.frames;
     native_stack_find_live_words(&scripts->stack, &scripts->live_slots);
     Recall recall = script_history_recall(
-        &scripts->history, event, &scripts->stack,
+        &dossier_of(scripts, event->pid)->history, event, &scripts->stack,
         !scripts->shows_machinery && !event->sample.in_kernel && !event->sample.wait, frames);
     if (recall == RECALL_NOTHING)
         return SAMPLE_LACKS_SCRIPT;

@@ -11,8 +11,8 @@ typedef struct Scripts {
     ScriptCodes codes;
     bool shows_machinery;
     StringList warnings;
-    Map engines; /* by code map; one with no binary stands for no interpreter */
-    ScriptHistory history;
+    Map engines;  /* by code map; one with no binary stands for no interpreter */
+    Map dossiers; /* by process id */
     LiveSlots live_slots;
 
     /* Of the sample in hand: */
@@ -25,6 +25,9 @@ typedef struct Scripts {
 void scripts_deinit(Scripts *scripts);
 
 void scripts_add_warnings(const Scripts *scripts, Profile *profile);
+
+/* Forgets the codes and calls of processes that have ended; and of all, if they are too many. */
+void scripts_trim(Scripts *scripts, const Tasks *tasks);
 
 /* Before code that no process has mapped is destroyed. */
 void scripts_forget_code(Scripts *scripts, const CodeMap *code);

@@ -97,10 +97,10 @@ void interpreters_know_code(Interpreters *all, uint64_t key)
     set_known(all, key % KNOWN_CODE_SLOTS, key);
 }
 
-void interpreters_forget_codes(Interpreters *all)
+void interpreters_forget_code(Interpreters *all, uint64_t key)
 {
-    for (size_t slot = 0; slot < KNOWN_CODE_SLOTS; slot++)
-        set_known(all, slot, 0);
+    if (all->known_codes[key % KNOWN_CODE_SLOTS] == key)
+        set_known(all, key % KNOWN_CODE_SLOTS, 0);
 }
 
 bool interpreters_await(Interpreters *all)

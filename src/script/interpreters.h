@@ -21,7 +21,7 @@ void interpreters_announce(Interpreters *all, uint32_t pid, const Interpreter *i
 void interpreters_withdraw(Interpreters *all, uint32_t pid);
 
 void interpreters_know_code(Interpreters *all, uint64_t key);
-void interpreters_forget_codes(Interpreters *all);
+void interpreters_forget_code(Interpreters *all, uint64_t key);
 
 /* Waits until some process has one. False, for good, once `interpreters_end_waiting` is called. */
 bool interpreters_await(Interpreters *all);

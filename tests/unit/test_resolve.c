@@ -1,7 +1,10 @@
 #include "unit.h"
 
 #include "event/order.h"
-#include "resolve/tasks.h"
+#include "resolve/builder.h"
+#include "resolve/scripts.h"
+
+#include <fcntl.h>
 
 static CodeMap *anonymous_code()
 {
@@ -57,6 +60,56 @@ UNIT_TEST(exited_processes_are_forgotten)
         tasks_apply(&tasks, &(Event){EVENT_EXIT, .pid = pid, .tid = pid});
     }
     assert_in_range(tasks.processes.count, 1, LENGTH(tasks.exited));
+}
+
+UNIT_TEST(what_was_learnt_of_a_script_goes_with_its_process)
+{
+    AUTO(tasks_deinit) Tasks tasks = {};
+    AUTO(scripts_deinit) Scripts scripts = {};
+    Engine engine = {};
+    for (uint32_t pid = 1; pid < 1000; pid++) {
+        Process *process = tasks_get(&tasks, pid, pid)->process;
+        process->script.engine = &engine;
+        scripts_see_frames(&scripts, process, &(Event){EVENT_SCRIPT_FRAMES, .pid = pid});
+        if (pid > 1)
+            tasks_apply(&tasks, &(Event){EVENT_EXIT, .pid = pid, .tid = pid});
+    }
+    assert_int_equal(scripts.dossiers.count, 999);
+    scripts_trim(&scripts, &tasks);
+    assert_int_equal(scripts.dossiers.count, 1 + LENGTH(tasks.exited));
+    assert_non_null(map_get_pointer(&scripts.dossiers, 1));
+}
+
+static const char *name_given(Builder *builder, Site *site)
+{
+    Profile *profile = builder->profile;
+    builder_accept(builder, &(Trace){.depth = 1, .sites = &site});
+    const Frame *frame = profile_top_frame(profile, vector_last(&profile->samples).stack);
+    profile->samples.count = 0;
+    return profile_string(profile, profile_function_at(profile, frame->location)->symbol);
+}
+
+UNIT_TEST(generated_code_keeps_its_names_in_fresh_tables_though_its_map_is_gone)
+{
+    char path[] = "/tmp/sear-unit-XXXXXX";
+    AUTO_CLOSE int directory = open(mkdtemp(path), O_RDONLY | O_DIRECTORY);
+    AUTO_CLOSE int map = openat(directory, "perf-7.map", O_WRONLY | O_CREAT, 0600);
+    dprintf(map, "1000 10 first\n2000 10 second\n");
+    CodeMap *code = anonymous_code();
+    code->binary->jit = (JitSource){0, 7, geteuid(), 0, directory, -1};
+    AUTO(profile_deinit) Profile profile;
+    profile_init(&profile);
+    Builder builder;
+    builder_init(&builder, &profile);
+    assert_string_equal(name_given(&builder, code_map_site(code, 0x1000)), "first");
+    assert_int_equal(unlinkat(directory, "perf-7.map", 0) | rmdir(path), 0);
+
+    builder_start_afresh(&builder);
+    assert_int_equal(profile.functions.count, 1);
+    assert_string_equal(name_given(&builder, code_map_site(code, 0x2000)), "second");
+    assert_string_equal(name_given(&builder, code_map_site(code, 0x1000)), "first");
+    builder_deinit(&builder);
+    code_map_destroy(code);
 }
 
 typedef struct Arrivals {
