@@ -58,6 +58,7 @@ core_sources = files(
   'unwind/guess.c',
   'unwind/rule.c',
   'unwind/step.c',
+  'unwind/trail.c',
   'unwind/walk.c',
   'event/event.c',
   'event/order.c',

@@ -24,6 +24,7 @@ void address_space_map(AddressSpace *space, Mapping mapping)
     memcpy(items + first, pieces, count * sizeof *items);
     space->mappings.count += count - (last - first);
     space->recent = mapping;
+    space->stamp = 0;
 }
 
 void address_space_copy(AddressSpace *space, const AddressSpace *original)
@@ -36,7 +37,7 @@ void address_space_copy(AddressSpace *space, const AddressSpace *original)
 void address_space_deinit(AddressSpace *space)
 {
     vector_free(&space->mappings);
-    space->recent = (Mapping){};
+    *space = (AddressSpace){};
 }
 
 const Mapping *address_space_find(const AddressSpace *space, uint64_t process_address)

@@ -15,6 +15,7 @@ typedef struct Mapping {
 typedef struct AddressSpace {
     VECTOR(Mapping) mappings; /* sorted, and none overlaps another */
     Mapping recent;           /* neighbouring frames are mostly in the same one */
+    uint64_t stamp;           /* its user's; any change zeroes it */
 } AddressSpace;
 
 /* The kernel never reports an unmapping, so a new mapping replaces whatever it overlaps. */

@@ -11,18 +11,23 @@ void resolver_init(Resolver *resolver, const Arch *arch, const DebugSearch *sear
     code_set_init(&resolver->code, search);
 }
 
+void resolver_forget_sites(Resolver *resolver)
+{
+    lock_holders_deinit(&resolver->holders);
+    array_each(stamped, resolver->trails)
+        trail_deinit(&stamped->trail);
+}
+
 void resolver_deinit(Resolver *resolver)
 {
     tasks_deinit(&resolver->tasks);
     data_objects_deinit(&resolver->data);
     scripts_deinit(&resolver->scripts);
-    lock_holders_deinit(&resolver->holders);
+    resolver_forget_sites(resolver);
     stalls_deinit(&resolver->stalls);
     code_set_deinit(&resolver->code);
     address_space_deinit(&resolver->kernel_extras);
     vector_free(&resolver->tracepoints);
-    array_each(trail, resolver->trails)
-        vector_free(trail);
     vector_free(&resolver->sites);
     vector_free(&resolver->fields);
     arena_deinit(&resolver->field_texts);
@@ -160,6 +165,17 @@ static StackEnd add_lbr_frames(Resolver *resolver, Process *process, const Sampl
     return STACK_CHAIN_ENDS;
 }
 
+static Trail *trail_of(Resolver *resolver, AddressSpace *space, uint32_t tid)
+{
+    StampedTrail *stamped = &resolver->trails[tid % LENGTH(resolver->trails)];
+    if (!space->stamp)
+        space->stamp = ++resolver->last_stamp;
+    if (stamped->stamp != space->stamp)
+        stamped->trail.known.count = 0;
+    stamped->stamp = space->stamp;
+    return &stamped->trail;
+}
+
 static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const Event *event,
                                    Sample *result)
 {
@@ -179,7 +195,8 @@ static StackEnd add_unwound_frames(Resolver *resolver, Process *process, const E
                  process->space.mappings.count ? vector_last(&process->space.mappings).end - 1 : 0,
                  false,
                  process->script.engine ? &resolver->scripts.registers : nullptr,
-                 &resolver->trails[event->tid % LENGTH(resolver->trails)]};
+                 process->script.engine ? nullptr
+                                        : trail_of(resolver, &process->space, event->tid)};
     size_t kernel_depth = resolver->sites.count;
     StackEnd end = walk_stack(&walk, &registers, &resolver->sites);
     /* A precise sample's registers can be from a moment after the instruction that it names. */

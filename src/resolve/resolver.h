@@ -10,6 +10,11 @@
 #include "resolve/trace.h"
 #include "unwind/walk.h"
 
+typedef struct StampedTrail {
+    Trail trail;
+    uint64_t stamp; /* of the address space that it holds for */
+} StampedTrail;
+
 typedef struct Resolver {
     const Arch *arch;
     TraceSink sink;
@@ -22,7 +27,8 @@ typedef struct Resolver {
     Stalls stalls;             /* initialised if accesses are to be estimated */
     Scripts scripts;
     LockHolders holders;
-    Trail trails[16]; /* by thread id */
+    StampedTrail trails[64]; /* shared out by thread id */
+    uint64_t last_stamp;
     /* Of the sample in hand: */
     SiteList sites;
     FieldValues fields;
@@ -34,6 +40,9 @@ typedef struct Resolver {
 
 void resolver_init(Resolver *resolver, const Arch *arch, const DebugSearch *search, TraceSink sink);
 void resolver_deinit(Resolver *resolver);
+
+/* Before sites are freed. */
+void resolver_forget_sites(Resolver *resolver);
 
 /* An EventSink's function. Events must come in time order. */
 void resolver_accept(void *resolver, const Event *event);

@@ -21,7 +21,7 @@ static size_t count_sites(const Resolver *resolver)
 /* Most addresses in a large program are hit once. The hot ones are soon worked out again. */
 static void retire_sites(Resolver *resolver, Retired *retired)
 {
-    lock_holders_deinit(&resolver->holders);
+    resolver_forget_sites(resolver);
     vector_each(code, &resolver->code.all)
         vector_push(&retired->sites, code_map_retire_sites(*code));
 }
@@ -51,7 +51,7 @@ static void retire_code(Resolver *resolver, Retired *retired)
         return;
     vector_each(code, &retired->code)
         scripts_forget_code(&resolver->scripts, *code);
-    lock_holders_deinit(&resolver->holders);
+    resolver_forget_sites(resolver);
     stalls_forget(&resolver->stalls);
 }
 

@@ -44,16 +44,6 @@ static bool has_outrun_copy(const Walk *walk, size_t depth)
     return depth > size / walk->arch->word_size;
 }
 
-/* Each step waits for memory that the step before it has named. But most of a thread's frames are
- * where they were last time, and those can all be fetched at once. */
-static void follow_trail(Trail *trail, const StackCopy *copy)
-{
-    StackReader stack = {.copy = copy};
-    vector_each(address, trail)
-        __builtin_prefetch(stack_find(&stack, *address, 1));
-    trail->count = 0;
-}
-
 StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
 {
     const Arch *arch = walk->arch;
@@ -61,7 +51,7 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
     if (arch->signs_pointers)
         stack.signature_bits = ~(UINT64_MAX >> __builtin_clzll(walk->highest_code_address | 1));
     if (walk->trail)
-        follow_trail(walk->trail, walk->stack);
+        trail_check(walk->trail, arch, &stack);
     Registers pair[2];
     const Registers *frame = registers;
     bool is_exact = true, has_jumped = false, is_sp_vague = false;
@@ -76,6 +66,11 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
         if (walk->frames)
             vector_push(walk->frames, *frame);
         const Rule *rule = site->rule;
+        bool is_on_trail = walk->trail && !is_exact && !is_sp_vague;
+        if (is_on_trail && trail_rejoin(walk->trail, arch, site, frame, sites))
+            return STACK_WHOLE;
+        if (walk->trail && rule && rule->is_entry)
+            trail_end_at(walk->trail, site, frame->value[arch->sp]);
         if ((rule && rule->is_entry) ||
             (site->is_after_clone && registers_have(frame, 0) && !frame->value[0]))
             return STACK_WHOLE;
@@ -91,6 +86,7 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
             (result == STEP_BAD_RULE &&
              guess_frame_record(walk, site, is_exact, &stack, frame, caller))) {
             walk->has_guessed = true;
+            is_on_trail = false;
             result = STEP_DONE;
         }
         uint64_t sp = frame->value[arch->sp];
@@ -102,11 +98,12 @@ StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
                    : rule ? STACK_BAD_RULE
                           : STACK_NO_RULE;
         walk->has_guessed |= !rule;
+        if (walk->trail)
+            trail_step(walk->trail, arch, is_on_trail ? rule : nullptr, site, frame, caller,
+                       &stack);
         is_exact = rule && rule->is_signal_frame;
         has_jumped = is_exact && caller->value[arch->sp] - sp > UINT16_MAX;
         is_sp_vague = !rule && arch->has_link_register && caller->value[arch->sp] != sp;
-        if (walk->trail)
-            vector_push(walk->trail, caller->value[arch->sp] - arch->word_size);
         frame = caller;
     }
     return STACK_TOO_DEEP;

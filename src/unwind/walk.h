@@ -2,15 +2,12 @@
  * It touches no process and no file of its own, so a test can give it any stack it likes. */
 #pragma once
 
-#include "unwind/code_map.h"
-#include "unwind/stack_copy.h"
 #include "unwind/stack_end.h"
+#include "unwind/trail.h"
 
 enum { MOST_FRAMES = 1 << 16 };
 
-typedef VECTOR(Site *) SiteList;
 typedef VECTOR(Registers) RegistersList;
-typedef VECTOR(uint64_t) Trail; /* where a walk found its return addresses */
 
 /* The site of an address in the sampled process, or null if that is not code. */
 typedef Site *SiteLocator(void *context, uint64_t process_address);
@@ -23,7 +20,7 @@ typedef struct Walk {
     uint64_t highest_code_address; /* in the process; any bit above its own is a signature */
     bool has_guessed;              /* set when a step had no unwind data behind it */
     RegistersList *frames;         /* gets the registers of each frame; may be null */
-    Trail *trail;                  /* the thread's last, which this walk replaces; may be null */
+    Trail *trail;                  /* the thread's; may be null, and must be if `frames` is not */
 } Walk;
 
 /* Appends the frames, innermost first. */

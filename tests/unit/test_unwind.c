@@ -185,6 +185,84 @@ UNIT_TEST(rules_that_read_nothing_end_with_the_copy)
     assert_int_equal(depth, 1);
 }
 
+enum { MADE_UP_SITES = 12, MADE_UP_WORDS = 4096, TOP = STACK + 8 * MADE_UP_WORDS };
+
+/* Site 0 is the entry. The others save rbp, go by it, or leave it alone, in frames of three sizes.
+ * The last keeps its caller's rbp in rbx, which no trail follows. */
+static Rule made_up_rule(unsigned index)
+{
+    Rule rule = index % 4 == 1 ? rule_for_frame_pointer(&arch_x86_64)
+                               : rule_for_leaf(&arch_x86_64, 8 + index % 3 * 16);
+    if (index % 4 == 2)
+        rule.recoveries[rule.count++] = (Recovery){RBP, RECOVER_AT_CFA, .operand = -16};
+    if (index == MADE_UP_SITES - 1)
+        rule.recoveries[rule.count++] = (Recovery){RBP, RECOVER_FROM_REGISTER, .operand = RBX};
+    rule.is_entry = !index;
+    return rule;
+}
+
+static Site *locate_made_up(void *sites, uint64_t address)
+{
+    return (address - CODE) / 16 < MADE_UP_SITES ? (Site *)sites + (address - CODE) / 16 : nullptr;
+}
+
+/* What earlier calls wrote stays in the new frame, as on a real stack. */
+static Registers made_up_call(Registers frame, uint64_t *words)
+{
+    unsigned index = 1 + unit_below(MADE_UP_SITES - 1);
+    uint64_t cfa = frame.value[RSP], *top = words + (cfa - STACK) / 8;
+    top[-1] = frame.value[RIP];
+    frame.value[RIP] = CODE + 16 * index + 8;
+    frame.value[RSP] -= 16 + (index % 4 == 1 ? unit_below(3) : index % 3) * 16;
+    if (index % 4 == 1 || index % 4 == 2) {
+        top[-2] = frame.value[RBP];
+        frame.value[RBP] = index % 4 == 1 ? cfa - 16 : unit_random();
+    }
+    if (index == MADE_UP_SITES - 1 && unit_below(4))
+        frame.value[RBX] = frame.value[RBP];
+    return frame;
+}
+
+UNIT_TEST(a_trail_never_changes_what_a_walk_finds)
+{
+    static Rule rules[MADE_UP_SITES];
+    static Site sites[MADE_UP_SITES];
+    static uint64_t words[MADE_UP_WORDS];
+    static Registers calls[12];
+    Binary binary = {.file = &(ElfFile){}};
+    for (unsigned i = 0; i < MADE_UP_SITES; i++) {
+        rules[i] = made_up_rule(i);
+        sites[i] = (Site){&rules[i], .binary = &binary};
+    }
+    calls[0] =
+        (Registers){{[RSP] = TOP, [RIP] = CODE + 8}, 1 << RSP | 1 << RIP | 1 << RBP | 1 << RBX};
+    AUTO(trail_deinit) Trail trail = {};
+    AUTO_VECTOR SiteList stepped = {}, followed = {};
+    size_t depth = 0, whole = 0, known = 0;
+    for (int round = 0; round < 200000; round++) {
+        depth -= unit_below(depth + 1) / (1 + unit_below(3));
+        for (size_t more = unit_below(LENGTH(calls) - depth); more--; depth++)
+            calls[depth + 1] = made_up_call(calls[depth], words);
+        if (!unit_below(8)) /* A target may overwrite any word with any other. */
+            words[MADE_UP_WORDS - 1 - unit_below(48)] = words[MADE_UP_WORDS - 1 - unit_below(48)];
+        uint64_t sp = calls[depth].value[RSP];
+        StackPiece piece = {sp, {(uint8_t *)words + (sp - STACK), TOP - sp - !unit_below(50)}};
+        piece.bytes.size *= depth != 0;
+        Walk walk = {&arch_x86_64, locate_made_up, sites,
+                     .stack = &(StackCopy){&piece, .count = 1}};
+        stepped.count = followed.count = 0;
+        StackEnd end = walk_stack(&walk, &calls[depth], &stepped);
+        walk.trail = &trail;
+        assert_int_equal(walk_stack(&walk, &calls[depth], &followed), end);
+        assert_int_equal(followed.count, stepped.count);
+        assert_memory_equal(followed.items, stepped.items, stepped.count * sizeof(Site *));
+        whole += end == STACK_WHOLE;
+        known += trail.known.count > 3;
+    }
+    assert_in_range(whole, 100000, 195000);
+    assert_in_range(known, 50000, whole);
+}
+
 UNIT_TEST(calls_are_recognised_from_their_ends)
 {
     Call (*call_before)(Bytes, uint64_t) = arch_x86_64.call_before;
