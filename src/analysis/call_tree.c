@@ -1,6 +1,6 @@
 #include "analysis/call_tree.h"
 
-enum { LOOK_AHEAD = 8 };
+enum { BATCH_SIZE = 64 };
 
 typedef struct Placement {
     uint32_t round;
@@ -72,19 +72,54 @@ static NodeId add_frame(Planting *planting, NodeId node, FrameId frame)
     return node;
 }
 
-static NodeId place(Planting *planting, NodeId root, StackId stack)
+/* Adds to `unplaced` the stack and those of its callers that this round lacks, callers first. */
+static void list_unplaced(Planting *planting, StackId stack)
 {
     const Stack *stacks = planting->selection->profile->stacks.items;
     CallTree *tree = planting->tree;
     IdList *unplaced = &planting->unplaced;
-    for (; stack && tree->placements[stack].round != tree->round; stack = stacks[stack].caller)
+    size_t first = unplaced->count;
+    for (; tree->placements[stack].round != tree->round; stack = stacks[stack].caller) {
+        tree->placements[stack].round = tree->round;
         vector_push(unplaced, stack);
-    NodeId node = stack ? tree->placements[stack].node : root;
-    for (; unplaced->count; unplaced->count--) {
-        node = add_frame(planting, node, stacks[vector_last(unplaced)].frame);
-        tree->placements[vector_last(unplaced)] = (Placement){tree->round, node};
     }
-    return node;
+    for (size_t last = unplaced->count; first + 1 < last; first++) {
+        StackId inner = unplaced->items[first];
+        unplaced->items[first] = unplaced->items[--last];
+        unplaced->items[last] = inner;
+    }
+}
+
+/* Nearly every read here would miss the cache, and each names the next. So the samples go through
+ * each step together, and their waits overlap. */
+static void place_batch(Planting *planting, const uint32_t *positions, size_t count)
+{
+    const Profile *profile = planting->selection->profile;
+    const Stack *stacks = profile->stacks.items;
+    CallTree *tree = planting->tree;
+    const Sample *samples[BATCH_SIZE];
+    for (size_t i = 0; i < count; i++)
+        samples[i] = selection_sample(planting->selection, positions[i]);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&tree->placements[samples[i]->stack]);
+        __builtin_prefetch(&stacks[samples[i]->stack]);
+    }
+    planting->unplaced.count = 0;
+    for (size_t i = 0; i < count; i++)
+        list_unplaced(planting, samples[i]->stack);
+    vector_each(id, &planting->unplaced)
+        __builtin_prefetch(profile_top_frame(profile, *id));
+    vector_each(id, &planting->unplaced)
+        __builtin_prefetch(&profile->locations.items[profile_top_frame(profile, *id)->location]);
+    vector_each(id, &planting->unplaced)
+        tree->placements[*id].node =
+            add_frame(planting, tree->placements[stacks[*id].caller].node, stacks[*id].frame);
+    for (size_t i = 0; i < count; i++) {
+        NodeId node = tree->placements[samples[i]->stack].node;
+        weight_add(&tree->self.items[node], (Weight){samples[i]->period, 1});
+        if (planting->labels->node_of_sample)
+            planting->labels->node_of_sample[positions[i]] = node;
+    }
 }
 
 static NodeId root_of(CallTree *tree, const TreeLabels *labels, const Sample *sample)
@@ -123,22 +158,10 @@ void call_tree_add_samples(CallTree *tree, const Selection *selection, const Tre
     if (!tree->placements)
         tree->placements = NEW_ARRAY(Placement, profile->stacks.count);
     Planting planting = {tree, selection, .labels = labels};
-    for (NodeId root = 0, i = 0; i < count; root++) {
-        for (tree->round++; i < starts[root + 1]; i++) {
-            /* In this order, nearly every read would miss the cache. */
-            if (i + 3 * LOOK_AHEAD < count) {
-                __builtin_prefetch(&selection->samples.items[order[i + 3 * LOOK_AHEAD]]);
-                __builtin_prefetch(&selection_sample(selection, order[i + 2 * LOOK_AHEAD])->stack);
-                StackId soon = selection_sample(selection, order[i + LOOK_AHEAD])->stack;
-                __builtin_prefetch(&tree->placements[soon]);
-                __builtin_prefetch(&profile->stacks.items[soon]);
-            }
-            const Sample *sample = selection_sample(selection, order[i]);
-            NodeId node = place(&planting, root, sample->stack);
-            weight_add(&tree->self.items[node], (Weight){sample->period, 1});
-            if (labels->node_of_sample)
-                labels->node_of_sample[order[i]] = node;
-        }
+    for (NodeId root = 0; starts[root] < count; root++) {
+        tree->placements[0] = (Placement){++tree->round, root};
+        for (size_t i = starts[root]; i < starts[root + 1]; i += BATCH_SIZE)
+            place_batch(&planting, order + i, MIN(starts[root + 1] - i, BATCH_SIZE));
     }
     vector_free(&planting.unplaced);
     vector_free(&planting.inlined);

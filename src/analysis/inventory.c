@@ -2,11 +2,6 @@
 
 #include "base/map.h"
 
-static const Function *function_of(const Profile *profile, StackId stack)
-{
-    return profile_function_at(profile, profile_top_frame(profile, stack)->location);
-}
-
 /* A new array, by stack. */
 static StackId *find_outermost(const Profile *profile)
 {
@@ -32,15 +27,17 @@ void inventory_init(Inventory *inventory, const Selection *selection)
     AUTO_FREE ModuleUse *uses = NEW_ARRAY(ModuleUse, profile->modules.count);
     AUTO(map_deinit) Map pids = {}, tids = {};
     AUTO_FREE StackId *outermost = nullptr;
+    AUTO_FREE FunctionId *tops = profile_top_functions(profile);
     vector_each(index, &selection->samples) {
         const Sample *sample = &profile->samples.items[*index];
-        const Function *function = function_of(profile, sample->stack);
+        const Function *function = &profile->functions.items[tops[*index]];
         weight_add(&inventory->events[sample->event], (Weight){sample->period, 1});
         uses[function->module].samples++;
         uses[function->module].unnamed += !function->symbol;
         if (sample->end == STACK_NO_RULE) {
             outermost = outermost ? outermost : find_outermost(profile);
-            uses[function_of(profile, outermost[sample->stack])->module].stacks_cut++;
+            FunctionId last = profile_top_function(profile, outermost[sample->stack]);
+            uses[profile->functions.items[last].module].stacks_cut++;
         }
         map_put(&pids, profile->threads.items[sample->thread].pid, true);
         map_put(&tids, profile->threads.items[sample->thread].tid, true);

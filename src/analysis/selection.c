@@ -31,6 +31,9 @@ bool filter_accepts_function(const Filter *filter, const Names *names, FunctionI
 {
     const Profile *profile = names->profile;
     const Function *function = &profile->functions.items[id];
+    if (!filter->hides_kernel && !filter->hides_user && !filter->symbols.count &&
+        !filter->modules.count)
+        return true;
     if (profile->modules.items[function->module].kind == BINARY_KERNEL ? filter->hides_kernel
                                                                        : filter->hides_user)
         return false;
@@ -129,10 +132,11 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
     AUTO_FREE bool *threads = accepted_threads(selection);
     AUTO_FREE bool *labels = accepted_labels(selection);
     AUTO_FREE bool *stacks = accepted_stacks(selection, match);
-    const SampledEvent *timing = trust_timing_event(profile);
-    vector_each(sample, &profile->samples) {
-        if (&profile->events.items[sample->event] == timing)
-            selection->sampled_cpu_ns += trust_running_ns(profile, sample);
+    AUTO_FREE FunctionId *tops = profile_top_functions(profile);
+    (void)vector_reserve(&selection->samples, profile->samples.count);
+    for (uint32_t index = 0; index < profile->samples.count; index++) {
+        const Sample *sample = &profile->samples.items[index];
+        selection->sampled_cpu_ns += trust_running_ns(profile, sample);
         if ((event != ALL_EVENTS && sample->event != event) ||
             !accepts_id(&filter->cpus, sample->cpu) ||
             (spans.count && !time_spans_hold(&spans, sample->time_ns)))
@@ -146,8 +150,8 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
             continue;
         weight_add(&selection->weight, weight);
         if (event != ALL_EVENTS || !(sample->flags & SAMPLE_DERIVED))
-            trust_add(&selection->trust, profile, sample);
-        vector_push(&selection->samples, (uint32_t)(sample - profile->samples.items));
+            trust_add(&selection->trust, profile, sample, tops[index]);
+        vector_push(&selection->samples, index);
     }
     return nullptr;
 }

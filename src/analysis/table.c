@@ -169,16 +169,23 @@ static void leave(void *context, NodeId node)
         tally->open_count.items[id]--;
 }
 
+void table_count_rows(Table *table)
+{
+    interned_free(&table->keys);
+    table->rows.count = 0;
+    Tally tally = {table, .labels = NEW_ARRAY(LabelState, table->labels.count)};
+    call_tree_walk(&table->tree, (TreeVisitor){enter, leave, &tally});
+    free(tally.labels);
+    vector_free(&tally.open_count);
+}
+
 void table_init(Table *table, const Selection *selection, unsigned parts, const IdList *field_names)
 {
     *table = (Table){selection, parts, .field_names = field_names};
     vector_push(&table->fields, (Label){});
     build_tree(table);
     table->nodes = NEW_ARRAY(NodeInRow, table->tree.edges.count);
-    Tally tally = {table, .labels = NEW_ARRAY(LabelState, table->labels.count)};
-    call_tree_walk(&table->tree, (TreeVisitor){enter, leave, &tally});
-    free(tally.labels);
-    vector_free(&tally.open_count);
+    table_count_rows(table);
 }
 
 void table_deinit(Table *table)

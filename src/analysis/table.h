@@ -68,6 +68,9 @@ void table_init(Table *table, const Selection *selection, unsigned parts,
                 const IdList *field_names);
 void table_deinit(Table *table);
 
+/* Makes the rows again, once the filter accepts other functions of the same samples. */
+void table_count_rows(Table *table);
+
 /* False for the root and for the nodes that stand for threads. */
 static inline bool table_is_frame(const Table *table, NodeId node)
 {

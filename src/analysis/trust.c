@@ -24,21 +24,26 @@ uint64_t trust_running_ns(const Profile *profile, const Sample *sample)
                                              : NS_PER_SECOND / event->frequency_hz;
 }
 
-void trust_add(Trust *trust, const Profile *profile, const Sample *sample)
+static void add_flags(Trust *trust, unsigned flags)
 {
-    const Function *function =
-        profile_function_at(profile, profile_top_frame(profile, sample->stack)->location);
+    trust->guessed += flags & SAMPLE_GUESSED;
+    trust->ambiguous += (flags & SAMPLE_AMBIGUOUS) != 0;
+    trust->with_script += (flags & SAMPLE_HAS_SCRIPT) != 0;
+    trust->lacking_script += (flags & SAMPLE_LACKS_SCRIPT) != 0;
+    trust->nearby_script += (flags & SAMPLE_SCRIPT_NEARBY) != 0;
+}
+
+void trust_add(Trust *trust, const Profile *profile, const Sample *sample, FunctionId top)
+{
+    const Function *function = &profile->functions.items[top];
     const SampledEvent *event = &profile->events.items[sample->event];
     trust->samples++;
     trust->summed += (event->flags & EVENT_IS_SUMMED) != 0;
     trust->blind += (event->flags & EVENT_HIDES_LOSSES) != 0;
     trust->ends[sample->end < STACK_END_COUNT ? sample->end : STACK_NOT_COPIED]++;
     trust->incomplete += stack_end_is_incomplete(sample->end);
-    trust->guessed += sample->flags & SAMPLE_GUESSED;
-    trust->ambiguous += (sample->flags & SAMPLE_AMBIGUOUS) != 0;
-    trust->with_script += (sample->flags & SAMPLE_HAS_SCRIPT) != 0;
-    trust->lacking_script += (sample->flags & SAMPLE_LACKS_SCRIPT) != 0;
-    trust->nearby_script += (sample->flags & SAMPLE_SCRIPT_NEARBY) != 0;
+    if (sample->flags)
+        add_flags(trust, sample->flags);
     trust->unnamed += !function->symbol;
     trust->in_kernel += profile->modules.items[function->module].kind == BINARY_KERNEL;
     trust->sampled_cpu_ns += trust_running_ns(profile, sample);
@@ -50,6 +55,7 @@ void trust_add(Trust *trust, const Profile *profile, const Sample *sample)
 
 void trust_add_all(Trust *trust, const Profile *profile)
 {
-    vector_each(sample, &profile->samples)
-        trust_add(trust, profile, sample);
+    AUTO_FREE FunctionId *tops = profile_top_functions(profile);
+    for (size_t i = 0; i < profile->samples.count; i++)
+        trust_add(trust, profile, &profile->samples.items[i], tops[i]);
 }

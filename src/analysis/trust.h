@@ -18,7 +18,8 @@ typedef struct Trust {
     uint64_t sampled_cpu_ns; /* the running time that the samples stand for */
 } Trust;
 
-void trust_add(Trust *trust, const Profile *profile, const Sample *sample);
+/* `top` is the function that the sample was taken in. */
+void trust_add(Trust *trust, const Profile *profile, const Sample *sample, FunctionId top);
 void trust_add_all(Trust *trust, const Profile *profile);
 
 /* The first event whose samples stand for running time, or null. */

@@ -124,7 +124,7 @@ static Error *add_run(Comparison *comparison, int side, const char *path, const 
         say("cannot compare %s", name);
         return error;
     }
-    TRY(profile_merge(&reading->profile, &one, name));
+    TRY(profile_merge(&reading->profile, &one, name, false));
     if (reading->profile.events.count > 1)
         return error_advise(error_new("%s is of another event or unit than the first profile: %s",
                                       name, profile_string(&one, one.events.items[0].name)),

@@ -36,7 +36,7 @@ static Error *run(Merge *merge, const ExportFormat *format)
     vector_each(path, &merge->inputs) {
         AUTO(profile_deinit) Profile one;
         TRY(reading_load(reading, *path, &one));
-        TRY(profile_merge(&reading->profile, &one, *path));
+        TRY(profile_merge(&reading->profile, &one, *path, true));
     }
     profile_sort_samples(&reading->profile);
     reading->views.is_optional = format->keeps_waits;

@@ -10,6 +10,7 @@ typedef struct Importer {
     uint32_t *strings, *modules, *functions, *locations, *frames, *stacks, *threads, *labels,
         *branches, *events;
     IdList pending;
+    bool repeats_chains; /* adds each without looking for its twin, which is far quicker */
 } Importer;
 
 /* The events are copied at once. Every chain of labels will be added to `origin`, which may be 0.

@@ -15,7 +15,7 @@ static void add_totals(Totals *sum, const Totals *more, bool is_first)
     sum->suspended_ns += more->suspended_ns;
 }
 
-Error *profile_merge(Profile *merged, const Profile *other, const char *run)
+Error *profile_merge(Profile *merged, const Profile *other, const char *run, bool is_for_saving)
 {
     add_totals(&merged->totals, &other->totals, !merged->events.count);
     /* One that is itself merged has its labels already. */
@@ -29,6 +29,7 @@ Error *profile_merge(Profile *merged, const Profile *other, const char *run)
         profile_add_note(merged, 0, "merged", run);
     Importer importer;
     importer_init(&importer, merged, other, origin);
+    importer.repeats_chains = !is_for_saving;
     bool fits = true;
     for (size_t event = 0; event < other->events.count; event++)
         fits &= profile_widen_event(merged, importer.events[event],

@@ -95,6 +95,17 @@ void profile_keep_code(Profile *profile, FunctionId function, uint64_t start, By
         vector_push(&profile->code, (KeptCode){function, profile_intern(profile, hex), start});
 }
 
+FunctionId *profile_top_functions(const Profile *profile)
+{
+    size_t count = profile->samples.count;
+    uint32_t *ids = NEW_ARRAY(uint32_t, count);
+    for (size_t i = 0; i < count; i++)
+        ids[i] = profile->stacks.items[profile->samples.items[i].stack].frame;
+    for (size_t i = 0; i < count; i++)
+        ids[i] = profile->locations.items[profile->frames.items[ids[i]].location].function;
+    return ids;
+}
+
 static size_t end_of_run(const Sample *samples, size_t at, size_t count)
 {
     while (++at < count && samples[at - 1].time_ns <= samples[at].time_ns) {

@@ -259,6 +259,14 @@ static inline const Frame *profile_top_frame(const Profile *profile, StackId sta
     return &profile->frames.items[profile->stacks.items[stack].frame];
 }
 
+static inline FunctionId profile_top_function(const Profile *profile, StackId stack)
+{
+    return profile->locations.items[profile_top_frame(profile, stack)->location].function;
+}
+
+/* A new array, by sample. A loop that does only this waits for many samples' memory at once. */
+FunctionId *profile_top_functions(const Profile *profile);
+
 static inline const Function *profile_function_at(const Profile *profile, LocationId location)
 {
     return &profile->functions.items[profile->locations.items[location].function];

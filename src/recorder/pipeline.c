@@ -110,7 +110,7 @@ static void take_trace(Pipeline *pipeline, const Trace *trace)
     const Sample *sample =
         profile->samples.count > count ? &vector_last(&profile->samples) : nullptr;
     if (sample)
-        trust_add(&pipeline->trust, profile, sample);
+        trust_add(&pipeline->trust, profile, sample, profile_top_function(profile, sample->stack));
     if (diversion->accept)
         diversion->accept(diversion->context, profile, trace, sample);
 }

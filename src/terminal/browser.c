@@ -46,13 +46,18 @@ static void summarise(Browser *browser)
         vector_push(&browser->warnings, string_copy(*warning));
 }
 
-static Error *select_samples(Browser *browser)
+static void narrow_filter(Browser *browser)
 {
     browser->filter = *browser->base_filter;
     if (browser->zoomed_thread)
         browser->filter.tids = (IdList){&browser->zoomed_tid, 1, 1};
     if (browser->zoomed_module)
         browser->filter.modules = (StringList){&browser->zoomed_module, 1, 1};
+}
+
+static Error *select_samples(Browser *browser)
+{
+    narrow_filter(browser);
     int event;
     TRY(selection_find_event(browser->names->profile, browser->event, &event));
     TRY(selection_init(&browser->selection, browser->names, &browser->filter, event,
@@ -160,6 +165,7 @@ static void annotate_cursor(Browser *browser)
                                    : error_new("The cursor is not on a function"));
 }
 
+/* Or out of it. The table keeps its samples, and shows other rows of them. */
 static void zoom_into_module(Browser *browser)
 {
     ModuleId module = table_pane_module(&browser->table);
@@ -168,7 +174,8 @@ static void zoom_into_module(Browser *browser)
                      : string_copy(names_module(browser->names, module));
     free(browser->zoomed_module);
     browser->zoomed_module = name;
-    browser_reload(browser);
+    narrow_filter(browser);
+    table_pane_refilter(&browser->table);
 }
 
 static void apply_search(Browser *browser)
@@ -212,10 +219,11 @@ static void go_back(Browser *browser)
         type(browser, PRESS_ESCAPE);
     } else if (browser->pane == PANE_FLAME) {
         switch_pane(browser, PANE_TABLE);
-    } else if (browser->zoomed_module || browser->zoomed_thread) {
-        char **zoom = browser->zoomed_module ? &browser->zoomed_module : &browser->zoomed_thread;
-        free(*zoom);
-        *zoom = nullptr;
+    } else if (browser->zoomed_module) {
+        zoom_into_module(browser);
+    } else if (browser->zoomed_thread) {
+        free(browser->zoomed_thread);
+        browser->zoomed_thread = nullptr;
         browser_reload(browser);
     }
 }

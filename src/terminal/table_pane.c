@@ -214,6 +214,14 @@ void table_pane_load(TablePane *pane, const Selection *selection, const SortKeys
     table_pane_lay_out(pane);
 }
 
+void table_pane_refilter(TablePane *pane)
+{
+    table_count_rows(&pane->table);
+    pane->paths.count = 0;
+    rank_rows(pane);
+    table_pane_lay_out(pane);
+}
+
 void table_pane_unload(TablePane *pane)
 {
     table_deinit(&pane->table);

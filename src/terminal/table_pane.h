@@ -39,6 +39,7 @@ typedef struct TablePane {
 
 /* Both must last until it is unloaded. */
 void table_pane_load(TablePane *pane, const Selection *selection, const SortKeys *keys);
+void table_pane_refilter(TablePane *pane); /* see table_count_rows */
 void table_pane_unload(TablePane *pane);
 void table_pane_deinit(TablePane *pane);
 

@@ -132,9 +132,10 @@ static json_t *describe_events(const Selection *selection, const FlameOptions *o
     const Profile *profile = selection->profile;
     bool is_one = options->is_diff || profile->events.count == 1;
     AUTO_FREE Trust *trusts = NEW_ARRAY(Trust, profile->events.count);
+    AUTO_FREE FunctionId *tops = is_one ? nullptr : profile_top_functions(profile);
     for (size_t i = 0; i < selection->samples.count && !is_one; i++)
         trust_add(&trusts[selection_sample(selection, i)->event], profile,
-                  selection_sample(selection, i));
+                  selection_sample(selection, i), tops[selection->samples.items[i]]);
     json_t *events = json_array();
     for (size_t id = 0; id < profile->events.count; id++) {
         const SampledEvent *event = &profile->events.items[id];

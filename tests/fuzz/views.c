@@ -133,7 +133,7 @@ void fuzz_view(Profile *profile, size_t choice)
     } else {
         AUTO(profile_deinit) Profile merged;
         profile_init(&merged);
-        if (fuzz_succeeds(profile_merge(&merged, profile, "run")))
+        if (fuzz_succeeds(profile_merge(&merged, profile, "run", true)))
             show(&merged, views);
     }
 }
