@@ -37,7 +37,8 @@ void spelling_consider(Spelling *spelling, const char *candidate)
     size_t length = strlen(spelling->word), furthest = 1 + length / 4;
     if (!length || length > LONGEST_WORD || !*candidate)
         return;
-    size_t distance = edit_distance(spelling->word, candidate);
+    size_t gap = MAX(length, strlen(candidate)) - MIN(length, strlen(candidate));
+    size_t distance = gap > furthest ? gap : edit_distance(spelling->word, candidate);
     if (length > 3 && strcasestr(candidate, spelling->word))
         distance = MIN(distance, furthest);
     if (distance > furthest || (spelling->nearest.count && distance > spelling->distance))

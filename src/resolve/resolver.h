@@ -27,7 +27,7 @@ typedef struct Resolver {
     Stalls stalls;             /* initialised if accesses are to be estimated */
     Scripts scripts;
     LockHolders holders;
-    StampedTrail trails[64]; /* shared out by thread id */
+    StampedTrail trails[256]; /* shared out by thread id */
     uint64_t last_stamp;
     /* Of the sample in hand: */
     SiteList sites;

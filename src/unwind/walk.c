@@ -44,12 +44,22 @@ static bool has_outrun_copy(const Walk *walk, size_t depth)
     return depth > size / walk->arch->word_size;
 }
 
+/* Each step waits for memory that the step before it has named. This way the first ones do not. */
+static void fetch_inner_frames(const StackCopy *stack)
+{
+    enum { REACH = 2048, CACHE_LINE = 64 };
+    for (size_t at = 0; stack->count && at < MIN(stack->pieces->bytes.size, REACH);
+         at += CACHE_LINE)
+        __builtin_prefetch(stack->pieces->bytes.data + at);
+}
+
 StackEnd walk_stack(Walk *walk, const Registers *registers, SiteList *sites)
 {
     const Arch *arch = walk->arch;
     StackReader stack = {.copy = walk->stack};
     if (arch->signs_pointers)
         stack.signature_bits = ~(UINT64_MAX >> __builtin_clzll(walk->highest_code_address | 1));
+    fetch_inner_frames(walk->stack);
     if (walk->trail)
         trail_check(walk->trail, arch, &stack);
     Registers pair[2];

@@ -14,6 +14,8 @@ from fuzz import seeds
 from lab import Lab
 
 ADDR_NO_RANDOMIZE = 0x40000
+# Each unknown name is compared with every event, and a real CPU has hundreds.
+FEW_EVENTS = {"LIBPFM_FORCE_PMU": "ix86arch"}
 
 
 def keep_addresses_fixed():
@@ -28,8 +30,8 @@ def fuzz(lab, program, target, *options, **run_options):
     # With this many counters, the entropic schedule would take nine tenths of the time.
     process = lab.start(program, "-entropic=0", "-reload=0", "-rss_limit_mb=2048", "-max_len=8192",
                         "-malloc_limit_mb=512", "-exact_artifact_path=failed", *options, "learnt",
-                        seeds.write(lab, target), env={"SEAR_FUZZ": target}, errors="replace",
-                        preexec_fn=keep_addresses_fixed)
+                        seeds.write(lab, target), env={"SEAR_FUZZ": target, **FEW_EVENTS},
+                        errors="replace", preexec_fn=keep_addresses_fixed)
     log = process.communicate(**run_options)[1]
     return process.returncode, log
 
