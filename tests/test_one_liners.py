@@ -238,6 +238,16 @@ def test_user_stacks_are_whole_and_named_after_exit(shop):
     assert maps["@at"] == {"leaf": 1}
 
 
+def test_ended_programs_are_let_go_unless_a_stack_has_them(shop):
+    (shop / "job").write_text("""./probed descend 1
+        for i in $(seq 800); do cp /bin/sleep nap$i; ./nap$i 0.002; done
+        sleep 0.3; grep -o '/nap[0-9]*' /proc/$PPID/maps | sort -u | wc -l > mapped""")
+    result = bpf(shop, "u:./probed:leaf { @[ustack] = count(); }", "-f", "json", "-c", "sh job")
+    (stack, _), = maps_of(result)["@"].items()
+    assert frames_of(stack)[:4] == ["leaf", "descend", "descend", "main"]
+    assert 0 < int((shop / "mapped").read_text()) < 600
+
+
 def test_stacks_as_a_profile(shop):
     bpf(shop, "u:./probed:leaf { @[comm, ustack] = sum(7); }", "-o", "x.sear", job="descend 1000")
     (stack, weight), = shop.recording("x.sear").fold().items()

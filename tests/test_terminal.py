@@ -248,6 +248,12 @@ def test_top_as_text_leaves_its_target_running(lab):
         "shallow_leaf", "deep_leaf", "wide_leaf"]
 
 
+def test_top_shows_python_functions(lab):
+    lab.copy("shares.py")
+    text = lab.sear("top", "-g", "-d", "0.5", "/usr/bin/python3", "shares.py", 1, "plain").stdout
+    assert re.search(r"shares\.py +\[\.\] spin$", text, re.M) and "_PyEval_EvalFrame" not in text
+
+
 @pytest.mark.parametrize("option, shown, hidden", [("-K", "[.]", "[k]"), ("-U", "[k]", "[.]")])
 def test_top_hides_either_side(root_lab, option, shown, hidden):
     text = root_lab.sear("top", option, "dd", "if=/dev/zero", "of=/dev/null", "bs=1",

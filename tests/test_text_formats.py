@@ -170,6 +170,14 @@ def test_periods_are_weights_and_events_stay_apart(lab):
     assert fold(lab, text, "--event-filter=cycles").stdout == "a;h 7\n"
 
 
+def test_perfs_sums_of_waits_are_times_and_do_not_stretch_the_run(lab):
+    (lab / "in").write_text("".join(f"a 1 {heading}:\n\t10 main (/a)\n\n" for heading in [
+        "100.000100: 1000 cpu-clock", "100.500100: 1000 cpu-clock",
+        "18446744069.414584: 300000000 offcpu-time"]))
+    info = lab.sear("info", "in").stdout
+    assert "duration   500 ms" in info and "offcpu-time: 1 sample, standing for 300 ms" in info
+
+
 def test_merge_sums_and_labels(lab):
     (lab / "one").write_text(FOLDED)
     (lab / "two").write_text("main;run 0.5\nother 2\n")

@@ -31,9 +31,6 @@ enum {
     LARGEST_ROUND = 256 << 20, /* files that mark no rounds are put in order this much at a time */
 };
 
-/* From here on, times are made up: so perf puts the sums of --off-cpu last. */
-constexpr uint64_t AFTER_ALL_NS = UINT64_MAX << 32;
-
 typedef struct Reader {
     Input *input;
     PerfHeader header;

@@ -11,6 +11,10 @@ typedef struct ReadOptions {
 
 #define DIRECTORY_ADVICE "To read one that perf made:  perf script -i DIRECTORY | sear report -"
 
+/* perf puts the sums of --off-cpu last with made-up times, which its text rounds down from 2^64 -
+ * 2^32. */
+constexpr uint64_t AFTER_ALL_NS = UINT64_MAX << 33;
+
 /* `profile` is newly initialised. */
 typedef Error *FormatReader(Input *input, const ReadOptions *options, Profile *profile);
 

@@ -34,6 +34,7 @@ typedef struct Reader {
     Arena memory;
     Line *last_line, *first_line;
     Sample sample;
+    uint64_t latest_ns;
     bool has_sample, has_seen_heading, follows_blank;
     bool has_time;         /* the last heading had one */
     VECTOR(Line *) frames; /* of the sample, innermost first */
@@ -167,11 +168,14 @@ static void start_sample(Reader *reader, const ScriptHeading *heading)
     Profile *profile = reader->profile;
     finish_sample(reader);
     bool is_time = heading->has_period && (string_starts_with(heading->event, "cpu-clock") ||
-                                           string_starts_with(heading->event, "task-clock"));
+                                           string_starts_with(heading->event, "task-clock") ||
+                                           string_starts_with(heading->event, PERF_WAITS_EVENT));
     SampledEvent event = {profile_intern(profile, *heading->event ? heading->event : "samples"),
                           is_time ? UNIT_NANOSECONDS : UNIT_EVENTS, .flags = EVENT_HIDES_LOSSES};
     Thread thread = {heading->pid, heading->tid, profile_intern(profile, heading->comm)};
-    reader->sample = (Sample){heading->time_ns,
+    uint64_t time_ns = heading->time_ns < AFTER_ALL_NS ? heading->time_ns : reader->latest_ns;
+    reader->latest_ns = MAX(reader->latest_ns, time_ns);
+    reader->sample = (Sample){time_ns,
                               heading->period,
                               0,
                               intern(&profile->threads, thread),

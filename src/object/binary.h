@@ -51,6 +51,7 @@ typedef struct Binary {
     StringList search_log;
     Symbols symbols;
     bool has_full_symbols; /* and not only the exported ones */
+    bool is_pinned;        /* its owner keeps it, even once no process has it mapped */
 } Binary;
 
 /* Takes over `file`, or `problem` if there is none. Either may be null. */

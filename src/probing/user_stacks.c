@@ -7,7 +7,7 @@
 #include "kernel/procfs.h"
 #include "lang/stack_ticket.h"
 #include "probing/ticket_record.h"
-#include "resolve/resolver.h"
+#include "resolve/retirement.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -160,6 +160,8 @@ static Ledger *ledger_of(UserStacks *stacks, uint64_t ticket, uint64_t *index)
 static void accept_trace(void *context, const Trace *trace)
 {
     UserStacks *stacks = context;
+    for (uint32_t i = 0; i < trace->depth; i++)
+        trace->sites[i]->binary->is_pinned = true;
     pthread_mutex_lock(&stacks->lock);
     uint64_t index;
     Ledger *ledger = ledger_of(stacks, stacks->ticket_in_hand, &index);
@@ -172,8 +174,11 @@ static void accept_trace(void *context, const Trace *trace)
 
 static void *unwind(void *context)
 {
-    const UserStacks *stacks = context;
+    UserStacks *stacks = context;
+    RetirementPlan plan = {};
     while (capture_deliver(stacks->capture)) {
+        AUTO(retired_deinit) Retired retired = {};
+        retire_code_if_due(&plan, &stacks->resolver, clock_ns(CLOCK_MONOTONIC), &retired);
     }
     return nullptr;
 }

@@ -58,7 +58,9 @@ SampledEvent sampled_event_of(Profile *profile, const char *name,
                               const struct perf_event_attr *attr)
 {
     return (SampledEvent){profile_intern(profile, name),
-                          event_is_clock(attr) ? UNIT_NANOSECONDS : UNIT_EVENTS,
+                          event_is_clock(attr) || string_starts_with(name, PERF_WAITS_EVENT)
+                              ? UNIT_NANOSECONDS
+                              : UNIT_EVENTS,
                           (attr->exclude_kernel ? EVENT_SKIPS_KERNEL : 0) |
                               (attr->exclude_user ? EVENT_SKIPS_USER : 0) |
                               (event_follows_cpu_time(attr) ? EVENT_FOLLOWS_CPU_TIME : 0),

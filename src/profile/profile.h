@@ -122,6 +122,8 @@ enum {
 
 enum { MOST_DECIMAL_PLACES = 9 };
 
+#define PERF_WAITS_EVENT "offcpu-time" /* of perf record --off-cpu */
+
 typedef struct SampledEvent {
     StringId name;
     uint32_t unit, flags;

@@ -264,7 +264,8 @@ static void forget_unused_files(CodeSet *set)
 {
     Map kept = {};
     map_each(entry, &set->files) {
-        if (((KnownFile *)entry->pointer)->code->is_in_use)
+        const CodeMap *code = ((KnownFile *)entry->pointer)->code;
+        if (code->is_in_use || code->binary->is_pinned)
             map_put_pointer(&kept, entry->key, entry->pointer);
         else
             free(entry->pointer);
@@ -281,8 +282,8 @@ void code_set_take_unused(CodeSet *set, CodeMaps *unused, IdList *directories)
     vector_each(entry, &set->all) {
         CodeMap *code = *entry;
         const Binary *binary = code->binary;
-        if (!code->is_in_use && binary->kind != BINARY_KERNEL && code != set->unknown &&
-            code != set->vdso) {
+        if (!code->is_in_use && !binary->is_pinned && binary->kind != BINARY_KERNEL &&
+            code != set->unknown && code != set->vdso) {
             vector_push(unused, code);
             continue;
         }

@@ -55,42 +55,50 @@ static void retire_code(Resolver *resolver, Retired *retired)
     stalls_forget(&resolver->stalls);
 }
 
+void retire_code_if_due(RetirementPlan *plan, Resolver *resolver, uint64_t now_ns, Retired *retired)
+{
+    if (now_ns < plan->code_due_ns &&
+        resolver->code.all.count <= plan->code_count + MOST_NEW_BINARIES)
+        return;
+    retire_code(resolver, retired);
+    plan->code_due_ns = now_ns + CODE_SECONDS * NS_PER_SECOND;
+    plan->code_count = resolver->code.all.count;
+}
+
 void retire_what_is_due(RetirementPlan *plan, Resolver *resolver, uint64_t now_ns, Retired *retired)
 {
-    bool has_many_new_binaries = resolver->code.all.count > plan->code_count + MOST_NEW_BINARIES;
-    if (now_ns < plan->looked_ns + NS_PER_SECOND && !has_many_new_binaries)
+    retire_code_if_due(plan, resolver, now_ns, retired);
+    if (now_ns < plan->look_due_ns)
         return;
-    if (!plan->looked_ns)
-        plan->sites_ns = plan->code_ns = now_ns;
-    plan->looked_ns = now_ns;
+    plan->look_due_ns = now_ns + NS_PER_SECOND;
     scripts_trim(&resolver->scripts, &resolver->tasks);
-    uint64_t site_seconds = (now_ns - plan->sites_ns) / NS_PER_SECOND;
-    if (site_seconds >= MOST_SITE_SECONDS ||
-        (site_seconds >= FEWEST_SITE_SECONDS && count_sites(resolver) >= MOST_SITES_HELD)) {
+    if (++plan->site_seconds >= MOST_SITE_SECONDS ||
+        (plan->site_seconds >= FEWEST_SITE_SECONDS && count_sites(resolver) >= MOST_SITES_HELD)) {
         retire_sites(resolver, retired);
-        plan->sites_ns = now_ns;
+        plan->site_seconds = 0;
     }
-    if (now_ns >= plan->code_ns + CODE_SECONDS * NS_PER_SECOND || has_many_new_binaries) {
-        retire_code(resolver, retired);
-        plan->code_ns = now_ns;
-        plan->code_count = resolver->code.all.count;
-    }
+}
+
+void retired_deinit(Retired *retired)
+{
+    vector_each(sites, &retired->sites)
+        arena_deinit(sites);
+    vector_each(code, &retired->code)
+        code_map_destroy(*code);
+    vector_each(directory, &retired->directories)
+        close((int)*directory);
+    vector_free(&retired->sites);
+    vector_free(&retired->code);
+    vector_free(&retired->directories);
 }
 
 void retired_release(Retired *retired, Builder *builder)
 {
     if (retired->sites.count || retired->code.count)
         builder_forget_sites(builder);
-    vector_each(sites, &retired->sites)
-        arena_deinit(sites);
     vector_each(code, &retired->code) {
         namer_forget(&builder->namer, (*code)->binary);
         generated_forget(&builder->generated, builder->profile, (*code)->binary);
-        code_map_destroy(*code);
     }
-    vector_each(directory, &retired->directories)
-        close((int)*directory);
-    vector_free(&retired->sites);
-    vector_free(&retired->code);
-    vector_free(&retired->directories);
+    retired_deinit(retired);
 }

@@ -8,10 +8,11 @@
 #include "resolve/builder.h"
 #include "resolve/resolver.h"
 
-/* When it last looked, and last let go of each kind. A zeroed one is ready. */
+/* When to look next. A zeroed one is ready. */
 typedef struct RetirementPlan {
-    uint64_t looked_ns, sites_ns, code_ns;
-    size_t code_count; /* what was left then */
+    uint64_t look_due_ns, code_due_ns;
+    unsigned site_seconds; /* the age of the oldest */
+    size_t code_count;     /* after the last retirement */
 } RetirementPlan;
 
 /* A zeroed one is empty. */
@@ -24,4 +25,10 @@ typedef struct Retired {
 void retire_what_is_due(RetirementPlan *plan, Resolver *resolver, uint64_t now_ns,
                         Retired *retired);
 
+/* Only binaries and containers, for whoever keeps its sites. */
+void retire_code_if_due(RetirementPlan *plan, Resolver *resolver, uint64_t now_ns,
+                        Retired *retired);
+
+/* The first also has the builder forget them. */
 void retired_release(Retired *retired, Builder *builder);
+void retired_deinit(Retired *retired);

@@ -46,11 +46,11 @@ static void print_events(FILE *out, const Selection *selection, const Inventory 
                                                 is_time ? " ns" : "")
                                 : string_copy("");
         Figure total = event_figure(event, weight.period);
-        print_fact(out, "event", "%s%s: %s %s, standing for %s%s",
-                   names_string(selection->names, event->name), rate,
-                   figure_count(weight.count).text,
-                   event->flags & EVENT_IS_SUMMED ? "stacks" : "samples", total.text,
-                   event->unit == UNIT_EVENTS ? " events" : "");
+        print_fact(
+            out, "event", "%s%s: %s %s%s, standing for %s%s",
+            names_string(selection->names, event->name), rate, figure_count(weight.count).text,
+            event->flags & EVENT_IS_SUMMED ? "stack" : "sample", weight.count == 1 ? "" : "s",
+            total.text, event->unit == UNIT_EVENTS ? " events" : "");
     }
 }
 
