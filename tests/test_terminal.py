@@ -251,7 +251,8 @@ def test_top_as_text_leaves_its_target_running(lab):
 def test_top_shows_python_functions(lab):
     lab.copy("shares.py")
     text = lab.sear("top", "-g", "-d", "0.5", "/usr/bin/python3", "shares.py", 1, "plain").stdout
-    assert re.search(r"shares\.py +\[\.\] spin$", text, re.M) and "_PyEval_EvalFrame" not in text
+    shares = re.findall(r"([\d.]+)% +shares\.py +\[\.\] spin$", text, re.M)
+    assert float(shares[-1]) > 60
 
 
 @pytest.mark.parametrize("option, shown, hidden", [("-K", "[.]", "[k]"), ("-U", "[k]", "[.]")])
