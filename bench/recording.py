@@ -64,20 +64,21 @@ def pause(bench: Bench) -> Iterator[Row]:
     yield pause_row(bench, ordinary=True)
 
 
-def own_cpu_row(bench: Bench, ordinary: bool, *flags: str) -> Row:
-    command = ["-F", "4999", bench.build("pause.c", *flags), "50", "2"]
-    samples = 4999 * 2
+def own_cpu_row(bench: Bench, ordinary: bool, *flags: str, seconds: int = 2) -> Row:
+    command = ["-F", "4999", bench.build("pause.c", *flags), "50", str(seconds)]
+    samples = 4999 * seconds
     ours, theirs = medians(
-        5,
+        5 if seconds == 2 else 3,
         lambda: bench.record(*command, ordinary=ordinary).own_cpu_seconds * 1e6 / samples,
         lambda: bench.perf_record(*PERF_LARGEST_COPY, *command).own_cpu_seconds * 1e6 / samples)
     who = " ".join(["any user" if ordinary else "with BPF", *flags])
-    return ratio_row(f"Recorder's CPU per sample, {who}", ours, theirs, "us", 1 / 8)
+    return ratio_row(f"Recorder's CPU per sample, {seconds} s, {who}", ours, theirs, "us", 1 / 8)
 
 
 def own_cpu(bench: Bench) -> Iterator[Row]:
     yield own_cpu_row(bench, True)
     yield own_cpu_row(bench, True, "-static")  # Then there is no debug file of libc's to inflate.
+    yield own_cpu_row(bench, True, seconds=10)  # What is done once then counts for less.
 
 
 def throughput(bench: Bench) -> Iterator[Row]:

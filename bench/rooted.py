@@ -28,6 +28,7 @@ def bpf_whole_stacks(bench: Bench) -> Iterator[Row]:
 def bpf_cost(bench: Bench) -> Iterator[Row]:
     yield pause_row(bench, ordinary=False)
     yield own_cpu_row(bench, ordinary=False)
+    yield own_cpu_row(bench, ordinary=False, seconds=10)
 
 
 def large_machine(bench: Bench) -> Iterator[Row]:

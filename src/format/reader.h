@@ -11,8 +11,7 @@ typedef struct ReadOptions {
 
 #define DIRECTORY_ADVICE "To read one that perf made:  perf script -i DIRECTORY | sear report -"
 
-/* perf puts the sums of --off-cpu last with made-up times, which its text rounds down from 2^64 -
- * 2^32. */
+/* From about here on, times are made up: so perf puts the sums of --off-cpu last. */
 constexpr uint64_t AFTER_ALL_NS = UINT64_MAX << 33;
 
 /* `profile` is newly initialised. */

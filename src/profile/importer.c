@@ -23,13 +23,6 @@ static StringId import_strings(Importer *importer, StringId id)
         return importer->table[id];                                                                \
     }
 
-#define ADD(table, row)                                                                            \
-    (importer->repeats_chains ? ({                                                                 \
-        vector_push(&importer->into->table, row);                                                  \
-        (uint32_t)importer->into->table.count - 1;                                                 \
-    })                                                                                             \
-                              : intern(&importer->into->table, row))
-
 /* The same for a chain, which may be too long to follow by recursion. */
 #define IMPORT_CHAIN(table, link, ...)                                                             \
     static uint32_t import_##table(Importer *importer, uint32_t id)                                \
@@ -43,7 +36,12 @@ static StringId import_strings(Importer *importer, StringId id)
                 importer->from->table.items[vector_last(pending)];                                 \
             row.link = importer->table[row.link];                                                  \
             __VA_ARGS__;                                                                           \
-            importer->table[vector_last(pending)] = ADD(table, row);                               \
+            uint32_t added = (uint32_t)importer->into->table.count;                                \
+            if (importer->repeats_chains)                                                          \
+                vector_push(&importer->into->table, row);                                          \
+            else                                                                                   \
+                added = intern(&importer->into->table, row);                                       \
+            importer->table[vector_last(pending)] = added;                                         \
         }                                                                                          \
         return importer->table[id];                                                                \
     }

@@ -24,7 +24,7 @@ typedef struct Builder {
     Generated generated;
     WaitStacks waits;
     bool keeps_code;
-    uint16_t generation;
+    uint32_t generation;
     CodeFinder finder;
     Map with_code;           /* by function */
     RecentStack recent[256]; /* shared out by thread id */

@@ -16,7 +16,7 @@ typedef struct Site {
     uint64_t address;        /* an ELF address; without an ELF file, whatever was looked up */
     uint64_t function_start; /* by the unwind data or a symbol; else where unwind data last ended */
     uint32_t frame;          /* not the unwinder's: the namer notes its result here */
-    uint16_t frame_generation; /* and for which of its profiles */
+    uint32_t frame_generation; /* and for which of its profiles */
     bool is_start_exact;
     bool is_after_clone; /* a new thread starts here too */
 } Site;
