@@ -67,7 +67,7 @@ def test_script_text_folds_like_its_recording(perf_lab, fields):
     assert in_second(lab.recording("text")) == in_second(recording) > 0
 
 
-LOST, SAMPLE, LOST_SAMPLES, SWITCH, DEFERRED, ATTR = 2, 9, 13, 14, 22, 64
+LOST, SAMPLE, LOST_SAMPLES, SWITCH, DEFERRED, ATTR, FEATURE = 2, 9, 13, 14, 22, 64, 80
 IP, TID, TIME, CALLCHAIN, PERIOD = 1, 2, 4, 32, 256
 KERNEL, USER_DEFERRED = 2**64 - 128, 2**64 - 640
 
@@ -97,6 +97,18 @@ def test_deferred_callchains_and_future_attributes(lab, attr_size):
     (lab / "made").write_bytes(made_up_pipe(attr_size))
     (stack, weight), = lab.recording("made").fold().items()
     assert weight == 1000 and stack[-3:-1] == ("[app]", "[app]")
+
+
+@pytest.mark.parametrize("system, shown", [(b"sched", "sched"), (b"two\nx", "two\\x0ax")])
+def test_a_tracepoint_with_no_name_is_named_by_its_format(lab, system, shown):
+    text = b"name: tick\nID: 9\n"
+    tracing = b"".join([b"\x17\x08\x44tracing0.6\0", bytes(6), 2 * (b"\0" + words(0)),
+                        struct.pack("<II", 0, 1), system, struct.pack("<xIQ", 1, len(text)), text])
+    attr = struct.pack("<II", 2, 64) + words(9, 1, IP | TID, 0, 0, 0, 0)
+    (lab / "made").write_bytes(b"PERFILE2" + words(16) + b"".join([
+        record(ATTR, attr), record(FEATURE, words(1) + tracing),
+        record(SAMPLE, words(0x1000, 7 << 32 | 7), misc=2)]))
+    assert f"event      {shown}:tick" in lab.sear("info", "made").stdout
 
 
 def test_losses_are_counted_once_and_what_a_filter_drops_is_none(lab):

@@ -8,6 +8,10 @@
 
 enum { MOST_ATTRS = UINT16_MAX };
 
+typedef struct TracepointFormat {
+    const char *text, *system;
+} TracepointFormat;
+
 const char *const perf_fact_topics[] = {[FEATURE_HOSTNAME] = "host",
                                         [FEATURE_OS_RELEASE] = "kernel",
                                         [FEATURE_VERSION] = "recorder",
@@ -86,15 +90,17 @@ static void read_build_ids(PerfHeader *header, Cursor cursor)
 
 static void read_formats(PerfHeader *header, Cursor *cursor, const char *system)
 {
+    system = arena_string(&header->memory, system, strlen(system));
     for (uint32_t count = cursor_u32(cursor); count && !cursor->failed; count--) {
         Bytes format = cursor_take(cursor, cursor_u64(cursor));
-        /* The system's name goes after the text, for events that have no other name. */
-        AUTO_FREE char *text = string_format("%.*s\nsystem: %s", (int)MIN(format.size, INT32_MAX),
-                                             format.size ? (const char *)format.data : "", system);
-        const char *id = strstr(text, "\nID:");
+        if (!format.size)
+            continue;
+        TracepointFormat kept = {
+            arena_string(&header->memory, (const char *)format.data, format.size), system};
+        const char *id = strstr(kept.text, "\nID:");
         if (id)
             map_put_pointer(&header->formats, strtoull(id + 4, nullptr, 10),
-                            arena_string(&header->memory, text, strlen(text)));
+                            arena_copy(&header->memory, &kept, sizeof kept));
     }
 }
 
@@ -248,21 +254,26 @@ void perf_header_add_feature(PerfHeader *header, uint64_t feature, Bytes content
         readers[feature](header, cursor);
 }
 
-const char *perf_header_format(const PerfHeader *header, size_t index)
+static const TracepointFormat *format_of(const PerfHeader *header, size_t index)
 {
     const struct perf_event_attr *attr = &header->layout.attrs.items[index];
     return attr->type == PERF_TYPE_TRACEPOINT ? map_get_pointer(&header->formats, attr->config)
                                               : nullptr;
 }
 
+const char *perf_header_format(const PerfHeader *header, size_t index)
+{
+    const TracepointFormat *format = format_of(header, index);
+    return format ? format->text : nullptr;
+}
+
 char *perf_header_event_name(const PerfHeader *header, size_t index)
 {
-    const char *format = perf_header_format(header, index);
+    const TracepointFormat *format = format_of(header, index);
     if (header->names.items[index])
         return string_copy(header->names.items[index]);
-    if (!format || !string_starts_with(format, "name: "))
+    if (!format || !string_starts_with(format->text, "name: "))
         return event_names_describe(&header->layout.attrs.items[index]);
-    const char *name = format + strlen("name: ");
-    return string_format("%s:%.*s", strrchr(format, '\n') + strlen("\nsystem: "),
-                         (int)strcspn(name, "\n"), name);
+    const char *name = format->text + strlen("name: ");
+    return string_format("%s:%.*s", format->system, (int)strcspn(name, "\n"), name);
 }

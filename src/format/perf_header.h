@@ -33,7 +33,7 @@ typedef struct PerfHeader {
     Profile *profile; /* gains the notes */
     PerfLayout layout;
     StringList names; /* by attribute; null where none was given */
-    Map formats;      /* the text of each tracepoint's, by its id */
+    Map formats;      /* of tracepoints, by id */
     Arena memory;
     RecordedFiles files;
     bool has_read[FEATURE_COUNT];
