@@ -132,11 +132,13 @@ Error *selection_init(Selection *selection, Names *names, const Filter *filter, 
     AUTO_FREE bool *threads = accepted_threads(selection);
     AUTO_FREE bool *labels = accepted_labels(selection);
     AUTO_FREE bool *stacks = accepted_stacks(selection, match);
+    const SampledEvent *timing = trust_timing_event(profile);
     AUTO_FREE FunctionId *tops = profile_top_functions(profile);
     (void)vector_reserve(&selection->samples, profile->samples.count);
     for (uint32_t index = 0; index < profile->samples.count; index++) {
         const Sample *sample = &profile->samples.items[index];
-        selection->sampled_cpu_ns += trust_running_ns(profile, sample);
+        if (&profile->events.items[sample->event] == timing)
+            selection->sampled_cpu_ns += trust_running_ns(profile, sample);
         if ((event != ALL_EVENTS && sample->event != event) ||
             !accepts_id(&filter->cpus, sample->cpu) ||
             (spans.count && !time_spans_hold(&spans, sample->time_ns)))
